@@ -1,0 +1,1 @@
+"""The `pcfgkit` command: one thin module per subcommand."""

@@ -1,0 +1,1 @@
+"""What a grammar says about sentences: scores, counts and charts."""

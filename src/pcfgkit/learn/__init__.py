@@ -1,0 +1,1 @@
+"""Re-estimating a grammar's weights from sentences."""

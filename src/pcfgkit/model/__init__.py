@@ -1,0 +1,1 @@
+"""Immutable values: rules, grammars, trees and corpora."""

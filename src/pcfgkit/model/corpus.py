@@ -1,0 +1,54 @@
+"""Sentences, and where each came from."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from pcfgkit.errors import UsageError
+
+Sentence = str | Sequence[str]
+"""A sequence of words, or a string to split on ASCII whitespace."""
+
+_WORD = re.compile(r"[^ \t\n\r\f\v]+")
+
+
+def words_of(sentence: Sentence) -> tuple[str, ...]:
+    """A sentence's words. Other spaces, such as U+00A0, belong to the word that holds them."""
+    if isinstance(sentence, str):
+        return tuple(_WORD.findall(sentence))
+    try:
+        words = tuple(sentence)
+        "".join(words)  # The quickest check that every word is a string.
+    except TypeError:
+        raise UsageError(
+            f"{sentence!r:.80} is not a sentence; pass a string or a sequence of strings"
+        ) from None
+    return words
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Sentences as tuples of words, with the line (from 1) on which each was written."""
+
+    sentences: tuple[tuple[str, ...], ...]
+    lines: Sequence[int]
+
+    @classmethod
+    def of(cls, sentences: Iterable[Sentence]) -> "Corpus":
+        """These sentences, numbered from 1 unless they are a `Corpus` already."""
+        if isinstance(sentences, Corpus):
+            return sentences
+        if isinstance(sentences, str | bytes | os.PathLike):
+            raise UsageError(
+                f"expected many sentences but got the single {type(sentences).__name__} "
+                f"{sentences!r:.80}; put one sentence in a list, or read a file with read_corpus"
+            )
+        split = tuple(map(words_of, sentences))
+        return cls(split, range(1, len(split) + 1))
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def __iter__(self) -> Iterator[tuple[str, ...]]:
+        return iter(self.sentences)

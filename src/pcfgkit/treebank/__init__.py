@@ -1,0 +1,1 @@
+"""From annotated trees to grammars."""

@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# No deadline: the first example compiles the kernels.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public corpora and grammars."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    path = Path(os.environ.get("PCFGKIT_DATA", default))
+    if not path.is_dir():
+        pytest.skip("set PCFGKIT_DATA to the folder of public data")
+    return path
