@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import overload
 
 import numpy as np
@@ -64,6 +65,45 @@ class Grammar:
                 raise GrammarError(f"{rule} has weight {rule.weight}; use a weight of 0 or more")
             builder.add(rule)
         return cls(*builder.build(), start=start)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | PathLike[str],
+        *,
+        format: str | None = None,
+        start: str | None = None,
+        encoding: str | None = None,
+    ) -> Grammar:
+        """Read a file. `format` is "pcfg", "cfg", "lt" or "gr", and defaults to the suffix."""
+        from pcfgkit.formats.grammars import load
+
+        return load(path, format, start, encoding)
+
+    @classmethod
+    def from_string(cls, text: str, format: str = "pcfg", start: str | None = None) -> Grammar:
+        """Read the text of a grammar file."""
+        from pcfgkit.formats.grammars import from_text
+
+        return from_text(text, format, start)
+
+    def save(self, path: str | PathLike[str], format: str | None = None) -> None:
+        """Write a file atomically. A format that would lose anything raises `FormatError`."""
+        from pcfgkit.formats.grammars import save
+
+        save(self, path, format)
+
+    def check_save(self, path: str | PathLike[str], format: str | None = None) -> None:
+        """Raise what `save` would raise for these rules, whatever their weights. Writes nothing."""
+        from pcfgkit.formats.grammars import check_save
+
+        check_save(self, path, format)
+
+    def to_string(self, format: str = "pcfg") -> str:
+        """The text that `save` writes."""
+        from pcfgkit.formats.grammars import to_text
+
+        return to_text(self, format)
 
     @property
     def rules(self) -> Sequence[Rule]:

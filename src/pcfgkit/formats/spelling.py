@@ -1,0 +1,24 @@
+"""A table's rules as text, without an object per rule."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from pcfgkit.model.table import RuleTable
+
+
+def spelled_rules(
+    table: RuleTable, nonterminals: Sequence[str], words: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """Each rule's parent and its space-separated children, given each symbol's spelling."""
+    spellings = np.array([*nonterminals, *reversed(words)], object)
+    children = spellings[table.children].tolist()
+    spans = pairwise(table.offsets.tolist())
+    for parent, (start, end) in zip(spellings[table.parents].tolist(), spans, strict=True):
+        yield parent, " ".join(children[start:end])
+
+
+def parent_names(table: RuleTable) -> set[str]:
+    """The nonterminals that have rules."""
+    return {table.nonterminals[code] for code in np.flatnonzero(np.bincount(table.parents))}

@@ -1,0 +1,94 @@
+"""A labelled tree over words. Nothing here recurses, as trees can be thousands of nodes deep."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+_Value = TypeVar("_Value")
+_Node = str | tuple[str, int]
+"""A word, or a label with its number of children."""
+
+_BRACKET_SAFE = str.maketrans({"(": "-LRB-", ")": "-RRB-", "\n": "\\n", "\r": "\\r"})
+
+
+@dataclass(frozen=True, slots=True, init=False, eq=False, repr=False)
+class Tree:
+    """A label and its children, each a `Tree` or a word. Immutable."""
+
+    label: str
+    children: tuple[Tree | str, ...]
+
+    def __init__(self, label: str, children: Iterable[Tree | str] = ()) -> None:
+        object.__setattr__(self, "label", label)
+        object.__setattr__(self, "children", tuple(children))
+
+    def nodes(self) -> Iterator[Tree | str]:
+        """Every subtree and word, parents first and left to right."""
+        pending: list[Tree | str] = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            if isinstance(node, Tree):
+                pending.extend(reversed(node.children))
+
+    def subtrees(self) -> Iterator[Tree]:
+        """This tree and every tree inside it, parents first and left to right."""
+        return (node for node in self.nodes() if isinstance(node, Tree))
+
+    def leaves(self) -> list[str]:
+        """The words, left to right."""
+        return [node for node in self.nodes() if isinstance(node, str)]
+
+    def fold(self, combine: Callable[[str, list[_Value | str]], _Value]) -> _Value:
+        """The root's value, where a node's is `combine(label, values of its children)`.
+
+        A word's value is the word, so `tree.fold(Tree)` is a copy.
+        """
+        return _fold(self._flat(), combine)
+
+    def _flat(self) -> tuple[_Node, ...]:
+        return tuple(
+            node if isinstance(node, str) else (node.label, len(node.children))
+            for node in self.nodes()
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return self._flat() == other._flat() if isinstance(other, Tree) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._flat())
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _fold, (self._flat(), Tree)
+
+    def __str__(self) -> str:
+        """One line of brackets. A round bracket in a word or label reads -LRB- or -RRB-."""
+        pieces: list[str] = []
+        pending: list[Tree | str | None] = [self]
+        while pending:
+            node = pending.pop()
+            if node is None:
+                pieces.append(")")
+            elif isinstance(node, str):
+                pieces.append(" " + node.translate(_BRACKET_SAFE))
+            else:
+                pieces.append(" (" + node.label.translate(_BRACKET_SAFE))
+                pending += [None, *reversed(node.children)]
+        return "".join(pieces)[1:]
+
+    def __repr__(self) -> str:
+        return f"<Tree {self}>"
+
+
+def _fold(flat: tuple[_Node, ...], combine: Callable[[str, list[_Value | str]], _Value]) -> _Value:
+    values: list[_Value | str] = []
+    for node in reversed(flat):
+        if isinstance(node, str):
+            values.append(node)
+        else:
+            label, count = node
+            value = combine(label, [values.pop() for _ in range(count)])
+            values.append(value)
+    return value  # The root comes last.
