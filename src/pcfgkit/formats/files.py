@@ -3,16 +3,15 @@
 import errno
 import logging
 import os
-import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import charset_normalizer
+from typing import TextIO
 
 from pcfgkit.errors import FileError, FormatError, UsageError
+from pcfgkit.formats.lines import printable
 
 FilePath = str | os.PathLike[str]
 
@@ -45,6 +44,8 @@ def read_text(path: FilePath, encoding: str | None = None) -> str:
 
 
 def _detected(data: bytes, source: str) -> str:
+    import charset_normalizer  # Not at the top, where `pcfgkit --help` would wait for it.
+
     # Grammars and bracketed trees do not look like prose, so statistics on them mislead. With a
     # sample of one byte, the first candidate that can decode the whole file wins.
     match = charset_normalizer.from_bytes(
@@ -75,21 +76,29 @@ def _decoded(data: bytes, encoding: str, source: str) -> str:
 
 def write_lines(path: FilePath, lines: Iterable[str]) -> None:
     """Write UTF-8 lines. A file changes all at once or not at all, and keeps its mode and links."""
-    ended = (line + "\n" for line in lines)
     with _reporting("write", os.fspath(path)):
         if is_standard_output(path):
-            sys.stdout.writelines(ended)
-            sys.stdout.flush()
+            _write(sys.stdout, lines)
         elif _is_stream(Path(path)):
-            with Path(path).open("a", encoding="utf-8", newline="\n") as stream:
-                stream.writelines(ended)
+            with _appending(Path(path)) as stream:
+                _write(stream, lines)
         else:
             with _draft_of(path) as (draft, target):
-                with draft.open("w", encoding="utf-8", newline="\n") as stream:
-                    stream.writelines(ended)
-                    stream.flush()
+                with _appending(draft) as stream:
+                    _write(stream, lines)
                     os.fsync(stream.fileno())
                 draft.replace(target)
+
+
+def _appending(path: Path) -> TextIO:
+    return path.open("a", encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+def _write(stream: TextIO, lines: Iterable[str]) -> None:
+    if stream.isatty():
+        lines = map(printable, lines)
+    stream.writelines(line + "\n" for line in lines)
+    stream.flush()
 
 
 def check_writable(path: FilePath) -> None:
@@ -128,7 +137,7 @@ def _draft_of(path: FilePath) -> Iterator[tuple[Path, Path]]:
     target = Path(os.path.realpath(path))
     if target.exists():
         _check_access(target)
-    draft = target.with_name(f".pcfgkit-{secrets.token_hex(8)}.tmp")
+    draft = target.with_name(f".pcfgkit-{os.urandom(8).hex()}.tmp")
     draft.touch(exist_ok=False)
     try:
         if target.exists():

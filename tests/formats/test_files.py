@@ -1,0 +1,98 @@
+import os
+import stat
+
+import pytest
+
+import pcfgkit as pk
+from pcfgkit.formats.files import check_writable, read_text, write_lines
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "file.txt"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("text", ["é", "น้ำ ช้าง", "S -> 'niños' [1]", "§¶\x1b", "上海"])
+def test_short_unicode_files(path, text, encoding):
+    path.write_bytes(text.encode(encoding))
+    assert read_text(path) == text
+
+
+@pytest.mark.parametrize("text", ["é", "niños", "¿qué?", "N -> 'søster' | 'Straße'", "«à»"])
+def test_short_latin_1_files(path, text):
+    path.write_bytes(text.encode("latin-1"))
+    assert read_text(path) == text
+
+
+def test_a_named_encoding_is_obeyed(path):
+    path.write_bytes("น้ำ".encode("tis-620"))
+    assert read_text(path, "tis-620") == "น้ำ"
+    with pytest.raises(pk.FormatError, match="is not utf-8"):
+        read_text(path, "utf-8")
+    with pytest.raises(pk.UsageError, match="unknown encoding"):
+        read_text(path, "utf-9")
+
+
+@pytest.mark.parametrize("data", [b"\x81\x8d\xff", "a b".encode("utf-16-le")])
+def test_other_bytes_are_refused(path, data):
+    path.write_bytes(data)
+    with pytest.raises(pk.FormatError, match="--encoding"):
+        read_text(path)
+
+
+def test_a_missing_file_is_named(path):
+    with pytest.raises(pk.FileError, match=r"cannot read .*file\.txt: No such file"):
+        read_text(path)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_corpus_splits_only_on_ascii_space(path, newline):
+    path.write_bytes(newline.join(["\ufeff a\tb\u00a0c ", " ", "d\u2028e\x0cf", ""]).encode())
+    corpus = pk.read_corpus(path, encoding="utf-8")
+    assert corpus == pk.Corpus((("a", "b\u00a0c"), ("d\u2028e", "f")), (1, 3))
+    with_empty = pk.read_corpus(path, empty_sentences=True)
+    assert (with_empty.sentences[1], with_empty.lines) == ((), (1, 2, 3))
+
+
+def test_a_failed_write_leaves_the_old_file(path):
+    def lines():
+        yield "new"
+        raise KeyboardInterrupt
+
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write_lines(path, lines())
+    assert path.read_text() == "old"
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_writing_keeps_the_mode_and_the_link(path):
+    path.write_text("old")
+    path.chmod(0o640)
+    link = path.with_name("link")
+    link.symlink_to(path)
+    write_lines(link, ["é"])
+    assert link.is_symlink()
+    assert path.read_bytes() == "é\n".encode()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o640
+
+
+def test_streams_are_written_in_place(path, capsys):
+    os.mkfifo(path)
+    reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    for target in path, "/dev/stdout":
+        check_writable(target)
+        write_lines(target, ["a"])
+    assert os.read(reader, 9) == b"a\n"
+    os.close(reader)
+    assert capsys.readouterr().out == "a\n"
+
+
+def test_check_writable(path):
+    check_writable(path)
+    assert not list(path.parent.iterdir())
+    with pytest.raises(pk.FileError, match="No such file or directory"):
+        check_writable(path / "inside")
+    with pytest.raises(pk.FileError, match="Is a directory"):
+        check_writable(path.parent)

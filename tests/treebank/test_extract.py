@@ -1,0 +1,61 @@
+import pytest
+
+import pcfgkit as pk
+from pcfgkit.formats.penn import trees_from_text
+
+
+def extracted(text):
+    grammar = pk.extract(trees_from_text(text))
+    return grammar.start, {str(rule): rule.weight for rule in grammar.rules}
+
+
+@pytest.mark.parametrize(
+    ("text", "cleaned"),
+    [
+        ("(S (NP-SBJ-1 (N a-b)) (NP=2 (-LRB- -LRB-)))", "(S (NP (N a-b)) (NP (-LRB- -LRB-)))"),
+        ("(S (NP (NP (-NONE- *T*-1))) (V go))", "(S (V go))"),
+        ("(NP (NP-1 (NP (N a))) (SBAR (-NONE- 0)))", "(NP (N a))"),
+        ("( (ROOT (X X)))", "(ROOT (X X))"),
+        ("(NP (Det) (-- fox))", "(NP (Det) (-- fox))"),
+        ("( (S (-NONE- *)))", "None"),
+    ],
+)
+def test_cleaning(text, cleaned):
+    assert str(pk.clean_tree(*trees_from_text(text))) == cleaned
+
+
+def test_weights_are_relative_frequencies():
+    assert extracted("(S (N a) (N a) (N b)) (S (N a) c)") == (
+        "S",
+        {"S -> N N N": 0.5, "S -> N 'c'": 0.5, "N -> 'a'": 0.75, "N -> 'b'": 0.25},
+    )
+
+
+def test_differing_and_unlabelled_roots_share_a_root():
+    assert extracted("(S a) (NP b) ((S a)) (ROOT (S a))") == (
+        "ROOT",
+        {"ROOT -> S": 0.75, "ROOT -> NP": 0.25, "S -> 'a'": 1, "NP -> 'b'": 1},
+    )
+
+
+def test_deep_trees():
+    _, weights = extracted("(S a " * 5000 + ")" * 5000)
+    assert weights == {"S -> 'a' S": 4999 / 5000, "S -> 'a'": 1 / 5000}
+
+
+def test_refusals():
+    with pytest.raises(pk.GrammarError, match="no trees"):
+        pk.extract([])
+    with pytest.raises(pk.UsageError, match="read_trees"):
+        pk.extract("train.ptb")
+
+
+def test_awkward_tags_and_words_survive_saving():
+    grammar = pk.extract(trees_from_text("""(S (# #) ('' '') (`` ") (CD 5'11") (A|B |) ($ $))"""))
+    assert pk.Grammar.from_string(grammar.to_string()).rules == grammar.rules
+
+
+def test_gum(data):
+    grammar = pk.extract(pk.read_trees(data / "gum" / "train.ptb"))
+    assert (len(grammar.rules), len(grammar.nonterminals)) == (28_143, 73)
+    assert pk.Grammar.from_string(grammar.to_string()).rules == grammar.rules
