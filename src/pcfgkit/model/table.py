@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,6 +34,11 @@ class RuleTable:
         self.parents = frozen_copy(parents, np.int64)
         self.offsets = frozen_copy(offsets, np.int64)
         self.children = frozen_copy(children, np.int64)
+        self.plans: dict[object, Any] = {}
+        """What has been compiled from this table, kept here so that it lives exactly as long."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RuleTable, (self.nonterminals, self.words, self.parents, self.offsets, self.children)
 
     def __len__(self) -> int:
         return len(self.parents)

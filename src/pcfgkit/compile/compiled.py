@@ -1,0 +1,107 @@
+"""Chooses a grammar's layout, and keeps what was compiled for as long as it can be reused."""
+
+import copy
+import threading
+from functools import cached_property
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from pcfgkit.compile.dense import DenseLayout, DensePlan, DenseShape
+from pcfgkit.compile.layout import Layout
+from pcfgkit.compile.sparse import SparseLayout, SparsePlan
+from pcfgkit.compile.symbols import Symbols
+from pcfgkit.errors import UsageError
+from pcfgkit.model.arrays import Ints
+from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.table import RuleTable
+
+LayoutName = Literal["sparse", "dense"]
+
+
+class _Plans:
+    """What depends only on the rules and the start symbol."""
+
+    def __init__(self, table: RuleTable, start: int) -> None:
+        self._start = start
+        self.symbols = Symbols(table, start)
+        self.shape = DenseShape(self.symbols)
+
+    @cached_property
+    def sparse(self) -> SparsePlan:
+        return SparsePlan(self.symbols)
+
+    @cached_property
+    def unpruned(self) -> SparsePlan:
+        return SparsePlan(Symbols(self.symbols.table, self._start, all_phrasal=True))
+
+    @cached_property
+    def dense(self) -> DensePlan:
+        return DensePlan(self.symbols, self.shape)
+
+    @property
+    def suits_dense(self) -> bool:
+        """Per rule the dense kernel is several times faster, but it pays for the absent ones."""
+        shape = self.shape
+        return shape.fits and shape.phrasal > 3 and 8 * len(shape.binary) > sum(shape.sizes)
+
+
+class Compiled:
+    """A grammar with its weights refreshed for the kernels."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        table, start = grammar.table, grammar.start_index
+        # A twin, or the cache's entry would keep its own key alive.
+        self.grammar = copy.copy(grammar)
+        if start not in table.plans:
+            table.plans[start] = _Plans(table, start)
+        self._plans: _Plans = table.plans[start]
+        symbols = self._plans.symbols
+        self._entry_weights = np.append(grammar.weights, 1.0)[symbols.entry_rule]
+        largest = np.maximum.reduceat(np.append(self._entry_weights, 0), symbols.entry_start[:-1])
+        self.word_shifts: Ints = -np.frexp(largest)[1].astype(np.int64)
+        """Per word, the power of two that brings its largest lexical weight near 1."""
+        self._lock = threading.Lock()
+        self._sparse: SparseLayout | None = None
+
+    @staticmethod
+    def of(grammar: Grammar) -> "Compiled":
+        if grammar not in _COMPILED:
+            _COMPILED[grammar] = Compiled(grammar)
+        return _COMPILED[grammar]
+
+    @property
+    def sparse(self) -> SparseLayout:
+        with self._lock:  # Several workers may need the wide range at once.
+            if self._sparse is None:
+                self._sparse = SparseLayout(self._plans.sparse, self.grammar, self._entry_weights)
+            return self._sparse
+
+    @cached_property
+    def unpruned(self) -> SparseLayout:
+        """A layout in which even a preterminal has a weight on every span, as charts need."""
+        return SparseLayout(self._plans.unpruned, self.grammar, self._entry_weights)
+
+    @cached_property
+    def _dense(self) -> DenseLayout:
+        return DenseLayout(self._plans.dense, self.grammar, self._entry_weights)
+
+    def layout(self, name: LayoutName | None) -> Layout:
+        if name not in (None, "sparse", "dense"):
+            raise UsageError(f"unknown layout {name!r}; use 'sparse', 'dense' or None")
+        if name == "dense" and not self._plans.shape.fits:
+            raise UsageError(
+                "the dense layout takes only binary and lexical rules, under an optional root "
+                "with unary rules; leave the layout unset"
+            )
+        is_dense = name == "dense" or (name is None and self._plans.suits_dense)
+        return self._dense if is_dense else self.sparse
+
+    @cached_property
+    def is_substochastic(self) -> bool:
+        """Whether no parent's weights sum to more than 1, so that weights are probabilities."""
+        return bool(self.grammar.parent_totals.max() <= 1 + 1e-9)
+
+
+_COMPILED: WeakKeyDictionary[Grammar, Compiled] = WeakKeyDictionary()

@@ -1,0 +1,137 @@
+"""A grammar of binary and lexical rules as the dense kernel's arrays, and its gradient back."""
+
+import numpy as np
+
+from pcfgkit.compile.layout import Outcome
+from pcfgkit.compile.memory import require_memory
+from pcfgkit.compile.ranges import Range, any_flushed
+from pcfgkit.compile.symbols import Symbols, indices
+from pcfgkit.kernels.arithmetic import PLAIN
+from pcfgkit.kernels.batch import Job, Report, aligned
+from pcfgkit.kernels.dense import arrays
+from pcfgkit.kernels.dense.arrays import in_lanes
+from pcfgkit.kernels.dense.passes import dense_passes
+from pcfgkit.kernels.host import LANES
+from pcfgkit.kernels.jit import kernel
+from pcfgkit.kernels.packs import Values
+from pcfgkit.model.arrays import Floats, Ints
+from pcfgkit.model.grammar import Grammar
+
+# A batch of this many columns fills the vectors well, and larger ones fall out of the cache.
+_COLUMNS = 256
+
+
+class DenseShape:
+    """Whether the dense layout can take a grammar, and how large its arrays would be.
+
+    Every rule must be binary or lexical, except that a start symbol that is never a child may
+    have only unary rules, which then say where trees start.
+    """
+
+    def __init__(self, symbols: Symbols) -> None:
+        table, rules = symbols.table, symbols.phrasal_rules
+        start = symbols.nonterminal_of[0]
+        is_root = symbols.parents(rules) == 0
+        self.has_root = bool(
+            np.count_nonzero(is_root) == np.count_nonzero(table.parents == start)
+            and np.all(table.lengths[rules[is_root]] == 1)
+            and not np.any(table.children == start)
+        )
+        self.roots, self.binary = rules[is_root & self.has_root], rules[~(is_root & self.has_root)]
+        self.fits = len(self.binary) > 0 and bool(np.all(table.lengths[self.binary] == 2))
+        self.phrasal, self.tags = symbols.phrasal - self.has_root, symbols.count - symbols.phrasal
+        self.sizes = [
+            self.phrasal**2 * in_lanes(self.phrasal),
+            (self.tags + 2 * self.phrasal) * self.phrasal * in_lanes(self.tags),
+            self.tags + self.phrasal,
+        ]
+
+
+class DensePlan:
+    """Where each rule's weight goes."""
+
+    def __init__(self, symbols: Symbols, shape: DenseShape) -> None:
+        self.symbols, self.shape = symbols, shape
+        table, size, tags = symbols.table, shape.phrasal, shape.tags
+        renumber = np.concatenate(
+            [np.arange(symbols.phrasal) + tags - shape.has_root, np.arange(tags)]
+        )
+        parent = renumber[symbols.parents(shape.binary)] - tags
+        left, right = (renumber[symbols.children[table.offsets[shape.binary] + i]] for i in (0, 1))
+        sibling = np.where(left < tags, right, size + left)
+        tag = np.where(left < tags, left, right)
+        binary = np.where(
+            (left >= tags) & (right >= tags),
+            ((left - tags) * size + right - tags) * in_lanes(size) + parent,
+            shape.sizes[0] + (sibling * size + parent) * in_lanes(tags) + tag,
+        )
+        self.root_at = sum(shape.sizes[:2])
+        roots = self.root_at + renumber[symbols.children[table.offsets[shape.roots]]]
+        self.rules = np.concatenate([shape.binary, shape.roots])
+        self.slots = np.concatenate([binary, roots])
+        self.entry_symbol = indices(renumber[symbols.entry_symbol])
+        self.narrowest = 1 if np.any(symbols.entry_symbol < symbols.phrasal) else 2
+
+
+class DenseLayout:
+    """See `Layout`. It has no wide range; the sparse layout takes the sentences that need one."""
+
+    gain_bits = 0.0
+
+    def __init__(self, plan: DensePlan, grammar: Grammar, entry_weights: Floats) -> None:
+        self.plan, self.symbols, shape = plan, plan.symbols, plan.shape
+        self.flushes_weights = any_flushed(grammar.weights)
+        self._weights = grammar.weights[plan.rules]
+        flat = aligned(sum(shape.sizes), PLAIN)
+        flat[:] = 0
+        flat[plan.slots] = self._weights
+        if not shape.has_root:
+            flat[plan.root_at + shape.tags] = 1
+        self._arrays = arrays.DenseGrammar(
+            shape.tags,
+            shape.phrasal,
+            plan.narrowest,
+            arrays.split_rules(flat, shape.sizes),
+            plan.symbols.lexicon(plan.entry_symbol, entry_weights),
+        )
+
+    def seconds(self, lengths: Ints) -> Floats:
+        size, (per_span, per_word, _) = self.plan.shape.phrasal, self.plan.shape.sizes
+        words = lengths + 1.0
+        return 1e-6 + 3e-11 * words * (per_word + words * (per_span / 2 + words * size**2 / 6))
+
+    def job_size(self, lengths: Ints, wanted: int) -> int:
+        longest = max(int(lengths[0]), 1)
+        # Shorter sentences cost as much as the longest, so only similar ones share a batch.
+        similar = int(np.count_nonzero(lengths[:4096] >= 0.8 * longest - 1))
+        most = max(2 * _COLUMNS // longest, 1)
+        count = min(similar, most, in_lanes(max(wanted, _COLUMNS // 2 // longest, 1)))
+        return count if count < LANES else count & -LANES
+
+    def memory(self, sentences: int, length: int, outside: bool) -> int:
+        gradient = 8 * sum(self.plan.shape.sizes) * outside
+        return arrays.work_bytes(self._arrays, sentences, length, outside) + gradient
+
+    def run(self, job: Job, report: Report, range_: Range) -> Outcome:
+        grammar, batch, length = self._arrays, len(report.totals), int(job.offsets[1])
+        require_memory(self.memory(batch, length, job.outside), length)
+        work = arrays.allocate(grammar, batch, length, job.outside)
+        sizes = [size * job.outside for size in self.plan.shape.sizes]
+        gradient = aligned(sum(sizes), PLAIN)
+        gradient[:] = 0
+        kernel(dense_passes, "plain")(
+            grammar, job, work, report, arrays.split_rules(gradient, sizes)
+        )
+
+        def cells(width: int) -> Values:
+            rows = work.inside[arrays.row_at(grammar, work, width) :][
+                : grammar.phrasal * work.pitch
+            ]
+            return rows.reshape(grammar.phrasal, work.pitch)[:, batch - 1 :: batch]
+
+        return Outcome(gradient, cells)
+
+    def rule_counts(self, gradient: Values) -> Floats:
+        counts = np.zeros(len(self.symbols.table))
+        counts[self.plan.rules] = self._weights * gradient[self.plan.slots]
+        return counts

@@ -1,0 +1,58 @@
+"""The weight with which each symbol derives nothing, and the counts of the rules that do it."""
+
+import numpy as np
+
+from pcfgkit.compile.graphs import derivable, per_child, rules_where_all, spread
+from pcfgkit.compile.roots import neumann_solver, products, tree_weights
+from pcfgkit.errors import DivergenceError
+from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.wide import over, to_float, wide
+from pcfgkit.model.arrays import Bools, Floats, ranges, row_of_each
+from pcfgkit.model.table import RuleTable
+
+
+def name_some(table: RuleTable, flags: Bools) -> str:
+    """The flagged nonterminals, for a message."""
+    names = [table.nonterminals[index] for index in np.flatnonzero(flags)]
+    return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
+
+
+class Empties:
+    def __init__(self, table: RuleTable) -> None:
+        self._table = table
+        self.nullable = np.zeros(len(table.nonterminals), bool)
+        if np.any(table.lengths == 0):
+            self.nullable = derivable(table, rules_where_all(table, table.children >= 0))
+        self.child_is_nullable = per_child(table, self.nullable, False)
+        self._rules = rules_where_all(table, self.child_is_nullable)
+
+    def weights(self, rule_weights: Floats) -> Values:
+        """A wide value per nonterminal."""
+        if not self.nullable.any():
+            return wide(np.zeros(len(self.nullable)))
+        return tree_weights(self._table, rule_weights, self._rules)
+
+    def add_counts(
+        self, counts: Floats, rule_weights: Floats, empty: Values, roots: Floats
+    ) -> None:
+        """Add the rules used in empty subtrees, given how many of those each symbol heads."""
+        if not roots.any():
+            return
+        table, size = self._table, len(roots)
+        rules = np.flatnonzero(self._rules & (empty["mantissa"][table.parents] > 0))
+        term_of = row_of_each(table.lengths[rules])
+        children = table.children[ranges(table.offsets[rules], table.lengths[rules])]
+        parents = table.parents[rules]
+        terms = products(wide(rule_weights[rules]), term_of, empty[children])
+        shares = to_float(over(terms, empty[parents]))
+        # The subtrees are a branching process, in which each rule has its share of its parent.
+        live = shares[term_of] > 0
+        reached = spread(parents[term_of[live]], children[live], (roots > 0).astype(np.int64)) > 0
+        shares[~reached[parents]] = 0
+        solve = neumann_solver(children, parents[term_of], shares[term_of], size)
+        if solve is None or solve(np.ones(size)).max() > 1e14:
+            raise DivergenceError(
+                f"the empty trees of {name_some(table, reached)} have no finite expected size, "
+                "so their rules have no expected counts; give more weight to their empty rules"
+            )
+        counts[rules] += shares * solve(roots)[parents].clip(min=0)

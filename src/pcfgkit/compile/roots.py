@@ -1,0 +1,178 @@
+"""The total weight of each symbol's finite trees: the least root of x = f(x).
+
+f sums, over a symbol's rules, the rule's weight times its nonterminal children's x. Each strongly
+connected component is solved by Newton's method from 0, which climbs to the least root, after its
+unknowns are scaled by their best trees so that weights of any size fit in float64.
+"""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from pcfgkit.compile.graphs import components, derivable, per_child, rules_where_all
+from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.wide import INFINITE_EXPONENT, is_infinite, times, to_float, wide
+from pcfgkit.model.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    grouped,
+    offsets_of,
+    ranges,
+    row_of_each,
+    sum_by,
+)
+from pcfgkit.model.table import RuleTable
+
+# Above this, Newton's linear systems are solved as sparse ones.
+_LARGEST_DENSE = 400
+# Past this magnification of rounding errors, residuals are computed exactly.
+_NEARLY_CRITICAL = 1e3
+
+
+class Polynomials(NamedTuple):
+    """Term t adds `coefficients[t]` times its factors to unknown `heads[t]`."""
+
+    size: int
+    heads: Ints
+    coefficients: Floats
+    term_of: Ints  # Sorted.
+    factors: Ints
+
+    def terms(self, x: Floats) -> Floats:
+        values = self.coefficients.copy()
+        np.multiply.at(values, self.term_of, x[self.factors])
+        return values
+
+
+def products(weights: Values, term_of: Ints, factors: Values) -> Values:
+    """Each wide weight times its wide factors. `term_of` is sorted."""
+    result = weights.copy()
+    place = np.arange(len(term_of)) - np.searchsorted(term_of, term_of)
+    order, offsets = grouped(place, 0)
+    for start, end in zip(offsets[:-1], offsets[1:], strict=True):
+        terms = term_of[order[start:end]]
+        result[terms] = times(result[terms], factors[order[start:end]])
+    return result
+
+
+def tree_weights(table: RuleTable, weights: Floats, allowed: Bools) -> Values:
+    """Per nonterminal, the wide weight of its finite trees that use only the allowed rules.
+
+    A sum that diverges gets `INFINITE_EXPONENT`.
+    """
+    size = len(table.nonterminals)
+    allowed = allowed & (weights > 0)
+    allowed &= rules_where_all(table, per_child(table, derivable(table, allowed), True))
+    entries = np.flatnonzero(allowed[table.rule_of_child] & (table.children >= 0))
+    component = components(
+        table.parents[table.rule_of_child[entries]], table.children[entries], size
+    )
+    rules = np.flatnonzero(allowed)
+    order, offsets = grouped(component[table.parents[rules]], size)
+    result = wide(np.zeros(size))
+    for index in np.flatnonzero(np.diff(offsets)):
+        own = rules[order[offsets[index] : offsets[index + 1]]]
+        members, heads = np.unique(table.parents[own], return_inverse=True)
+        children = table.children[ranges(table.offsets[own], table.lengths[own])]
+        term_of, children = row_of_each(table.lengths[own])[children >= 0], children[children >= 0]
+        inner = component[children] == index
+        coefficients = products(wide(weights[own]), term_of[~inner], result[children[~inner]])
+        factors = np.searchsorted(members, children[inner])
+        shape = Polynomials(len(members), heads, weights[own], term_of[inner], factors)
+        root = None if is_infinite(coefficients).any() else _least_root(shape, coefficients)
+        result[members] = wide(1.0, INFINITE_EXPONENT) if root is None else root
+    return result
+
+
+def _least_root(shape: Polynomials, coefficients: Values) -> Values | None:
+    logs = np.log2(coefficients["mantissa"]) + coefficients["exponent"]
+    best = np.full(shape.size, -np.inf)
+    for _ in range(shape.size + 2):
+        before = best.copy()
+        np.maximum.at(
+            best, shape.heads, logs + sum_by(shape.term_of, best[shape.factors], len(logs))
+        )
+        if np.all(best <= before + 1e-6):
+            break
+    else:
+        return None  # Trees keep getting heavier as they grow.
+    scale = np.round(best)
+    shift = sum_by(shape.term_of, scale[shape.factors], len(logs)) - scale[shape.heads]
+    scaled = to_float(wide(coefficients["mantissa"], coefficients["exponent"] + shift))
+    with np.errstate(all="ignore"):
+        root = _newton(shape._replace(coefficients=scaled))
+    return None if root is None else wide(root, scale)
+
+
+def _newton(system: Polynomials) -> Floats | None:
+    x = np.zeros(system.size)
+    if not len(system.factors):
+        return sum_by(system.heads, system.coefficients, system.size)
+    exact = False
+    for _ in range(200 + system.size):
+        if exact:
+            residual = _exact_residual(system, x)
+        else:
+            residual = sum_by(system.heads, system.terms(x), system.size) - x
+        solve = neumann_solver(
+            system.heads[system.term_of], system.factors, _slopes(system, x), system.size
+        )
+        if solve is None:
+            # Past the critical point, which is a root if rounding explains what is left.
+            return x if np.all(residual <= 2.0**-50 * x) else None
+        step = solve(residual)
+        x = x + step
+        if np.all(np.abs(step) <= 2.0**-52 * x):
+            break
+        if not exact and np.all(np.abs(step) <= 1e-5 * x):
+            exact = bool(np.any(solve(x) > _NEARLY_CRITICAL * x))
+            if not exact and np.all(np.abs(step) <= 1e-11 * x):
+                break
+    return x
+
+
+def _slopes(system: Polynomials, x: Floats) -> Floats:
+    """For each factor, the derivative of its term with respect to it."""
+    is_zero = x[system.factors] == 0
+    nonzero = np.where(x == 0, 1.0, x)
+    zeros = np.bincount(system.term_of[is_zero], minlength=len(system.heads))
+    slopes = system.terms(nonzero)[system.term_of] / nonzero[system.factors]
+    return np.where(zeros[system.term_of] == is_zero, slopes, 0.0)
+
+
+def _exact_residual(system: Polynomials, x: Floats) -> Floats:
+    """f(x) − x without rounding, which near a double root is all that is left of it."""
+    values = [Fraction(each) for each in x.tolist()]
+    sums = [-value for value in values]
+    offsets = offsets_of(np.bincount(system.term_of, minlength=len(system.heads))).tolist()
+    factors = system.factors.tolist()
+    for term, (head, coefficient) in enumerate(zip(system.heads, system.coefficients, strict=True)):
+        own = factors[offsets[term] : offsets[term + 1]]
+        sums[head] += math.prod((values[each] for each in own), start=Fraction(coefficient))
+    return np.array([float(each) for each in sums])
+
+
+def neumann_solver(
+    rows: Ints, columns: Ints, entries: Floats, size: int
+) -> Callable[[Floats], Floats] | None:
+    """A function giving (I + M + M² + …)·b for the non-negative M, or None if that diverges."""
+    solve: Callable[[Floats], Floats]
+    try:
+        if size <= _LARGEST_DENSE:
+            matrix = sum_by(rows * size + columns, entries, size * size).reshape(size, size)
+            solve = np.linalg.inv(np.eye(size) - matrix).__matmul__
+        else:
+            from scipy.sparse import coo_array, eye_array
+            from scipy.sparse.linalg import splu
+
+            sparse = coo_array((entries, (rows, columns)), shape=(size, size))
+            solve = splu((eye_array(size) - sparse).tocsc()).solve
+    except (np.linalg.LinAlgError, RuntimeError):
+        return None
+    # The series converges exactly when it maps a positive vector to a positive one.
+    gain = solve(np.ones(size))
+    return solve if np.all((gain > 0.5) & (gain < np.inf)) else None

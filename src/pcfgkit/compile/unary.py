@@ -1,0 +1,56 @@
+"""The closure of the steps A ⇒ Y that add no words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcfgkit.compile.graphs import components
+from pcfgkit.kernels.arithmetic import WIDE
+from pcfgkit.kernels.closure import Closure, UnaryGraph, factorise
+from pcfgkit.kernels.jit import kernel
+from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.wide import is_infinite, wide
+from pcfgkit.model.arrays import Bools, Ints, grouped, offsets_of
+
+
+class Closed(NamedTuple):
+    closure: Closure  # With wide factors.
+    diverges: Bools  # Per symbol, whether it is on a cycle whose sum is infinite.
+    gain_bits: float  # log2 of the most by which the closure magnifies a value.
+
+
+class UnarySteps:
+    def __init__(self, parents: Ints, children: Ints, size: int) -> None:
+        self._component = component = components(parents, children, size)
+        count = int(component.max()) + 1
+        # Eliminating the least connected symbols first leaves fewer steps.
+        degree = np.bincount(parents, minlength=size) * np.bincount(children, minlength=size)
+        members = np.lexsort((degree, component))
+        sizes = np.bincount(component)
+        member_start = offsets_of(sizes)
+        place = np.argsort(members) - member_start[component]
+        self._order, edge_start = grouped(component[parents], count)
+        parents, children = parents[self._order], children[self._order]
+        child_place = np.where(component[parents] == component[children], place[children], -1)
+        self._graph = UnaryGraph(
+            members, member_start, edge_start, place[parents], children, child_place
+        )
+        self._largest = int(sizes.max())
+        self._most_steps = len(parents) + int(sizes @ sizes)
+
+    def close(self, weights: Values) -> Closed:
+        """The closure for these wide weights, one per step."""
+        room = self._most_steps
+        out = Closure(np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room, WIDE))
+        matrix = np.empty(self._largest**2, WIDE)
+        diverges = np.zeros(len(self._graph.member_start) - 1, bool)
+        gain = wide(np.ones(len(self._component)))
+        count = 0
+        if len(weights):
+            run = kernel(factorise, "wide")
+            count = run(self._graph, weights[self._order], matrix, out, diverges, gain)
+        return Closed(
+            Closure(out.target[:count], out.source[:count], out.factor[:count]),
+            diverges[self._component],
+            float(gain["exponent"][~is_infinite(gain)].max(initial=0)),
+        )

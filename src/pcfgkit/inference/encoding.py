@@ -1,0 +1,61 @@
+"""Sentences as word numbers."""
+
+from collections.abc import Iterable
+from itertools import chain, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from pcfgkit.model.arrays import Floats, Ints, offsets_of, ranges, row_of_each
+from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.table import RuleTable
+
+
+class Batch(NamedTuple):
+    """Distinct sentences, longest first."""
+
+    tokens: Ints
+    offsets: Ints
+    repeats: Floats
+
+    @property
+    def lengths(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def part(self, start: int, end: int) -> "Batch":
+        offsets = self.offsets[start : end + 1]
+        tokens = self.tokens[offsets[0] : offsets[-1]]
+        return Batch(tokens, offsets - offsets[0], self.repeats[start:end])
+
+    def token_places(self, sentences: Ints) -> Ints:
+        return ranges(self.offsets[sentences], self.lengths[sentences])
+
+    def take(self, sentences: Ints) -> "Batch":
+        tokens = self.tokens[self.token_places(sentences)]
+        return Batch(tokens, offsets_of(self.lengths[sentences]), self.repeats[sentences])
+
+
+class Encoded(NamedTuple):
+    batch: Batch
+    place: Ints  # Each original sentence's place in the batch, or -1 if it has an unknown word.
+
+
+def word_numbers(table: RuleTable, words: Iterable[str]) -> Ints:
+    """Each word's place in `table.words`, or -1."""
+    return np.fromiter(map(table.word_index.get, words, repeat(-1)), np.int64)
+
+
+def encode(table: RuleTable, sentences: Iterable[Sentence]) -> Encoded:
+    numbers: dict[tuple[str, ...], int] = {}
+    each = [numbers.setdefault(words, len(numbers)) for words in Corpus.of(sentences)]
+    number_of = np.array(each, np.int64)
+    lengths = np.fromiter(map(len, numbers), np.int64)
+    tokens = word_numbers(table, chain.from_iterable(numbers))
+    repeats = np.bincount(number_of).astype(np.float64)
+    is_known = np.ones(len(numbers), bool)
+    is_known[row_of_each(lengths)[tokens < 0]] = False
+    order = np.argsort(-lengths, kind="stable")
+    order = order[is_known[order]]
+    place = np.full(len(numbers), -1)
+    place[order] = np.arange(len(order))
+    return Encoded(Batch(tokens, offsets_of(lengths), repeats).take(order), place[number_of])

@@ -1,0 +1,101 @@
+"""Exact results from the float64 kernels: checks each one, and redoes it in wide range if needed.
+
+Flushing to zero only lowers values, so an inside pass is accepted at the first of these to hold:
+
+1. Nothing underflowed.
+2. The weights are probabilities, which bounds every outside weight and so the effect of each
+   flushed value, and the sentence's probability is far above that.
+3. A second pass, which rounds everything up instead, gives the same total.
+
+Whatever the outside pass loses is missing from some word's posterior, so those must sum to 1.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pcfgkit.compile.compiled import Compiled
+from pcfgkit.compile.layout import Layout
+from pcfgkit.compile.ranges import Range
+from pcfgkit.inference.encoding import Batch
+from pcfgkit.inference.passes import Passes, leaf_rules, per_sentence, run_passes, token_shifts
+from pcfgkit.kernels.wide import to_float
+from pcfgkit.model.arrays import Bools, Floats, Ints
+
+# A flushed value is below 2^-1022. The margin covers 2^70 of them, to a precision of 2^-50.
+_SAFE_BITS = -1022 + 120
+# Rounding every operation one way drifts by less than this for each word.
+_DRIFT = 4e-12
+# Gradients below this can be added across any number of jobs.
+_LARGEST_GRADIENT = 1e280
+
+
+class Shard(NamedTuple):
+    """A batch's results. Counts come as a layout's gradient, and as additions to given rules."""
+
+    log_probs: Floats
+    gradient: Floats | None
+    additions: list[tuple[Ints, Floats]]
+
+
+def evaluate(compiled: Compiled, layout: Layout, batch: Batch, outside: bool, stop: Bools) -> Shard:
+    shifts = token_shifts(layout, compiled.word_shifts, batch, stop)
+    passes = run_passes(layout, batch, shifts, Range.FLUSH, outside, stop)
+    is_exact = _inside_is_exact(compiled, layout, batch, shifts, passes, stop)
+    if outside:
+        is_exact &= _outside_is_exact(batch, passes)
+        if is_exact.all() and not passes.outcome.gradient.max() < _LARGEST_GRADIENT:
+            is_exact[:] = False
+    if stop[0] or is_exact.all():
+        if not outside:
+            return Shard(passes.log_probs, None, [])
+        leaves = leaf_rules(layout.symbols, batch.tokens), passes.report.leaf_counts
+        return Shard(passes.log_probs, passes.outcome.gradient, [leaves])
+
+    log_probs, good, bad = passes.log_probs, np.flatnonzero(is_exact), np.flatnonzero(~is_exact)
+    del passes
+    redone = _evaluate_wide(compiled, batch.take(bad), outside, stop)
+    log_probs[bad] = redone.log_probs
+    if not (outside and len(good)):
+        return redone._replace(log_probs=log_probs)
+    # The gradient already holds the bad sentences' share, so the good ones are run again.
+    rest = evaluate(compiled, layout, batch.take(good), outside, stop)
+    return Shard(log_probs, rest.gradient, rest.additions + redone.additions)
+
+
+def _inside_is_exact(
+    compiled: Compiled, layout: Layout, batch: Batch, shifts: Ints, passes: Passes, stop: Bools
+) -> Bools:
+    log_probs = passes.log_probs
+    is_finite = log_probs < np.inf
+    in_doubt = is_finite & (passes.report.underflowed | layout.flushes_weights)
+    if in_doubt.any() and compiled.is_substochastic:
+        shrunk = per_sentence(shifts.clip(max=0), batch.offsets)
+        in_doubt &= log_probs / math.log(2) + shrunk < _SAFE_BITS + layout.gain_bits
+    if in_doubt.any():
+        doubtful = np.flatnonzero(in_doubt)
+        part, own_shifts = batch.take(doubtful), shifts[batch.token_places(doubtful)]
+        upper = run_passes(layout, part, own_shifts, Range.ROUND_UP, False, stop).log_probs
+        in_doubt[doubtful] = ~(upper <= log_probs[doubtful] + _DRIFT * (part.lengths + 1))
+    return is_finite & ~in_doubt
+
+
+def _outside_is_exact(batch: Batch, passes: Passes) -> Bools:
+    report = passes.report
+    with np.errstate(over="ignore"):
+        words = per_sentence(report.leaf_counts, report.leaf_offsets[batch.offsets])
+    expected = batch.lengths * batch.repeats * (passes.log_probs > -np.inf)
+    result: Bools = np.abs(words - expected) <= 1e-11 * expected
+    return result
+
+
+def _evaluate_wide(compiled: Compiled, batch: Batch, outside: bool, stop: Bools) -> Shard:
+    layout = compiled.sparse
+    passes = run_passes(layout, batch, np.zeros_like(batch.tokens), Range.WIDE, outside, stop)
+    if stop[0] or not outside:
+        return Shard(passes.log_probs, None, [])
+    counts = layout.rule_counts(passes.outcome.gradient)
+    used = np.flatnonzero(counts)
+    leaves = leaf_rules(layout.symbols, batch.tokens), to_float(passes.report.leaf_counts)
+    return Shard(passes.log_probs, None, [(used, counts[used]), leaves])

@@ -1,0 +1,91 @@
+"""One call of a kernel, with a power of two per token to keep its chart in range."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pcfgkit.compile.layout import Layout, Outcome
+from pcfgkit.compile.ranges import Range, in_range
+from pcfgkit.compile.symbols import Symbols
+from pcfgkit.inference.encoding import Batch
+from pcfgkit.kernels.arithmetic import WIDE
+from pcfgkit.kernels.batch import Job, Report
+from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.wide import to_log, wide
+from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges
+
+_FIRST_PROBE = 24
+_LARGEST_SHIFT = 1000
+
+
+class Passes(NamedTuple):
+    log_probs: Floats
+    report: Report
+    outcome: Outcome
+
+
+def prepare(
+    symbols: Symbols, batch: Batch, shifts: Ints, range_: Range, outside: bool, stop: Bools
+) -> tuple[Job, Report]:
+    scales, repeats = in_range(np.ldexp(1.0, shifts), range_), in_range(batch.repeats, range_)
+    job = Job(batch.tokens, batch.offsets, scales, repeats, outside, range_ is Range.ROUND_UP, stop)
+    leaf_offsets = offsets_of(symbols.entry_count[batch.tokens])
+    leaf_counts = np.zeros(leaf_offsets[-1] * outside, scales.dtype)
+    count = len(batch.repeats)
+    return job, Report(
+        np.zeros(count, scales.dtype), np.zeros(count, bool), leaf_offsets, leaf_counts
+    )
+
+
+def run_passes(
+    layout: Layout, batch: Batch, shifts: Ints, range_: Range, outside: bool, stop: Bools
+) -> Passes:
+    job, report = prepare(layout.symbols, batch, shifts, range_, outside, stop)
+    outcome = layout.run(job, report, range_)
+    totals = report.totals
+    if totals.dtype != WIDE:
+        totals = wide(totals, -per_sentence(shifts, batch.offsets))
+    return Passes(to_log(totals), report, outcome)
+
+
+def per_sentence(values: Values, offsets: Ints) -> Values:
+    """The sum of each run of values. Runs get no longer, so the empty ones come last."""
+    sums = np.zeros(len(offsets) - 1, values.dtype)
+    count = offsets.searchsorted(offsets[-1])
+    sums[:count] = np.add.reduceat(values, offsets[:count])
+    return sums
+
+
+def leaf_rules(symbols: Symbols, tokens: Ints) -> Ints:
+    """The rule that each of a report's leaf counts belongs to."""
+    return symbols.entry_rule[ranges(symbols.entry_start[tokens], symbols.entry_count[tokens])]
+
+
+def token_shifts(layout: Layout, word_shifts: Ints, batch: Batch, stop: Bools) -> Ints:
+    """Every tree covers each token once, so scaling a token scales all the trees alike.
+
+    A word's own shift cancels its lexical weight. In a long sentence the other rules add up too,
+    so their weight per word is measured on ever longer prefixes, at a small share of the cost.
+    """
+    shifts = word_shifts[batch.tokens].clip(-_LARGEST_SHIFT, _LARGEST_SHIFT)
+    for start, end in zip(batch.offsets[:-1].tolist(), batch.offsets[1:].tolist(), strict=True):
+        own, probe = shifts[start:end], _FIRST_PROBE
+        if 3 * probe > end - start:
+            break
+        while 3 * probe <= end - start:
+            prefix = Batch(batch.tokens[start : start + probe], np.array([0, probe]), np.ones(1))
+            outcome = run_passes(layout, prefix, own[:probe], Range.FLUSH, False, stop).outcome
+            running = np.round(_bits_per_word(outcome, probe) * np.arange(len(own) + 1))
+            own[:] = (own - np.diff(running)).clip(-_LARGEST_SHIFT, _LARGEST_SHIFT)
+            probe *= 4
+    return shifts
+
+
+def _bits_per_word(outcome: Outcome, length: int) -> float:
+    """How fast inside weights grow, judged by the widest spans that are in range."""
+    for width in range(length, 1, -1):
+        largest = float(outcome.cells(width).max())
+        if 0 < largest < math.inf:
+            return math.log2(largest) / width
+    return 0.0

@@ -1,0 +1,115 @@
+"""Sentence probabilities, expected counts and perplexity."""
+
+import math
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+
+from pcfgkit.compile.compiled import Compiled, LayoutName
+from pcfgkit.errors import UsageError
+from pcfgkit.inference.encoding import Encoded, encode
+from pcfgkit.inference.exact import Shard, evaluate
+from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
+from pcfgkit.model.arrays import Bools, Floats
+from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.grammar import Grammar
+
+Progress = Callable[[float], None]
+"""Called in the caller's thread with the fraction of the work that is done."""
+
+
+class ExpectedCounts(NamedTuple):
+    counts: Floats
+    """How often each of `grammar.rules` is expected to be used, over the sentences that parse."""
+    log_probs: Floats
+    """As `log_prob` gives them."""
+
+
+class Perplexity(NamedTuple):
+    value: float | None
+    """Per word of the sentences that parse, or None if they have no words."""
+    log_likelihood: float
+    parsed: int
+    sentences: int
+    words: int
+
+
+def log_prob(
+    grammar: Grammar,
+    sentences: Iterable[Sentence],
+    *,
+    threads: int | None = None,
+    layout: LayoutName | None = None,
+    progress: Progress | None = None,
+) -> Floats:
+    """The natural log of the total weight of each sentence's trees; -inf if it has none."""
+    encoded = encode(grammar.table, sentences)
+    return sweep(grammar, encoded, False, threads, layout, progress).log_probs
+
+
+def expected_counts(
+    grammar: Grammar,
+    sentences: Iterable[Sentence],
+    *,
+    threads: int | None = None,
+    layout: LayoutName | None = None,
+    progress: Progress | None = None,
+) -> ExpectedCounts:
+    """The E-step: each rule's uses, averaged over each sentence's trees by their weights."""
+    return sweep(grammar, encode(grammar.table, sentences), True, threads, layout, progress)
+
+
+def sweep(
+    grammar: Grammar,
+    encoded: Encoded,
+    outside: bool,
+    threads: int | None,
+    layout_name: LayoutName | None,
+    progress: Progress | None,
+) -> ExpectedCounts:
+    """Run the inside pass on every sentence, and the outside pass if counts are wanted."""
+    compiled, batch = Compiled.of(grammar), encoded.batch
+    layout = compiled.layout(layout_name)
+    chunks = chunks_of(layout, batch.lengths, outside)
+
+    def work(chunk: Chunk, stop: Bools) -> Shard:
+        return evaluate(compiled, layout, batch.part(chunk.start, chunk.end), outside, stop)
+
+    # Both have a spare last place: for sentences with unknown words, and entries with no rule.
+    log_probs = np.full(len(batch.repeats) + 1, -np.inf)
+    counts = np.zeros(len(grammar.table) * outside + 1)
+    gradient: Floats | None = None
+    done, total = 0.0, sum(chunk.seconds for chunk in chunks)
+    with closing(run_in_order(work, chunks, thread_count(threads))) as shards:
+        for chunk, shard in zip(chunks, shards, strict=True):
+            log_probs[chunk.start : chunk.end] = shard.log_probs
+            for rules, values in shard.additions:
+                np.add.at(counts, rules, values)
+            if gradient is None:
+                gradient = shard.gradient
+            elif shard.gradient is not None:
+                gradient += shard.gradient
+            done += chunk.seconds
+            if progress:
+                progress(min(done / total, 1.0))
+    if gradient is not None:
+        counts[:-1] += layout.rule_counts(gradient)
+    return ExpectedCounts(counts[:-1], log_probs[encoded.place])
+
+
+def perplexity(
+    sentences: Iterable[Sentence], log_probs: Floats, *, end_token: bool = False
+) -> Perplexity:
+    """Perplexity per word over the sentences that parse, with one more word each if `end_token`."""
+    lengths = np.array([len(words) + end_token for words in Corpus.of(sentences)], np.int64)
+    if len(lengths) != len(log_probs):
+        raise UsageError(
+            f"got {len(log_probs)} log probabilities for {len(lengths)} sentences; give one each"
+        )
+    parses = np.isfinite(log_probs)
+    total, words = math.fsum(np.asarray(log_probs)[parses]), int(lengths[parses].sum())
+    with np.errstate(over="ignore"):
+        value = float(np.exp(-total / words)) if words else None
+    return Perplexity(value, total, int(parses.sum()), len(lengths), words)

@@ -1,0 +1,95 @@
+"""Runs jobs on threads, within one memory budget, and gives their results in order."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pcfgkit.compile.layout import Layout
+from pcfgkit.errors import UsageError
+from pcfgkit.model.arrays import Bools, Ints
+
+MEMORY_BUDGET = 256 << 20
+"""For all the jobs under way. A job that needs more runs alone."""
+
+# Long enough to outweigh a job's overhead, short enough to share the work and to show progress.
+_SHORTEST_JOB, _LONGEST_JOB, _JOBS = 2e-4, 2e-2, 24
+# Below this a second thread does not pay, and Ctrl-C can wait for the kernel.
+_WORTH_A_THREAD = 3e-4
+
+_Result = TypeVar("_Result")
+
+
+class Chunk(NamedTuple):
+    start: int
+    end: int
+    seconds: float
+    memory: int
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is None:
+        return (
+            len(os.sched_getaffinity(0))
+            if hasattr(os, "sched_getaffinity")
+            else os.cpu_count() or 1
+        )
+    if threads < 1:
+        raise UsageError(f"threads is {threads}; use 1 or more")
+    return threads
+
+
+def chunks_of(layout: Layout, lengths: Ints, outside: bool) -> list[Chunk]:
+    """Cuts that do not depend on the thread count, so that neither does the order of any sum."""
+    elapsed = np.concatenate([[0.0], np.cumsum(layout.seconds(lengths))])
+    chunks, start = [], 0
+    while start < len(lengths):
+        # Jobs shrink towards the end, so that the threads finish together.
+        share = min(elapsed[-1] / _JOBS, (elapsed[-1] - elapsed[start]) / 4)
+        until = elapsed[start] + min(max(share, _SHORTEST_JOB), _LONGEST_JOB)
+        wanted = min(int(elapsed.searchsorted(until)), len(lengths)) - start
+        end = start + layout.job_size(lengths[start:], max(wanted, 1))
+        memory = layout.memory(end - start, int(lengths[start]), outside)
+        chunks.append(Chunk(start, end, float(elapsed[end] - elapsed[start]), memory))
+        start = end
+    return chunks
+
+
+def run_in_order(
+    work: Callable[[Chunk, Bools], _Result], chunks: Sequence[Chunk], threads: int
+) -> Iterator[_Result]:
+    """`work(chunk, stop)` for each chunk. `stop[0]` is set when results are no longer wanted.
+
+    The calling thread only waits, so it sees Ctrl-C at once even if there is a single worker.
+    """
+    stop = np.zeros(1, bool)
+    if sum(chunk.seconds for chunk in chunks) < _WORTH_A_THREAD:
+        yield from (work(chunk, stop) for chunk in chunks)
+        return
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="pcfgkit")
+    started: deque[tuple[Future[_Result], int]] = deque()
+    reserved = 0
+    try:
+        for chunk in chunks:
+            while started and (
+                len(started) >= 4 * threads or reserved + chunk.memory > MEMORY_BUDGET
+            ):
+                future, memory = started.popleft()
+                reserved -= memory
+                yield future.result()
+            started.append((pool.submit(work, chunk, stop), chunk.memory))
+            reserved += chunk.memory
+        while started:
+            yield started.popleft()[0].result()
+    finally:
+        stop[0] = True
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def run_alone(work: Callable[[Bools], _Result], seconds: float) -> _Result:
+    """`work(stop)`, which should take about this long, in a way that Ctrl-C can end."""
+    [result] = run_in_order(lambda _, stop: work(stop), [Chunk(0, 0, seconds, 0)], 1)
+    return result

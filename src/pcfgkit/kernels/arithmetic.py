@@ -1,0 +1,99 @@
+"""The arithmetics that a kernel can run in, as LLVM vector code.
+
+An array's dtype selects one. A value is a list of fields, each a vector with one lane per number.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+PLAIN = np.dtype(np.float64)
+WIDE = np.dtype([("mantissa", np.float64), ("exponent", np.float64)])
+
+Fields = list[Any]
+
+
+def constant(like: Any, value: float) -> Any:
+    """`value` in every lane of a vector of the type of `like`."""
+    return ir.Constant(like.type, [value] * like.type.count)
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+class Plain:
+    """Sums and products of float64."""
+
+    dtype: np.dtype[Any] = PLAIN
+    zero: tuple[float, ...] = (0.0,)
+    one: tuple[float, ...] = (1.0,)
+
+    def add(self, builder: Any, a: Fields, b: Fields) -> Fields:
+        return [builder.fadd(a[0], b[0], flags=("contract",))]
+
+    def multiply(self, builder: Any, a: Fields, b: Fields) -> Fields:
+        return [builder.fmul(a[0], b[0], flags=("contract",))]
+
+    def divide(self, builder: Any, a: Fields, b: Fields) -> Fields:
+        return [builder.fdiv(a[0], b[0])]
+
+    def after_load(self, builder: Any, a: Fields) -> Fields:
+        return a
+
+    def before_store(self, builder: Any, a: Fields) -> Fields:
+        return a
+
+
+class Wide(Plain):
+    """Sums and products of mantissa·2^exponent, which neither underflow nor overflow.
+
+    The exponent is a whole number held as a float. In memory the mantissa is 0 or in [0.5, 1), as
+    `np.frexp` gives it; in registers it may drift, and zero has the lowest exponent.
+    """
+
+    dtype = WIDE
+    zero = (0.0, -1e300)
+    one = (0.5, 1.0)
+
+    def add(self, builder: Any, a: Fields, b: Fields) -> Fields:
+        exponent = _larger(builder, a[1], b[1])
+        terms = [
+            [builder.fmul(term[0], self._power_of_two(builder, builder.fsub(term[1], exponent)))]
+            for term in (a, b)
+        ]
+        return [*super().add(builder, *terms), exponent]
+
+    def multiply(self, builder: Any, a: Fields, b: Fields) -> Fields:
+        return [builder.fmul(a[0], b[0]), builder.fadd(a[1], b[1])]
+
+    def divide(self, builder: Any, a: Fields, b: Fields) -> Fields:
+        return [builder.fdiv(a[0], b[0]), builder.fsub(a[1], b[1])]
+
+    def after_load(self, builder: Any, a: Fields) -> Fields:
+        is_zero = builder.fcmp_ordered("==", a[0], constant(a[0], 0.0))
+        return [a[0], builder.select(is_zero, constant(a[1], self.zero[1]), a[1])]
+
+    def before_store(self, builder: Any, a: Fields) -> Fields:
+        bits = self._bits(builder, a[0])
+        biased = builder.sitofp(builder.lshr(bits, constant(bits, 52)), a[1].type)
+        exponent = builder.fadd(a[1], builder.fsub(biased, constant(biased, 1022.0)))
+        fraction = builder.and_(bits, constant(bits, (1 << 52) - 1))
+        mantissa = builder.bitcast(builder.or_(fraction, constant(bits, 1022 << 52)), a[0].type)
+        is_zero = builder.fcmp_ordered("==", a[0], constant(a[0], 0.0))
+        return [builder.select(is_zero, a[0], field) for field in (mantissa, exponent)]
+
+    def _power_of_two(self, builder: Any, power: Any) -> Any:
+        """2^power for power ≤ 0, and 0 below the normal range."""
+        # Adding 2^52 leaves the biased exponent in the low bits.
+        clamped = _larger(builder, power, constant(power, -1023.0))
+        bits = self._bits(builder, builder.fadd(clamped, constant(power, 2.0**52 + 1023)))
+        return builder.bitcast(builder.shl(bits, constant(bits, 52)), power.type)
+
+    @staticmethod
+    def _bits(builder: Any, vector: Any) -> Any:
+        return builder.bitcast(vector, ir.VectorType(ir.IntType(64), vector.type.count))
+
+
+ARITHMETICS = (Plain(), Wide())

@@ -1,0 +1,48 @@
+"""What every layout's kernel takes and gives back."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcfgkit.kernels.packs import TILE, Values
+from pcfgkit.model.arrays import Bools, Ints
+
+Indices = NDArray[np.uint32]
+"""Unsigned, so that Numba does not test each one for wrapping around."""
+
+
+class Lexicon(NamedTuple):
+    """Entries `start[w]:start[w + 1]` give the symbols that emit word w, and their weights."""
+
+    start: Indices
+    symbol: Indices
+    weight: Values
+
+
+class Job(NamedTuple):
+    """Sentences, longest first, and what to do with them."""
+
+    tokens: Ints
+    offsets: Ints  # Sentence s is tokens[offsets[s]:offsets[s + 1]].
+    scales: Values  # A factor per token, which keeps the chart in range.
+    repeats: Values  # How many times each sentence counts.
+    outside: bool  # Whether to run the outside pass too.
+    round_up: bool
+    stop: Bools  # Another thread sets stop[0] to abandon the job.
+
+
+class Report(NamedTuple):
+    """The results of a job, apart from the gradient, whose shape depends on the layout."""
+
+    totals: Values  # Per sentence, the weight of its trees times its tokens' scales.
+    underflowed: Bools  # Per sentence, whether the inside pass may have.
+    leaf_offsets: Ints  # Where each token's lexicon entries start in `leaf_counts`.
+    leaf_counts: Values
+
+
+def aligned(size: int, dtype: np.dtype[Any]) -> Values:
+    """An uninitialised array that starts on a cache line, with a spare tile at its end."""
+    raw = np.empty((size + TILE) * dtype.itemsize + 64, np.uint8)
+    skip = -raw.__array_interface__["data"][0] % 64
+    return raw[skip : skip + (size + TILE) * dtype.itemsize].view(dtype)

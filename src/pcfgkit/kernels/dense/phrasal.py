@@ -1,0 +1,91 @@
+"""Rules with two phrasal children, for one width: β_A = Σ_YZ w(A → Y Z) · P_YZ, and the adjoint."""
+
+from pcfgkit.kernels.dense.arrays import STRIP, DenseGrammar, Work, in_lanes, row_at
+from pcfgkit.kernels.dense.product import even_part, lanewise_product, scalar_product
+from pcfgkit.kernels.host import LANES
+from pcfgkit.kernels.jit import step
+from pcfgkit.model.arrays import Floats
+
+
+@step
+def apply_phrasal(
+    grammar: DenseGrammar, work: Work, width: int, outside: bool, gradient: Floats
+) -> None:
+    """Add to the inside weights of this width, or pass its outside weights down.
+
+    Both directions form P in the same strips and slabs, which costs less than storing it.
+    """
+    size, pitch, narrowest = grammar.phrasal, work.pitch, grammar.narrowest
+    inside, adjoint, pairs, rules = work.inside, work.outside, work.pairs, grammar.rules.phrasal
+    splits, parents = width + 1 - 2 * narrowest, in_lanes(size)
+    # From one split to the next, the left child grows and the right one shrinks and moves.
+    left_step, right_step = size * pitch, work.batch - size * pitch
+    column, end = 0, in_lanes((work.length - width + 1) * work.batch)
+    while column < end and splits > 0:
+        vectors = even_part((end - column) // LANES, STRIP)
+        strip, parent = vectors * LANES, row_at(grammar, work, width) + column
+        right = row_at(grammar, work, width - narrowest) + column + narrowest * work.batch
+        if outside:
+            transpose(work, adjoint, parent, size, strip)
+        for first in range(0, size, work.slab):
+            slab, at = min(work.slab, size - first), first * size * parents
+            left = row_at(grammar, work, narrowest) + first * pitch + column
+            for lane in range(0, strip, LANES):
+                lanewise_product(
+                    (pairs, lane, size * strip, strip),
+                    (inside, left + lane, pitch, left_step),
+                    (inside, right + lane, right_step, pitch),
+                    slab, size, splits, False,
+                )  # fmt: skip
+            if not outside:
+                scalar_product(
+                    (inside, parent, pitch, LANES),
+                    (rules, at, 1, parents),
+                    (pairs, 0, strip, LANES),
+                    size, vectors, slab * size, True,
+                )  # fmt: skip
+                continue
+            add_gradient(work, gradient, at, slab * size, parents, strip)
+            scalar_product(
+                (pairs, 0, strip, LANES),
+                (rules, at, parents, 1),
+                (adjoint, parent, pitch, LANES),
+                slab * size, vectors, size, False,
+            )  # fmt: skip
+            for lane in range(0, strip, LANES):
+                lanewise_product(
+                    (adjoint, left + lane, pitch, left_step),
+                    (pairs, lane, size * strip, strip),
+                    (inside, right + lane, pitch, right_step),
+                    slab, splits, size, True,
+                )  # fmt: skip
+                lanewise_product(
+                    (adjoint, right + lane, pitch, right_step),
+                    (pairs, lane, strip, size * strip),
+                    (inside, left + lane, pitch, left_step),
+                    size, splits, slab, True,
+                )  # fmt: skip
+        column += strip
+
+
+@step
+def transpose(work: Work, chart: Floats, at: int, rows: int, strip: int) -> None:
+    """Copy a strip of chart rows into `work.transposed`."""
+    across = in_lanes(rows)
+    for row in range(across):
+        source = chart[at + row * work.pitch :]
+        for column in range(strip):
+            work.transposed[column * across + row] = source[column] if row < rows else 0.0
+
+
+@step
+def add_gradient(
+    work: Work, gradient: Floats, at: int, pairs: int, across: int, strip: int
+) -> None:
+    """gradient[pair, symbol] += Σ_column work.pairs[pair, column] · work.transposed[column, symbol]"""
+    scalar_product(
+        (gradient, at, across, LANES),
+        (work.pairs, 0, strip, 1),
+        (work.transposed, 0, across, LANES),
+        pairs, across // LANES, strip, True,
+    )  # fmt: skip

@@ -1,0 +1,132 @@
+"""C += A·B for small strided matrices whose elements are vectors, kept in registers by block."""
+
+from collections.abc import Callable
+from itertools import product
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from pcfgkit.kernels.host import LANES, REGISTERS
+from pcfgkit.kernels.jit import primitive, step
+from pcfgkit.kernels.packs import Values, select_lanes
+
+# The sums, one row of B and one element of A fill the registers.
+BLOCK_ROWS, BLOCK_COLUMNS = (5, 5) if REGISTERS == 32 else (4, 3)
+
+Matrix = tuple[Values, int, int, int]
+"""An array, the offset of element (0, 0), and the steps to the next row and the next column."""
+
+Product = Callable[[Matrix, Matrix, Matrix, int, int, int, bool], None]
+"""Takes C, A, B, then C's rows and columns, the inner size, and whether to keep what C holds."""
+
+
+class _Operand:
+    """Emits addresses and loads for a `Matrix`."""
+
+    def __init__(self, context: Any, builder: Any, matrix_type: Any, matrix: Any) -> None:
+        array, offset, self.row_step, self.column_step = cgutils.unpack_tuple(builder, matrix)
+        data = context.make_array(matrix_type[0])(context, builder, array).data
+        self.builder, self.origin = builder, builder.gep(data, [offset])
+
+    def address(self, row: Any, column: Any, lanes: int = LANES) -> Any:
+        builder = self.builder
+        row, column = (cgutils.intp_t(i) if isinstance(i, int) else i for i in (row, column))
+        offset = builder.add(builder.mul(row, self.row_step), builder.mul(column, self.column_step))
+        vector = ir.VectorType(self.origin.type.pointee, lanes)
+        return builder.bitcast(builder.gep(self.origin, [offset]), vector.as_pointer())
+
+    def load(self, row: Any, column: Any, lanes: int = LANES) -> Any:
+        value = self.builder.load(self.address(row, column, lanes), align=8)
+        return select_lanes(self.builder, (lane % lanes for lane in range(LANES)), value)
+
+
+def _emit_block(
+    builder: Any,
+    operands: list[_Operand],
+    shape: tuple[int, int],
+    depth: Any,
+    keep: Any,
+    lanes: int,
+) -> None:
+    c, a, b = operands
+    cells = list(product(*map(range, shape)))
+    zero = ir.Constant(ir.VectorType(ir.DoubleType(), LANES), None)
+    sums = {cell: cgutils.alloca_once_value(builder, zero) for cell in cells}
+    with cgutils.for_range(builder, depth) as loop:
+        right = [b.load(loop.index, column) for column in range(shape[1])]
+        for row in range(shape[0]):
+            left = a.load(row, loop.index, lanes)
+            for column, factor in enumerate(right):
+                term = builder.fmul(left, factor, flags=("contract",))
+                old = builder.load(sums[row, column])
+                builder.store(builder.fadd(old, term, flags=("contract",)), sums[row, column])
+    with builder.if_then(keep):
+        for cell in cells:
+            builder.store(builder.fadd(builder.load(sums[cell]), c.load(*cell)), sums[cell])
+    for cell in cells:
+        builder.store(builder.load(sums[cell]), c.address(*cell), align=8)
+
+
+def _block_product(lanes: int) -> Product:
+    """The product for at most one block. Each element of A is `lanes` values."""
+
+    @primitive
+    def block(
+        _: Any, c: Any, a: Any, b: Any, rows: Any, columns: Any, depth: Any, keep: Any
+    ) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            operands = [_Operand(context, builder, signature.args[i], args[i]) for i in range(3)]
+            done = builder.append_basic_block()
+            switch = builder.switch(
+                builder.add(builder.shl(args[3], args[3].type(3)), args[4]), done
+            )
+            for shape in product(range(1, BLOCK_ROWS + 1), range(1, BLOCK_COLUMNS + 1)):
+                case = builder.append_basic_block()
+                switch.add_case(8 * shape[0] + shape[1], case)
+                builder.position_at_end(case)
+                _emit_block(builder, operands, shape, args[5], args[6], lanes)
+                builder.branch(done)
+            builder.position_at_end(done)
+
+        return types.void(c, a, b, types.intp, types.intp, types.intp, types.boolean), emit
+
+    return block
+
+
+@step
+def even_part(remaining: int, most: int) -> int:
+    """The next of the fewest near-equal parts, each at most `most`, that make `remaining`."""
+    if remaining <= most:
+        return remaining
+    return (remaining + 1) // 2 if remaining < 2 * most else most
+
+
+def _product(lanes: int) -> Product:
+    block = _block_product(lanes)
+
+    @step
+    def multiply(
+        c: Matrix, a: Matrix, b: Matrix, rows: int, columns: int, depth: int, keep: bool
+    ) -> None:
+        row = 0
+        while row < rows:
+            height, column = even_part(rows - row, BLOCK_ROWS), 0
+            left = (a[0], a[1] + row * a[2], a[2], a[3])
+            while column < columns:
+                width = even_part(columns - column, BLOCK_COLUMNS)
+                result = (c[0], c[1] + row * c[2] + column * c[3], c[2], c[3])
+                right = (b[0], b[1] + column * b[3], b[2], b[3])
+                block(result, left, right, height, width, depth, keep)
+                column += width
+            row += height
+
+    return multiply
+
+
+scalar_product = _product(1)
+"""Each element of A is one number, which multiplies every lane."""
+
+lanewise_product = _product(LANES)
+"""A separate matrix product in each lane."""

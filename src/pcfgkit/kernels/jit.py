@@ -1,0 +1,64 @@
+"""How kernels are compiled, and cached on disk."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import intrinsic, register_jitable
+
+from pcfgkit.kernels.host import IS_X86
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they need no reference counts.
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def step(function: _Function) -> _Function:
+    """Compile a function that only kernels call."""
+    return cast(_Function, register_jitable(**_OPTIONS)(function))
+
+
+def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation given as LLVM instructions; see `numba.extending.intrinsic`."""
+    return cast(Callable[..., Any], intrinsic(definition))
+
+
+@cache
+def kernel(function: _Function, variant: str) -> _Function:
+    """Compile a function for Python to call, always with the same argument types.
+
+    Numba's cache notices edits only in a function's own file, and two processes that add different
+    signatures to one entry can mix them up. So the entry's name holds a digest of all the kernels'
+    source, and each set of argument types is a `variant` with its own entry.
+    """
+    copy = FunctionType(function.__code__, function.__globals__)
+    copy.__qualname__ = f"{function.__name__}_{variant}_{_source_digest()}"
+    try:
+        return cast(_Function, numba.njit(copy, cache=True, **_OPTIONS))
+    except RuntimeError:  # Neither the package nor the user's cache folder can be written.
+        return cast(_Function, numba.njit(copy, **_OPTIONS))
+
+
+@cache
+def _source_digest() -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return hashlib.sha256(sources + bytes([IS_X86])).hexdigest()[:12]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__qualname__.endswith(_source_digest()):
+            logging.getLogger("pcfgkit").info("compiling a kernel; later runs will skip this")
+
+    def on_end(self, ended: Any) -> None:
+        """Nothing to add when a compilation ends."""
+
+
+event.register("numba:compile", _Announcer())

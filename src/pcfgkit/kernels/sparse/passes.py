@@ -1,0 +1,122 @@
+"""The inside and outside passes over a job's sentences."""
+
+from pcfgkit.kernels import float_mode
+from pcfgkit.kernels.batch import Job, Report
+from pcfgkit.kernels.jit import step
+from pcfgkit.kernels.packs import (
+    Values,
+    add_value,
+    clear,
+    live_bits,
+    one_of,
+    padded,
+    put,
+    value_at,
+)
+from pcfgkit.kernels.sparse.arrays import SparseGrammar, Work
+from pcfgkit.kernels.sparse.rules import sum_rules, sum_rules_adjoint
+from pcfgkit.kernels.sparse.strings import extend_strings, extend_strings_adjoint
+from pcfgkit.kernels.sparse.symbols import complete_symbols, complete_symbols_adjoint
+
+
+def sparse_passes(
+    grammar: SparseGrammar, job: Job, work: Work, report: Report, gradient: Values
+) -> None:
+    """Add ∂ln Z/∂w to `gradient`: first for the trie's rules, then for the empty weights.
+
+    Without pruning the outside pass starts from 1 rather than 1/Z, so that it leaves α itself.
+    """
+    for sentence in range(len(report.totals)):
+        first = job.offsets[sentence]
+        length = job.offsets[sentence + 1] - first
+        saved = float_mode.enter(job.round_up)
+        used = _inside(grammar, job, work, first, length)
+        report.underflowed[sentence] = float_mode.leave(saved)
+        root = length * grammar.phrasal * padded(length + 1)
+        total = value_at(work.inside.chart, root)
+        put(report.totals, sentence, total)
+        if job.outside and not job.stop[0] and (live_bits(total) or not grammar.prune):
+            saved = float_mode.enter(False)
+            _clear_outside(grammar, work, length, used)
+            seed = value_at(job.repeats, sentence) / total if grammar.prune else one_of(gradient)
+            put(work.outside.chart, root, seed)
+            _outside(grammar, job, work, first, length, report, gradient)
+            float_mode.leave(saved)
+
+
+@step
+def _inside(grammar: SparseGrammar, job: Job, work: Work, first: int, length: int) -> int:
+    """Returns how much of F it used."""
+    lexicon, phrasal, pitch = grammar.lexicon, grammar.phrasal, padded(length + 1)
+    clear(work.inside.tags, 0, (grammar.symbols - phrasal) * pitch)
+    work.ends[:] = 0
+    used = 0
+    for end in range(length + 1):
+        if job.stop[0]:
+            break
+        complete_symbols(grammar, work, end, pitch)
+        if end == length:
+            break
+        clear(work.pending, 0, phrasal * padded(end + 2))
+        word, scale = job.tokens[first + end], value_at(job.scales, first + end)
+        work.next_word[end] = 0
+        for entry in range(lexicon.start[word], lexicon.start[word + 1]):
+            symbol, weight = lexicon.symbol[entry], value_at(lexicon.weight, entry) * scale
+            is_live = live_bits(weight)
+            work.next_word[end] |= is_live << (symbol & 63)
+            if symbol < phrasal:
+                put(work.pending, symbol * padded(end + 2) + end, weight)
+            else:
+                put(work.inside.tags, (symbol - phrasal) * pitch + end, weight)
+                work.ends[symbol] |= is_live << ((end + 1) & 63)
+        used = sum_rules(grammar, work, end, extend_strings(grammar, work, end, pitch), used)
+    return used
+
+
+@step
+def _clear_outside(grammar: SparseGrammar, work: Work, length: int, used: int) -> None:
+    pitch = padded(length + 1)
+    for end in range(length + 1):
+        for symbol in range(grammar.phrasal):
+            clear(work.outside.chart, (end * grammar.phrasal + symbol) * pitch, padded(end + 1))
+    clear(work.outside.tags, 0, (grammar.symbols - grammar.phrasal) * pitch)
+    clear(work.outside.pairs, 0, used)
+
+
+@step
+def _outside(
+    grammar: SparseGrammar,
+    job: Job,
+    work: Work,
+    first: int,
+    length: int,
+    report: Report,
+    gradient: Values,
+) -> None:
+    lexicon, phrasal, pitch = grammar.lexicon, grammar.phrasal, padded(length + 1)
+    d_chart, d_tags, _, _ = work.outside
+    for end in range(length, -1, -1):
+        if job.stop[0]:
+            break
+        if end < length:
+            count = extend_strings(grammar, work, end, pitch)
+            sum_rules_adjoint(grammar, work, end, count, gradient)
+            extend_strings_adjoint(grammar, work, end, pitch, count)
+        column = end * phrasal * pitch
+        for symbol in range(phrasal):
+            diagonal = value_at(d_chart, column + symbol * pitch + end)
+            add_value(gradient, len(grammar.trie.rule_pair) + symbol, diagonal)
+        if end == 0:
+            break
+        complete_symbols_adjoint(grammar, work, end, pitch)
+        token = first + end - 1
+        word, leaf = job.tokens[token], report.leaf_offsets[token]
+        for entry in range(lexicon.start[word], lexicon.start[word + 1]):
+            emitter = lexicon.symbol[entry]
+            if emitter < phrasal:
+                outer = value_at(d_chart, column + emitter * pitch + end - 1)
+            else:
+                outer = value_at(d_tags, (emitter - phrasal) * pitch + end - 1)
+            weight = value_at(lexicon.weight, entry) * value_at(job.scales, token)
+            put(report.leaf_counts, leaf, weight * outer)
+            leaf += 1
