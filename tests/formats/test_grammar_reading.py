@@ -124,6 +124,13 @@ def test_lt_numbers_are_weight_then_pseudocount():
     ]
 
 
+def test_symbols_joined_by_a_no_break_space_are_pointed_out(caplog):
+    assert read("1\tS\tNew\u00a0York", "gr") == [("S -> 'New\u00a0York'", 1)]
+    assert not caplog.text
+    read("1\tS\tS\u00a0S", "gr")
+    assert "is read as one word" in caplog.text
+
+
 def test_start_symbol():
     text = "1\tS\ta\n1\tROOT\tS # why\n"
     assert pk.Grammar.from_string(text, "gr").start == "ROOT"

@@ -29,6 +29,11 @@ def source_name(path: FilePath) -> str:
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 
 
+def output_name(path: FilePath) -> str:
+    """What messages call an output."""
+    return "standard output" if is_standard_output(path) else os.fspath(path)
+
+
 def read_text(path: FilePath, encoding: str | None = None) -> str:
     """A file's text: UTF-8, UTF-16 or UTF-32 with a byte order mark, or else Windows-1252."""
     source = source_name(path)
@@ -76,7 +81,7 @@ def _decoded(data: bytes, encoding: str, source: str) -> str:
 
 def write_lines(path: FilePath, lines: Iterable[str]) -> None:
     """Write UTF-8 lines. A file changes all at once or not at all, and keeps its mode and links."""
-    with _reporting("write", os.fspath(path)):
+    with _reporting("write", output_name(path)):
         if is_standard_output(path):
             _write(sys.stdout, lines)
         elif _is_stream(Path(path)):
@@ -103,7 +108,7 @@ def _write(stream: TextIO, lines: Iterable[str]) -> None:
 
 def check_writable(path: FilePath) -> None:
     """Raise now the `FileError` that `write_lines` would raise later. Changes nothing."""
-    with _reporting("write", os.fspath(path)):
+    with _reporting("write", output_name(path)):
         if is_standard_output(path):
             return
         if _is_stream(Path(path)):

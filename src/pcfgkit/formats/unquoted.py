@@ -1,5 +1,6 @@
 """What `.lt` and `.gr` share: a rule per line, in which a symbol that is no parent is a word."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
@@ -7,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from pcfgkit.errors import FormatError
-from pcfgkit.formats.lines import line_error, lines_of
+from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.formats.spelling import parent_names, spelled_rules
 from pcfgkit.model.arrays import Floats
 from pcfgkit.model.builder import TableBuilder
@@ -34,7 +35,21 @@ def read_rows(
             names, weight, pseudocount = row
             builder.add_codes(tuple(map(builder.nonterminal, names)), weight, pseudocount)
     table, weights, pseudocounts = builder.build()
-    return _with_words(table), weights, pseudocounts
+    table = _with_words(table)
+    _warn_of_joined_symbols(table, source)
+    return table, weights, pseudocounts
+
+
+def _warn_of_joined_symbols(table: RuleTable, source: str) -> None:
+    """Text pasted from a web page has no-break spaces, which silently make `NP VP` one word."""
+    for word in table.words:
+        if not table.nonterminal_index.keys().isdisjoint(word.split()):
+            logging.getLogger("pcfgkit").warning(
+                "%s: %s is read as one word; separate symbols with ordinary spaces",
+                source,
+                excerpt(word),
+            )
+            return
 
 
 def _with_words(table: RuleTable) -> RuleTable:
