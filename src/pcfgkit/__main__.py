@@ -1,0 +1,3 @@
+from pcfgkit.cli.main import main
+
+main()

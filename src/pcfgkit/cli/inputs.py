@@ -1,0 +1,43 @@
+"""Loading what a command reads, and checking that its output will not destroy it."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pcfgkit as pk
+from pcfgkit.cli.console import say
+from pcfgkit.errors import UsageError
+from pcfgkit.formats.files import check_writable, source_name
+
+
+def check_paths(output: str, *inputs: str) -> None:
+    """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
+    if inputs.count("-") > 1:
+        raise UsageError("only one input can come from standard input; name a file for the other")
+    for path in inputs:
+        if output != "-" and _same_file(path, output):
+            raise UsageError(
+                f"the output {output} would overwrite the input {source_name(path)}; "
+                "choose another -o"
+            )
+    check_writable(output)
+    if "-" in inputs and sys.stdin.isatty():
+        say("reading from the keyboard; end with Ctrl-D")
+
+
+def _same_file(source: str, output: str) -> bool:
+    with suppress(OSError):
+        status = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
+        return stat.S_ISREG(status.st_mode) and os.path.samestat(status, Path(output).stat())
+    return False
+
+
+def load_grammar(
+    path: str, format: str | None, start: str | None, encoding: str | None, normalize: bool
+) -> pk.Grammar:
+    grammar = pk.Grammar.load(path, format=format, start=start, encoding=encoding)
+    return grammar.normalized() if normalize else grammar

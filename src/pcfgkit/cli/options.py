@@ -1,0 +1,43 @@
+"""Arguments and options that several commands share. Paths are strings, as `-` is one."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+_FORMATS = "pcfg, cfg, lt or gr"
+
+CorpusFile = Annotated[
+    str, Argument(metavar="CORPUS", help="A sentence per line; - is standard input.")
+]
+GrammarFile = Annotated[str, Option("--grammar", "-g", metavar="FILE", help="The grammar.")]
+Output = Annotated[
+    str, Option("--output", "-o", metavar="FILE", help="Where to write; - is standard output.")
+]
+Format = Annotated[
+    str | None, Option(metavar="NAME", help=f"The grammar's format, if not its suffix: {_FORMATS}.")
+]
+OutputFormat = Annotated[
+    str | None, Option(metavar="NAME", help=f"The output's format, if not its suffix: {_FORMATS}.")
+]
+Start = Annotated[
+    str | None, Option(metavar="SYMBOL", help="The start symbol, in place of the grammar's.")
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The encoding of the inputs, such as shift_jis.")
+]
+GrammarEncoding = Annotated[
+    str | None, Option(metavar="NAME", help="The grammar's encoding, if it is not --encoding.")
+]
+Normalize = Annotated[
+    bool, Option("--normalize", help="First scale each parent's weights to sum to 1.")
+]
+EmptySentences = Annotated[
+    bool, Option("--empty-sentences", help="Read a blank line as the sentence of no words.")
+]
+EndToken = Annotated[
+    bool, Option("--end-token", help="Count an end token per sentence in the perplexity.")
+]
+Threads = Annotated[
+    int | None, Option(metavar="N", min=1, help="Threads to use.  [default: every usable core]")
+]
+Json = Annotated[bool, Option("--json", help="Write JSON Lines.")]

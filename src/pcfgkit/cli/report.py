@@ -1,0 +1,67 @@
+"""Figures as text and as JSON."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+
+import pcfgkit as pk
+from pcfgkit.cli.console import progress_bar, say
+from pcfgkit.formats.files import write_lines
+from pcfgkit.formats.lines import printable
+
+_MOST_LINES_NAMED = 20
+_SIX_DIGITS_OF_ANY_SIZE = Context(prec=6, Emin=MIN_EMIN, Emax=MAX_EMAX)
+_LOG_FLOAT_RANGE = 700
+
+
+def write_results(output: str, lines: Iterable[str]) -> None:
+    progress_bar.hide()
+    write_lines(output, lines)
+
+
+def json_line(**fields: object) -> str:
+    """One JSON object. JSON has no infinities, so they become null."""
+    row = {
+        name: None if isinstance(value, float) and not math.isfinite(value) else value
+        for name, value in fields.items()
+    }
+    return printable(json.dumps(row, ensure_ascii=False))
+
+
+def exp_text(log: float) -> str:
+    """e to this power, to six digits, however far outside the range of a float."""
+    if math.isinf(log) or abs(log) < _LOG_FLOAT_RANGE:
+        return f"{math.exp(log):.6g}"
+    return f"{Decimal(log).exp(_SIX_DIGITS_OF_ANY_SIZE).normalize(_SIX_DIGITS_OF_ANY_SIZE):e}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def perplexity_text(result: pk.Perplexity) -> str:
+    """The perplexity, always with the share of sentences that it covers."""
+    value = "undefined" if result.value is None else f"{result.value:.6g}"
+    share = result.parsed / max(result.sentences, 1)
+    return (
+        f"log likelihood {result.log_likelihood:.6f}, perplexity {value}, "
+        f"{result.parsed:,} of {counted(result.sentences, 'sentence')} parsed ({share:.1%})"
+    )
+
+
+def unparsed_lines(corpus: pk.Corpus, log_probs: Iterable[float]) -> list[int]:
+    return [line for line, log in zip(corpus.lines, log_probs, strict=True) if log == -math.inf]
+
+
+def say_unparsed(lines: Sequence[int]) -> None:
+    if lines:
+        named = ", ".join(map(str, lines[:_MOST_LINES_NAMED]))
+        rest = len(lines) - _MOST_LINES_NAMED
+        say(
+            f"no parse for {counted(len(lines), 'sentence')}, left out of the totals: "
+            f"line{'s' if len(lines) > 1 else ''} {named}"
+            + (f" and {rest:,} more" if rest > 0 else "")
+        )

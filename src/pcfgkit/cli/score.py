@@ -1,0 +1,37 @@
+"""`pcfgkit score`."""
+
+import pcfgkit as pk
+from pcfgkit.cli import options, report
+from pcfgkit.cli.console import progress_bar, say
+from pcfgkit.cli.inputs import check_paths, load_grammar
+
+
+def score(
+    grammar_file: options.GrammarFile,
+    corpus_file: options.CorpusFile = "-",
+    output: options.Output = "-",
+    json: options.Json = False,
+    end_token: options.EndToken = False,
+    threads: options.Threads = None,
+    empty_sentences: options.EmptySentences = False,
+    normalize: options.Normalize = False,
+    start: options.Start = None,
+    format: options.Format = None,
+    encoding: options.Encoding = None,
+    grammar_encoding: options.GrammarEncoding = None,
+) -> None:
+    """Print each sentence's log probability, and the perplexity."""
+    check_paths(output, grammar_file, corpus_file)
+    grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
+    corpus = pk.read_corpus(corpus_file, encoding=encoding, empty_sentences=empty_sentences)
+    log_probs = pk.log_prob(grammar, corpus, threads=threads, progress=progress_bar)
+    rows = zip(corpus.lines, log_probs.tolist(), map(" ".join, corpus), strict=True)
+    report.write_results(
+        output,
+        (
+            report.json_line(line=line, log_prob=log, sentence=text) if json else f"{log!r}\t{text}"
+            for line, log, text in rows
+        ),
+    )
+    report.say_unparsed(report.unparsed_lines(corpus, log_probs))
+    say(report.perplexity_text(pk.perplexity(corpus, log_probs, end_token=end_token)))
