@@ -1,16 +1,18 @@
-"""The entry point: the list of commands, and how each way of ending becomes an exit status."""
+"""The entry point: finds the commands, and says how each way of ending becomes an exit status."""
 
 import functools
 import io
 import os
+import pkgutil
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
-from pcfgkit.cli import chart, counts, extract, score, train
+from pcfgkit.cli import commands
 from pcfgkit.cli.console import say, terminal_feedback
 from pcfgkit.errors import PcfgError
 
@@ -63,8 +65,9 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in train.train, score.score, counts.counts, chart.chart, extract.extract:
-    app.command()(_guarded(_command))
+for _, _name, _ in pkgutil.iter_modules(commands.__path__):
+    _module = import_module(f"{commands.__name__}.{_name}")
+    app.command()(_guarded(getattr(_module, _name)))
 
 
 def run(arguments: Sequence[str]) -> int:

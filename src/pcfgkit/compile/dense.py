@@ -1,24 +1,23 @@
 """A grammar of binary and lexical rules as the dense kernel's arrays, and its gradient back."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+
 import numpy as np
 
-from pcfgkit.compile.layout import Outcome
-from pcfgkit.compile.memory import require_memory
 from pcfgkit.compile.ranges import Range, any_flushed
 from pcfgkit.compile.symbols import Symbols, indices
-from pcfgkit.kernels.arithmetic import PLAIN
-from pcfgkit.kernels.batch import Job, Report, aligned
+from pcfgkit.kernels.batch import Job, Report
 from pcfgkit.kernels.dense import arrays
 from pcfgkit.kernels.dense.arrays import in_lanes
 from pcfgkit.kernels.dense.passes import dense_passes
 from pcfgkit.kernels.host import LANES
 from pcfgkit.kernels.jit import kernel
 from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.scratch import aligned_zeros, borrowed, bytes_for
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.grammar import Grammar
-
-# A batch of this many columns fills the vectors well, and larger ones fall out of the cache.
-_COLUMNS = 256
 
 
 class DenseShape:
@@ -82,8 +81,7 @@ class DenseLayout:
         self.plan, self.symbols, shape = plan, plan.symbols, plan.shape
         self.flushes_weights = any_flushed(grammar.weights)
         self._weights = grammar.weights[plan.rules]
-        flat = aligned(sum(shape.sizes), PLAIN)
-        flat[:] = 0
+        flat = aligned_zeros(sum(shape.sizes))
         flat[plan.slots] = self._weights
         if not shape.has_root:
             flat[plan.root_at + shape.tags] = 1
@@ -91,45 +89,42 @@ class DenseLayout:
             shape.tags,
             shape.phrasal,
             plan.narrowest,
+            arrays.slab_for(shape.phrasal),
             arrays.split_rules(flat, shape.sizes),
             plan.symbols.lexicon(plan.entry_symbol, entry_weights),
         )
 
     def seconds(self, lengths: Ints) -> Floats:
         size, (per_span, per_word, _) = self.plan.shape.phrasal, self.plan.shape.sizes
-        words = lengths + 1.0
+        words = lengths.astype(np.float64) + 1
         return 1e-6 + 3e-11 * words * (per_word + words * (per_span / 2 + words * size**2 / 6))
 
-    def job_size(self, lengths: Ints, wanted: int) -> int:
-        longest = max(int(lengths[0]), 1)
-        # Shorter sentences cost as much as the longest, so only similar ones share a batch.
-        similar = int(np.count_nonzero(lengths[:4096] >= 0.8 * longest - 1))
-        most = max(2 * _COLUMNS // longest, 1)
-        count = min(similar, most, in_lanes(max(wanted, _COLUMNS // 2 // longest, 1)))
-        return count if count < LANES else count & -LANES
+    def job_size(self, wanted: int, length: int) -> int:
+        return in_lanes(wanted) if arrays.most_sentences(max(length, 1)) >= LANES else wanted
 
     def memory(self, sentences: int, length: int, outside: bool) -> int:
         gradient = 8 * sum(self.plan.shape.sizes) * outside
-        return arrays.work_bytes(self._arrays, sentences, length, outside) + gradient
+        return bytes_for(arrays.work_requests(self._arrays, sentences, length, outside)) + gradient
 
-    def run(self, job: Job, report: Report, range_: Range) -> Outcome:
-        grammar, batch, length = self._arrays, len(report.totals), int(job.offsets[1])
-        require_memory(self.memory(batch, length, job.outside), length)
-        work = arrays.allocate(grammar, batch, length, job.outside)
+    def run(self, job: Job, report: Report, range_: Range) -> Values:
+        with self._filled(job, report) as (gradient, _):
+            return gradient
+
+    def peaks(self, job: Job, report: Report) -> list[float]:
+        with self._filled(job, report) as (_, work):
+            rows = [arrays.row_at(self._arrays, work, w) for w in range(1, work.length + 2)]
+            return [work.inside[start:end].max() for start, end in pairwise(rows)]
+
+    @contextmanager
+    def _filled(self, job: Job, report: Report) -> Iterator[tuple[Values, arrays.Work]]:
+        grammar, length = self._arrays, int(job.offsets[1])
+        requests = arrays.work_requests(grammar, len(report.totals), length, job.outside)
         sizes = [size * job.outside for size in self.plan.shape.sizes]
-        gradient = aligned(sum(sizes), PLAIN)
-        gradient[:] = 0
-        kernel(dense_passes, "plain")(
-            grammar, job, work, report, arrays.split_rules(gradient, sizes)
-        )
-
-        def cells(width: int) -> Values:
-            rows = work.inside[arrays.row_at(grammar, work, width) :][
-                : grammar.phrasal * work.pitch
-            ]
-            return rows.reshape(grammar.phrasal, work.pitch)[:, batch - 1 :: batch]
-
-        return Outcome(gradient, cells)
+        gradient, run = aligned_zeros(sum(sizes)), kernel(dense_passes, "plain")
+        with borrowed(requests) as memory:
+            work = arrays.Work(0, 1, length, arrays.pitch_for(length), *memory)
+            run(grammar, job, work, report, arrays.split_rules(gradient, sizes))
+            yield gradient, work
 
     def rule_counts(self, gradient: Values) -> Floats:
         counts = np.zeros(len(self.symbols.table))

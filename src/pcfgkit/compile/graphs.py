@@ -65,7 +65,9 @@ def _waves(heads: Ints, needed_by: Ints, needed: Ints, size: int) -> Iterator[In
 
 def rules_where_all(table: RuleTable, child_passes: Bools) -> Bools:
     """The rules whose children all pass, given a verdict for each entry of `table.children`."""
-    return np.bincount(table.rule_of_child[~child_passes], minlength=len(table)) == 0
+    result = np.ones(len(table), bool)
+    result[table.rule_of_child[~child_passes]] = False
+    return result
 
 
 def per_child(table: RuleTable, per_nonterminal: Bools, for_words: bool) -> Bools:

@@ -1,18 +1,12 @@
 """What the rest of the library needs from a grammar compiled for one kernel."""
 
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from pcfgkit.compile.ranges import Range
 from pcfgkit.compile.symbols import Symbols
 from pcfgkit.kernels.batch import Job, Report
 from pcfgkit.kernels.packs import Values
 from pcfgkit.model.arrays import Floats, Ints
-
-
-class Outcome(NamedTuple):
-    gradient: Values  # ∂ln Z/∂w for the layout's own weights; adds across jobs.
-    cells: Callable[[int], Values]  # The last sentence's inside weights of a given width.
 
 
 class Layout(Protocol):
@@ -27,13 +21,17 @@ class Layout(Protocol):
     def seconds(self, lengths: Ints) -> Floats:
         """A rough time for the inside pass on a sentence of each length."""
 
-    def job_size(self, lengths: Ints, wanted: int) -> int:
-        """How many of these sentences, longest first, suit one job, if about `wanted` should."""
+    def job_size(self, wanted: int, length: int) -> int:
+        """About `wanted` sentences of this length, rounded up to suit the kernel."""
 
     def memory(self, sentences: int, length: int, outside: bool) -> int:
         """The most bytes that a job touches."""
 
-    def run(self, job: Job, report: Report, range_: Range) -> Outcome: ...
+    def run(self, job: Job, report: Report, range_: Range) -> Values:
+        """Fill the report. Returns ∂ln Z/∂w for the layout's own weights; jobs' results add."""
+
+    def peaks(self, job: Job, report: Report) -> list[float]:
+        """For a job of one sentence, the largest inside weight of each width from 1 up."""
 
     def rule_counts(self, gradient: Values) -> Floats:
         """Expected counts for the grammar's rules, with 0 for the lexical ones."""

@@ -8,6 +8,7 @@ unknowns are scaled by their best trees so that weights of any size fit in float
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ def products(weights: Values, term_of: Ints, factors: Values) -> Values:
     result = weights.copy()
     place = np.arange(len(term_of)) - np.searchsorted(term_of, term_of)
     order, offsets = grouped(place, 0)
-    for start, end in zip(offsets[:-1], offsets[1:], strict=True):
+    for start, end in pairwise(offsets):
         terms = term_of[order[start:end]]
         result[terms] = times(result[terms], factors[order[start:end]])
     return result

@@ -1,9 +1,11 @@
 """Any grammar as the sparse kernel's arrays, and its gradient back as counts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from pcfgkit.compile.empties import Empties, name_some
-from pcfgkit.compile.layout import Outcome
 from pcfgkit.compile.memory import require_memory
 from pcfgkit.compile.ranges import Range, any_flushed, in_range
 from pcfgkit.compile.roots import products
@@ -16,6 +18,7 @@ from pcfgkit.kernels.arithmetic import WIDE
 from pcfgkit.kernels.batch import Job, Report
 from pcfgkit.kernels.jit import kernel
 from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.scratch import borrowed, bytes_for
 from pcfgkit.kernels.sparse import arrays
 from pcfgkit.kernels.sparse.passes import sparse_passes
 from pcfgkit.kernels.wide import is_infinite, times, to_float, wide
@@ -114,21 +117,21 @@ class SparseLayout:
         size = lengths + 2.0
         return 1e-9 * size**2 * (per_span + size * per_split / 6)
 
-    def job_size(self, lengths: Ints, wanted: int) -> int:
+    def job_size(self, wanted: int, length: int) -> int:
         return wanted
 
     def memory(self, sentences: int, length: int, outside: bool) -> int:
-        return arrays.work_bytes(self.arrays(Range.FLUSH), length, outside)
+        return bytes_for(arrays.work_requests(self.arrays(Range.FLUSH), length, outside))
 
-    def run(self, job: Job, report: Report, range_: Range) -> Outcome:
-        grammar = self.arrays(range_)
-        gradient, work = fill(grammar, job, report)
-        length = int(job.offsets[-1] - job.offsets[-2])
+    def run(self, job: Job, report: Report, range_: Range) -> Values:
+        with filled(self.arrays(range_), job, report) as (gradient, _):
+            return gradient
 
-        def cells(width: int) -> Values:
-            return chart_view(grammar, work.inside, length).diagonal(-width, 0, 2)
-
-        return Outcome(gradient, cells)
+    def peaks(self, job: Job, report: Report) -> list[float]:
+        grammar, length = self.arrays(Range.FLUSH), len(job.tokens)
+        with filled(grammar, job, report) as (_, work):
+            chart = chart_view(grammar, work.inside, length)
+            return [chart.diagonal(-width, 0, 2).max() for width in range(1, length + 1)]
 
     def rule_counts(self, gradient: Values) -> Floats:
         plan, count = self.plan, len(self.plan.splits.rule)
@@ -146,16 +149,20 @@ def _counts(weights: Values, gradient: Values) -> Floats:
     return weights * gradient
 
 
-def fill(grammar: arrays.SparseGrammar, job: Job, report: Report) -> tuple[Values, arrays.Work]:
-    """Run the kernel. The rows that it leaves behind are those of the job's last sentence."""
+@contextmanager
+def filled(
+    grammar: arrays.SparseGrammar, job: Job, report: Report
+) -> Iterator[tuple[Values, arrays.Work]]:
+    """Run the kernel. Gives the gradient, and the rows of the job's last sentence."""
     length, dtype = int(job.offsets[1]), grammar.empty.dtype
-    require_memory(arrays.work_bytes(grammar, length, job.outside), length)
-    work = arrays.allocate(grammar, length, job.outside)
+    requests = arrays.work_requests(grammar, length, job.outside)
+    require_memory(bytes_for(requests), length)
     gradient = np.zeros(len(grammar.trie.rule_pair) + grammar.phrasal, dtype)
-    kernel(sparse_passes, "wide" if dtype == WIDE else "plain")(
-        grammar, job, work, report, gradient
-    )
-    return gradient, work
+    run = kernel(sparse_passes, "wide" if dtype == WIDE else "plain")
+    with borrowed(requests) as memory:
+        work = arrays.work_from(memory)
+        run(grammar, job, work, report, gradient)
+        yield gradient, work
 
 
 def chart_view(grammar: arrays.SparseGrammar, rows: arrays.Weights, length: int) -> Values:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.ranges import Range
-from pcfgkit.compile.sparse import chart_view, fill
+from pcfgkit.compile.sparse import chart_view, filled
 from pcfgkit.errors import UsageError
 from pcfgkit.inference.encoding import Batch, word_numbers
 from pcfgkit.inference.passes import prepare
@@ -109,11 +109,11 @@ def chart(grammar: Grammar, words: Sentence) -> Chart:
 
     def work(stop: Bools) -> Chart:
         job, report = prepare(symbols, batch, np.zeros_like(tokens), Range.WIDE, True, stop)
-        rows = fill(arrays, job, report)[1]
-        inside, outside = (
-            chart_view(arrays, each, length)[:, symbols.of_nonterminal]
-            for each in (rows.inside, rows.outside)
-        )
+        with filled(arrays, job, report) as (_, rows):
+            inside, outside = (
+                chart_view(arrays, each, length)[:, symbols.of_nonterminal]
+                for each in (rows.inside, rows.outside)
+            )
         return Chart(grammar, words, inside, outside)
 
     return run_alone(work, 20 * float(layout.seconds(batch.lengths)[0]))

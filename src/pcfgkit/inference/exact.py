@@ -45,13 +45,13 @@ def evaluate(compiled: Compiled, layout: Layout, batch: Batch, outside: bool, st
     is_exact = _inside_is_exact(compiled, layout, batch, shifts, passes, stop)
     if outside:
         is_exact &= _outside_is_exact(batch, passes)
-        if is_exact.all() and not passes.outcome.gradient.max() < _LARGEST_GRADIENT:
+        if is_exact.all() and not passes.gradient.max() < _LARGEST_GRADIENT:
             is_exact[:] = False
     if stop[0] or is_exact.all():
         if not outside:
             return Shard(passes.log_probs, None, [])
         leaves = leaf_rules(layout.symbols, batch.tokens), passes.report.leaf_counts
-        return Shard(passes.log_probs, passes.outcome.gradient, [leaves])
+        return Shard(passes.log_probs, passes.gradient, [leaves])
 
     log_probs, good, bad = passes.log_probs, np.flatnonzero(is_exact), np.flatnonzero(~is_exact)
     del passes
@@ -95,7 +95,7 @@ def _evaluate_wide(compiled: Compiled, batch: Batch, outside: bool, stop: Bools)
     passes = run_passes(layout, batch, np.zeros_like(batch.tokens), Range.WIDE, outside, stop)
     if stop[0] or not outside:
         return Shard(passes.log_probs, None, [])
-    counts = layout.rule_counts(passes.outcome.gradient)
+    counts = layout.rule_counts(passes.gradient)
     used = np.flatnonzero(counts)
     leaves = leaf_rules(layout.symbols, batch.tokens), to_float(passes.report.leaf_counts)
     return Shard(passes.log_probs, None, [(used, counts[used]), leaves])

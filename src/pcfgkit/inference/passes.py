@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.layout import Layout, Outcome
+from pcfgkit.compile.layout import Layout
 from pcfgkit.compile.ranges import Range, in_range
 from pcfgkit.compile.symbols import Symbols
 from pcfgkit.inference.encoding import Batch
@@ -22,7 +22,7 @@ _LARGEST_SHIFT = 1000
 class Passes(NamedTuple):
     log_probs: Floats
     report: Report
-    outcome: Outcome
+    gradient: Values
 
 
 def prepare(
@@ -42,11 +42,11 @@ def run_passes(
     layout: Layout, batch: Batch, shifts: Ints, range_: Range, outside: bool, stop: Bools
 ) -> Passes:
     job, report = prepare(layout.symbols, batch, shifts, range_, outside, stop)
-    outcome = layout.run(job, report, range_)
+    gradient = layout.run(job, report, range_)
     totals = report.totals
     if totals.dtype != WIDE:
         totals = wide(totals, -per_sentence(shifts, batch.offsets))
-    return Passes(to_log(totals), report, outcome)
+    return Passes(to_log(totals), report, gradient)
 
 
 def per_sentence(values: Values, offsets: Ints) -> Values:
@@ -75,17 +75,18 @@ def token_shifts(layout: Layout, word_shifts: Ints, batch: Batch, stop: Bools) -
             break
         while 3 * probe <= end - start:
             prefix = Batch(batch.tokens[start : start + probe], np.array([0, probe]), np.ones(1))
-            outcome = run_passes(layout, prefix, own[:probe], Range.FLUSH, False, stop).outcome
-            running = np.round(_bits_per_word(outcome, probe) * np.arange(len(own) + 1))
+            peaks = layout.peaks(
+                *prepare(layout.symbols, prefix, own[:probe], Range.FLUSH, False, stop)
+            )
+            running = np.round(_bits_per_word(peaks) * np.arange(len(own) + 1))
             own[:] = (own - np.diff(running)).clip(-_LARGEST_SHIFT, _LARGEST_SHIFT)
             probe *= 4
     return shifts
 
 
-def _bits_per_word(outcome: Outcome, length: int) -> float:
+def _bits_per_word(peaks: list[float]) -> float:
     """How fast inside weights grow, judged by the widest spans that are in range."""
-    for width in range(length, 1, -1):
-        largest = float(outcome.cells(width).max())
-        if 0 < largest < math.inf:
-            return math.log2(largest) / width
+    for width in range(len(peaks), 1, -1):
+        if 0 < peaks[width - 1] < math.inf:
+            return math.log2(peaks[width - 1]) / width
     return 0.0

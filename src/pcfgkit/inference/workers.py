@@ -2,13 +2,16 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pcfgkit.compile.layout import Layout
+from pcfgkit.compile.memory import require_memory
 from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import Bools, Ints
 
@@ -16,7 +19,7 @@ MEMORY_BUDGET = 256 << 20
 """For all the jobs under way. A job that needs more runs alone."""
 
 # Long enough to outweigh a job's overhead, short enough to share the work and to show progress.
-_SHORTEST_JOB, _LONGEST_JOB, _JOBS = 2e-4, 2e-2, 24
+_SHORTEST_JOB, _LONGEST_JOB, _JOBS = 2e-4, 2e-2, 6
 # Below this a second thread does not pay, and Ctrl-C can wait for the kernel.
 _WORTH_A_THREAD = 3e-4
 
@@ -30,16 +33,33 @@ class Chunk(NamedTuple):
     memory: int
 
 
+def _usable_cores() -> tuple[int, ...]:
+    if hasattr(os, "sched_getaffinity"):
+        return tuple(sorted(os.sched_getaffinity(0)))
+    return tuple(range(os.cpu_count() or 1))
+
+
 def thread_count(threads: int | None) -> int:
-    if threads is None:
-        return (
-            len(os.sched_getaffinity(0))
-            if hasattr(os, "sched_getaffinity")
-            else os.cpu_count() or 1
-        )
-    if threads < 1:
+    if threads is not None and threads < 1:
         raise UsageError(f"threads is {threads}; use 1 or more")
-    return threads
+    return threads or len(_usable_cores())
+
+
+@lru_cache(maxsize=4)
+def _pool(threads: int, cores: tuple[int, ...], process: int) -> ThreadPoolExecutor:
+    """Workers that each keep to their own share of the cores.
+
+    Linux tends to stack threads that wake each other, as the GIL makes them do, on one core.
+    Pools are kept, since starting one takes as long as a small job, but not across a fork.
+    """
+    shares = [cores[worker::threads] for worker in range(threads)]
+
+    def keep_apart() -> None:
+        if hasattr(os, "sched_setaffinity") and threads <= len(cores):
+            with suppress(OSError):
+                os.sched_setaffinity(0, shares.pop())
+
+    return ThreadPoolExecutor(threads, "pcfgkit", keep_apart)
 
 
 def chunks_of(layout: Layout, lengths: Ints, outside: bool) -> list[Chunk]:
@@ -50,9 +70,10 @@ def chunks_of(layout: Layout, lengths: Ints, outside: bool) -> list[Chunk]:
         # Jobs shrink towards the end, so that the threads finish together.
         share = min(elapsed[-1] / _JOBS, (elapsed[-1] - elapsed[start]) / 4)
         until = elapsed[start] + min(max(share, _SHORTEST_JOB), _LONGEST_JOB)
-        wanted = min(int(elapsed.searchsorted(until)), len(lengths)) - start
-        end = start + layout.job_size(lengths[start:], max(wanted, 1))
+        wanted = max(int(elapsed.searchsorted(until)) - start, 1)
+        end = min(start + layout.job_size(wanted, int(lengths[start])), len(lengths))
         memory = layout.memory(end - start, int(lengths[start]), outside)
+        require_memory(memory, int(lengths[start]))
         chunks.append(Chunk(start, end, float(elapsed[end] - elapsed[start]), memory))
         start = end
     return chunks
@@ -60,7 +81,7 @@ def chunks_of(layout: Layout, lengths: Ints, outside: bool) -> list[Chunk]:
 
 def run_in_order(
     work: Callable[[Chunk, Bools], _Result], chunks: Sequence[Chunk], threads: int
-) -> Iterator[_Result]:
+) -> Generator[_Result, None, None]:
     """`work(chunk, stop)` for each chunk. `stop[0]` is set when results are no longer wanted.
 
     The calling thread only waits, so it sees Ctrl-C at once even if there is a single worker.
@@ -69,7 +90,7 @@ def run_in_order(
     if sum(chunk.seconds for chunk in chunks) < _WORTH_A_THREAD:
         yield from (work(chunk, stop) for chunk in chunks)
         return
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="pcfgkit")
+    pool = _pool(threads, _usable_cores(), os.getpid())
     started: deque[tuple[Future[_Result], int]] = deque()
     reserved = 0
     try:
@@ -86,7 +107,8 @@ def run_in_order(
             yield started.popleft()[0].result()
     finally:
         stop[0] = True
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future, _ in started:
+            future.cancel()
 
 
 def run_alone(work: Callable[[Bools], _Result], seconds: float) -> _Result:

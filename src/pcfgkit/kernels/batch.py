@@ -1,11 +1,11 @@
 """What every layout's kernel takes and gives back."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pcfgkit.kernels.packs import TILE, Values
+from pcfgkit.kernels.packs import Values
 from pcfgkit.model.arrays import Bools, Ints
 
 Indices = NDArray[np.uint32]
@@ -39,10 +39,3 @@ class Report(NamedTuple):
     underflowed: Bools  # Per sentence, whether the inside pass may have.
     leaf_offsets: Ints  # Where each token's lexicon entries start in `leaf_counts`.
     leaf_counts: Values
-
-
-def aligned(size: int, dtype: np.dtype[Any]) -> Values:
-    """An uninitialised array that starts on a cache line, with a spare tile at its end."""
-    raw = np.empty((size + TILE) * dtype.itemsize + 64, np.uint8)
-    skip = -raw.__array_interface__["data"][0] % 64
-    return raw[skip : skip + (size + TILE) * dtype.itemsize].view(dtype)

@@ -39,7 +39,7 @@ def kernel(function: _Function, variant: str) -> _Function:
     source, and each set of argument types is a `variant` with its own entry.
     """
     copy = FunctionType(function.__code__, function.__globals__)
-    copy.__qualname__ = f"{function.__name__}_{variant}_{_source_digest()}"
+    copy.__qualname__ = f"{variant}_{function.__name__}_{_source_digest()}"
     try:
         return cast(_Function, numba.njit(copy, cache=True, **_OPTIONS))
     except RuntimeError:  # Neither the package nor the user's cache folder can be written.
@@ -54,8 +54,10 @@ def _source_digest() -> str:
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__qualname__.endswith(_source_digest()):
-            logging.getLogger("pcfgkit").info("compiling a kernel; later runs will skip this")
+        name = started.data["dispatcher"].py_func.__qualname__
+        if name.endswith(_source_digest()):
+            what = name.rpartition("_")[0].replace("_", " ")
+            logging.getLogger("pcfgkit").info("compiling %s; later runs will skip this", what)
 
     def on_end(self, ended: Any) -> None:
         """Nothing to add when a compilation ends."""

@@ -7,16 +7,18 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from pcfgkit.kernels.arithmetic import PLAIN
-from pcfgkit.kernels.batch import Lexicon, aligned
+from pcfgkit.kernels.batch import Lexicon
 from pcfgkit.kernels.dense.product import BLOCK_COLUMNS, BLOCK_ROWS
 from pcfgkit.kernels.host import LANES
 from pcfgkit.kernels.jit import step
-from pcfgkit.model.arrays import Floats
+from pcfgkit.kernels.scratch import Request
+from pcfgkit.model.arrays import Floats, Ints
 
 STRIP = BLOCK_COLUMNS * (1 if LANES == 8 else 3)
 """The most vectors of columns that are worked on at once."""
 
 _SLAB_BYTES = 1 << 18  # Keeps a slab of P in the second-level cache.
+_COLUMNS = 128  # Enough to fill the vectors; many more fall out of the cache.
 
 
 class Rules(NamedTuple):
@@ -33,6 +35,7 @@ class DenseGrammar(NamedTuple):
     tags: int
     phrasal: int
     narrowest: int  # The fewest words that a phrasal symbol covers: 1 or 2.
+    slab: int  # How many left children's P are held at once.
     rules: Rules
     lexicon: Lexicon
 
@@ -40,10 +43,10 @@ class DenseGrammar(NamedTuple):
 class Work(NamedTuple):
     """The chart's rows are separated by zeros, which shifted vectors run into."""
 
+    first: int  # The batch's first sentence in the job.
     batch: int
     length: int
     pitch: int
-    slab: int  # How many left children's P are held at once.
     inside: Floats
     outside: Floats
     siblings: Floats  # [vector of columns, sibling, A, lane]: the rules summed over a word's tags.
@@ -63,34 +66,45 @@ def row_at(grammar: DenseGrammar, work: Work, width: int) -> int:
     return LANES + (grammar.tags + (width - 1) * grammar.phrasal) * work.pitch
 
 
-def _plan(grammar: DenseGrammar, batch: int, length: int) -> tuple[int, int, list[int]]:
+def slab_for(phrasal: int) -> int:
+    return max(1, _SLAB_BYTES // (8 * phrasal * STRIP * LANES * BLOCK_ROWS)) * BLOCK_ROWS
+
+
+@step
+def pitch_for(columns: int) -> int:
+    """An odd number of cache lines, so that rows fall in different cache sets."""
+    return 8 * ((columns + 2 * LANES + 7) // 8 | 1)
+
+
+@step
+def most_sentences(length: int) -> int:
+    return min(in_lanes(max(_COLUMNS // length, 1)), max(4 * _COLUMNS // length, 1))
+
+
+@step
+def batch_size(offsets: Ints, first: int) -> int:
+    """How many sentences share a batch. Each costs as much as the first, which is the longest."""
+    length = offsets[first + 1] - offsets[first]
+    most, count = min(most_sentences(length), len(offsets) - 1 - first), 1
+    while count < most:
+        shortfall = length - (offsets[first + count + 1] - offsets[first + count])
+        # A vector's spare lanes are cheap to fill, and a new vector is not.
+        if 5 * shortfall > length + 5 or (shortfall > 0 and count % LANES == 0):
+            break
+        count += 1
+    return count
+
+
+def work_requests(
+    grammar: DenseGrammar, sentences: int, length: int, outside: bool
+) -> list[Request]:
+    """Room for any batch of a job with this many sentences, none of them longer than this."""
     tags, phrasal, strip = grammar.tags, grammar.phrasal, STRIP * LANES
-    # An odd number of cache lines, so that rows fall in different cache sets.
-    pitch = 8 * ((batch * length + 2 * LANES + 7) // 8 | 1)
-    slab = max(1, _SLAB_BYTES // (8 * phrasal * strip * BLOCK_ROWS)) * BLOCK_ROWS
-    chart = LANES + (tags + max(length, 1) * phrasal) * pitch
-    siblings = (tags + 2 * phrasal) * phrasal * in_lanes(batch * length) if tags else 0
-    return (
-        pitch,
-        slab,
-        [chart, siblings, slab * phrasal * strip, in_lanes(max(tags, phrasal)) * strip],
-    )
-
-
-def work_bytes(grammar: DenseGrammar, batch: int, length: int, outside: bool) -> int:
-    sizes = _plan(grammar, batch, length)[2]
-    return 8 * (sum(sizes) + outside * sizes[0])
-
-
-def allocate(grammar: DenseGrammar, batch: int, length: int, outside: bool) -> Work:
-    pitch, slab, (chart, *rest) = _plan(grammar, batch, length)
-    return Work(
-        batch,
-        length,
-        pitch,
-        slab,
-        *(aligned(size, PLAIN) for size in (chart, chart * outside, *rest)),
-    )
+    columns = min(sentences * length, max(4 * _COLUMNS, length), _COLUMNS + LANES * length)
+    chart = LANES + (tags + length * phrasal) * pitch_for(columns)
+    siblings = (tags + 2 * phrasal) * phrasal * in_lanes(columns) if tags else 0
+    pairs, transposed = grammar.slab * phrasal * strip, in_lanes(max(tags, phrasal)) * strip
+    return [(size, PLAIN) for size in (chart, chart * outside, siblings, pairs, transposed)]
 
 
 def split_rules(flat: Floats, sizes: list[int]) -> Rules:

@@ -1,32 +1,45 @@
-"""The inside and outside passes over a job's sentences, all at once."""
+"""The inside and outside passes over a job's sentences, a batch at a time."""
 
 from pcfgkit.kernels import float_mode
 from pcfgkit.kernels.batch import Job, Report
-from pcfgkit.kernels.dense.arrays import DenseGrammar, Rules, Work, row_at
+from pcfgkit.kernels.dense.arrays import DenseGrammar, Rules, Work, batch_size, pitch_for, row_at
 from pcfgkit.kernels.dense.phrasal import apply_phrasal
 from pcfgkit.kernels.dense.tagged import apply_tagged, sum_over_tags, sum_over_tags_adjoint
 from pcfgkit.kernels.host import LANES
 from pcfgkit.kernels.jit import step
-from pcfgkit.kernels.packs import TILE, clear
+from pcfgkit.kernels.packs import clear
 
 
 def dense_passes(
-    grammar: DenseGrammar, job: Job, work: Work, report: Report, gradient: Rules
+    grammar: DenseGrammar, job: Job, memory: Work, report: Report, gradient: Rules
 ) -> None:
-    """Add ∂ln Z/∂w to `gradient`. Shorter sentences are padded with a word that nothing emits."""
+    """Add ∂ln Z/∂w to `gradient`."""
+    first = 0
+    while job.offsets[first] < job.offsets[-1] and not job.stop[0]:
+        batch, length = batch_size(job.offsets, first), job.offsets[first + 1] - job.offsets[first]
+        inside, outside, siblings, pairs, transposed = memory[4:]
+        pitch = pitch_for(batch * length)
+        work = Work(first, batch, length, pitch, inside, outside, siblings, pairs, transposed)
+        _passes(grammar, job, work, report, gradient)
+        first += batch
+
+
+@step
+def _passes(grammar: DenseGrammar, job: Job, work: Work, report: Report, gradient: Rules) -> None:
+    """Shorter sentences are padded with a word that nothing emits."""
     saved = float_mode.enter(job.round_up)
-    clear(work.inside, 0, len(work.inside) - TILE)
+    clear(work.inside, 0, row_at(grammar, work, work.length + 1))
     _leaves(grammar, job, work, report, False)
     if grammar.tags:
         sum_over_tags(grammar, work)
     for width in range(2, work.length + 1):
         _apply(grammar, job, work, width, False, gradient)
     _roots(grammar, job, work, report, False, gradient)
-    report.underflowed[:] = float_mode.leave(saved)
+    report.underflowed[work.first : work.first + work.batch] = float_mode.leave(saved)
     if not job.outside:
         return
     saved = float_mode.enter(False)
-    clear(work.outside, 0, len(work.outside) - TILE)
+    clear(work.outside, 0, row_at(grammar, work, work.length + 1))
     _roots(grammar, job, work, report, True, gradient)
     for width in range(work.length, 1, -1):
         _apply(grammar, job, work, width, True, gradient)
@@ -50,9 +63,9 @@ def _apply(
 def _leaves(grammar: DenseGrammar, job: Job, work: Work, report: Report, outside: bool) -> None:
     """Write the words' inside weights, or read off the lexicon's counts."""
     lexicon = grammar.lexicon
-    for sentence in range(work.batch):
+    for sentence in range(work.first, work.first + work.batch):
         for token in range(job.offsets[sentence], job.offsets[sentence + 1]):
-            column = LANES + (token - job.offsets[sentence]) * work.batch + sentence
+            column = LANES + (token - job.offsets[sentence]) * work.batch + sentence - work.first
             first, last = lexicon.start[job.tokens[token]], lexicon.start[job.tokens[token] + 1]
             for entry in range(first, last):
                 at = column + lexicon.symbol[entry] * work.pitch
@@ -69,11 +82,13 @@ def _roots(
 ) -> None:
     """Sum each sentence's widest cell into its total, or start the outside pass there."""
     root = grammar.rules.root
-    for sentence in range(work.batch):
+    for sentence in range(work.first, work.first + work.batch):
         length = job.offsets[sentence + 1] - job.offsets[sentence]
         if length == 0 or (outside and report.totals[sentence] == 0):
             continue
-        first_tag = row_at(grammar, work, length) - grammar.tags * work.pitch + sentence
+        first_tag = (
+            row_at(grammar, work, length) - grammar.tags * work.pitch + sentence - work.first
+        )
         for symbol in range(0 if length == 1 else grammar.tags, grammar.tags + grammar.phrasal):
             at = first_tag + symbol * work.pitch
             if outside:

@@ -27,8 +27,8 @@ def apply_phrasal(
         right = row_at(grammar, work, width - narrowest) + column + narrowest * work.batch
         if outside:
             transpose(work, adjoint, parent, size, strip)
-        for first in range(0, size, work.slab):
-            slab, at = min(work.slab, size - first), first * size * parents
+        for first in range(0, size, grammar.slab):
+            slab, at = min(grammar.slab, size - first), first * size * parents
             left = row_at(grammar, work, narrowest) + first * pitch + column
             for lane in range(0, strip, LANES):
                 lanewise_product(
@@ -82,7 +82,7 @@ def transpose(work: Work, chart: Floats, at: int, rows: int, strip: int) -> None
 def add_gradient(
     work: Work, gradient: Floats, at: int, pairs: int, across: int, strip: int
 ) -> None:
-    """gradient[pair, symbol] += Σ_column work.pairs[pair, column] · work.transposed[column, symbol]"""
+    """gradient[pair, symbol] += Σ_column pairs[pair, column] · transposed[column, symbol]."""
     scalar_product(
         (gradient, at, across, LANES),
         (work.pairs, 0, strip, 1),

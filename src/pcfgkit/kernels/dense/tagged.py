@@ -72,7 +72,7 @@ def sum_over_tags_adjoint(grammar: DenseGrammar, work: Work, gradient: Floats) -
             group_end = (
                 tags if first < tags else tags + size if first < tags + size else tags + 2 * size
             )
-            slab, at = min(work.slab, group_end - first), first * size * across
+            slab, at = min(grammar.slab, group_end - first), first * size * across
             for lane in range(0, strip, LANES):
                 _siblings_adjoint(grammar, work, first, slab, column + lane, lane, strip)
             add_gradient(work, gradient, at, slab * size, across, strip)

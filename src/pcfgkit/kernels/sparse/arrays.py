@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcfgkit.kernels.batch import Indices, Lexicon, aligned
+from pcfgkit.kernels.batch import Indices, Lexicon
 from pcfgkit.kernels.closure import Closure
 from pcfgkit.kernels.packs import TILE, Values
+from pcfgkit.kernels.scratch import Request
 from pcfgkit.model.arrays import Ints
 
 GUARD = 8
@@ -81,38 +82,31 @@ def row_pitch(length: int) -> int:
     return (length + TILE) & -TILE
 
 
-def _row_sizes(grammar: SparseGrammar, length: int) -> tuple[int, int, int, int]:
-    pitch = row_pitch(length)
-    return (
+def work_requests(grammar: SparseGrammar, length: int, outside: bool) -> list[Request]:
+    """Room for the worst sentence of this length. Most of it is never touched."""
+    pitch, pairs, nodes = row_pitch(length), len(grammar.pairs.parent), len(grammar.trie.symbol)
+    rows = [
         (length + 1) * grammar.phrasal * pitch,
         (grammar.symbols - grammar.phrasal) * pitch,
-        len(grammar.pairs.parent) * length * (pitch + TILE) // 2,
-        len(grammar.trie.symbol) * (pitch + GUARD),
-    )
+        pairs * length * (pitch + TILE) // 2,
+        nodes * (pitch + GUARD),
+    ]
+    value, integer, index = grammar.empty.dtype, np.dtype(np.int64), np.dtype(np.uint32)
+    return [
+        *((size, value) for size in rows),
+        *((size * outside, value) for size in rows),
+        (grammar.phrasal * pitch, value),
+        (grammar.phrasal, value),
+        (grammar.symbols, integer),
+        (length, integer),
+        (length * pairs, integer),
+        (length * pairs, _LIVE_PAIR),
+        (2 * length, integer),
+        (nodes + 1, index),
+        (nodes + 1, integer),
+        (pitch, index),
+    ]
 
 
-def work_bytes(grammar: SparseGrammar, length: int, outside: bool) -> int:
-    """The most memory that a sentence of this length can touch."""
-    rows = sum(_row_sizes(grammar, length)) * grammar.empty.itemsize
-    return rows * (1 + outside) + 32 * len(grammar.pairs.parent) * length
-
-
-def allocate(grammar: SparseGrammar, length: int, outside: bool) -> Work:
-    dtype: np.dtype[Any] = grammar.empty.dtype
-    inside = Weights(*(aligned(size, dtype) for size in _row_sizes(grammar, length)))
-    slots = length * len(grammar.pairs.parent)
-    nodes = len(grammar.trie.symbol) + 1
-    return Work(
-        inside=inside,
-        outside=Weights(*(aligned(len(rows), dtype) for rows in inside)) if outside else inside,
-        pending=aligned(grammar.phrasal * row_pitch(length), dtype),
-        cell=aligned(grammar.phrasal, dtype),
-        ends=np.empty(grammar.symbols, np.int64),
-        next_word=np.empty(length, np.int64),
-        pair_row=np.empty(slots, np.int64),
-        live_pairs=np.empty(slots, _LIVE_PAIR),
-        live_counts=np.empty(2 * length, np.int64),
-        queue=np.empty(nodes, np.uint32),
-        first_child=np.empty(nodes, np.int64),
-        positions=np.empty(row_pitch(length), np.uint32),
-    )
+def work_from(arrays: list[NDArray[Any]]) -> Work:
+    return Work(Weights(*arrays[:4]), Weights(*arrays[4:8]), *arrays[8:])

@@ -21,7 +21,7 @@ _SKIP = 64
 
 @step
 def sum_rules(grammar: SparseGrammar, work: Work, end: int, count: int, used: int) -> int:
-    """Fold `count` trie rows into F, whose first `used` values are taken. Returns the new `used`."""
+    """Fold `count` trie rows into F, where `used` values are taken. Returns how many now are."""
     trie, pairs = grammar.trie, grammar.pairs
     sums, length = work.inside.pairs, padded(end + 1)
     column, next_column = end * len(pairs.parent), (end + 1) * len(pairs.parent)

@@ -1,4 +1,4 @@
-"""The public names. Use them as `pcfgkit.<name>`."""
+"""Public names: grammars, scores, charts and training."""
 
 from pcfgkit.errors import (
     DivergenceError,

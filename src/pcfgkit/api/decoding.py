@@ -1,0 +1,3 @@
+"""Public names: trees of a sentence."""
+
+__all__: list[str] = []

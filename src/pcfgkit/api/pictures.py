@@ -1,0 +1,3 @@
+"""Public names: diagnosis and pictures."""
+
+__all__: list[str] = []

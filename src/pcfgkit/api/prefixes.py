@@ -1,0 +1,3 @@
+"""Public names: prefixes, surprisal and samples."""
+
+__all__: list[str] = []

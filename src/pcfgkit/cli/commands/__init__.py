@@ -1,0 +1,1 @@
+"""One module per subcommand, with a function of the same name. `cli.main` finds them."""

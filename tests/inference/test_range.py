@@ -1,0 +1,132 @@
+"""Which sentences need the wide range, and what happens at the edges of convergence."""
+
+import math
+
+import numpy as np
+import pytest
+from cases import close_to
+
+import pcfgkit as pk
+from pcfgkit.inference import exact
+
+
+@pytest.fixture
+def widened(monkeypatch):
+    """The lengths of the sentences that were redone in wide range."""
+    lengths, original = [], exact._evaluate_wide
+
+    def spy(compiled, batch, *rest):
+        lengths.extend(batch.lengths.tolist())
+        return original(compiled, batch, *rest)
+
+    monkeypatch.setattr(exact, "_evaluate_wide", spy)
+    return lengths
+
+
+def log_catalan(count):
+    return math.lgamma(2 * count + 1) - math.lgamma(count + 1) - math.lgamma(count + 2)
+
+
+@pytest.mark.parametrize("layout", ["sparse", "dense"])
+@pytest.mark.parametrize(("branch", "length"), [(1e-3, 400), (500.0, 400), (0.4, 700)])
+def test_long_sentences_stay_in_float64(widened, layout, branch, length):
+    grammar = pk.Grammar.from_string(f"S -> S S [{branch}] | 'a' [1e-9]")
+    counts, [found] = pk.expected_counts(grammar, [["a"] * length], layout=layout)
+    expected = log_catalan(length - 1) + (length - 1) * math.log(branch) + length * math.log(1e-9)
+    assert [found, *counts] == close_to([expected, length - 1, length], 1e-11)
+    assert widened == []
+
+
+@pytest.mark.parametrize("layout", ["sparse", "dense"])
+@pytest.mark.parametrize("length", [10, 300])
+def test_harmless_underflow_stays_in_float64(widened, layout, length):
+    grammar = pk.Grammar.from_string(
+        "S -> S S [0.01] | T T [1e-320] | 'a' [0.001]\nT -> T T [1e-250] | 'a' [1e-200]"
+    )
+    [found] = pk.expected_counts(grammar, [["a"] * length], layout=layout).log_probs
+    expected = log_catalan(length - 1) + (length - 1) * math.log(0.01) + length * math.log(0.001)
+    assert found == close_to(expected, 1e-11)
+    assert widened == []
+
+
+@pytest.mark.parametrize("layout", ["sparse", "dense"])
+def test_only_the_sentence_in_trouble_is_redone(widened, layout):
+    grammar = pk.Grammar.from_string("S -> 'a' S [1e-200] | 'b' S [0.5] | 'c' [0.5]")
+    counts, log_probs = pk.expected_counts(grammar, ["a a a c", "b b b c", "b c"], layout=layout)
+    assert widened == [4]
+    assert counts.tolist() == close_to([3, 4, 3])
+    assert log_probs[0] == close_to(3 * math.log(1e-200) + math.log(0.5))
+
+
+def test_a_subnormal_weight_is_not_zero():
+    grammar = pk.Grammar.from_string("S -> 'a' 'b' [5e-324] | 'c' [1e-310]")
+    counts, log_probs = pk.expected_counts(grammar, ["a b", "c"])
+    assert log_probs.tolist() == close_to([math.log(5e-324), math.log(1e-310)])
+    assert counts.tolist() == close_to([1, 1])
+
+
+def test_the_callers_floating_point_mode_is_restored():
+    pk.log_prob(pk.Grammar.from_string("S -> 'a' S [1e-200] | 'a' [1]"), ["a a a a"])
+    assert np.float64(1e-300) * 1e-20 > 0
+    assert np.float64(1) + 1e-30 == 1
+
+
+@pytest.mark.parametrize(
+    "empty_rules",
+    [
+        "E E [0.5] | [0.5]",
+        "E E [0.5] | [0.1] | F [0.4]\nF -> [1]",
+        "E E E [0.25] | [0.5] | E [0.25]",
+    ],
+)
+def test_a_critical_empty_weight_is_exact_and_has_no_counts(empty_rules):
+    grammar = pk.Grammar.from_string(f"S -> 'a' E [1]\nE -> {empty_rules}")
+    assert pk.log_prob(grammar, ["a"]) == pytest.approx([0], abs=1e-12)
+    with pytest.raises(pk.DivergenceError, match="E"):
+        pk.expected_counts(grammar, ["a"])
+
+
+def test_a_nearly_critical_empty_weight():
+    grammar = pk.Grammar.from_string("S -> 'a' E [1]\nE -> E E [0.5000001] | [0.4999999]")
+    assert pk.log_prob(grammar, ["a"]) == pytest.approx(
+        [math.log(0.4999999 / 0.5000001)], abs=1e-12
+    )
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "Loop -> Loop [1] | 'a' [1]",
+        "Loop -> B [0.1] | C [0.2] | Loop [0.7] | 'a' [1]\nB -> Loop [1]\nC -> Loop [1]",
+        "Loop -> Loop E [2] | 'a' [1]\nE -> [0.5]",
+        "Loop -> Loop Loop [0.6] | [0.6]",
+        "Loop -> Loop [1] | [1]",
+        "Loop -> Loop Loop [1e200] | [1e200]",
+    ],
+)
+def test_divergence_is_refused_only_if_a_tree_can_use_it(loop):
+    with pytest.raises(pk.DivergenceError, match="Loop"):
+        pk.log_prob(pk.Grammar.from_string(f"S -> 'a' [0.5] | 'a' Loop [0.5]\n{loop}"), ["a"])
+    for unusable in ("Loop [0]", "Loop Stuck [1]", "'b' [1]"):
+        grammar = pk.Grammar.from_string(f"S -> 'a' [0.5] | {unusable}\n{loop}")
+        counts, log_probs = pk.expected_counts(grammar, ["a", "a a"])
+        assert log_probs.tolist() == [math.log(0.5), -math.inf]
+        assert counts.tolist() == [1] + [0] * (len(counts) - 1)
+        assert pk.chart(grammar, "a").posterior("Loop", 0, 1) == 0
+
+
+def test_a_rule_with_many_optional_children_is_not_expanded():
+    grammar = pk.Grammar.from_string(f"S -> {'A ' * 60}[1]\nA -> 'a' [0.5] | [0.5]")
+    counts, [found] = pk.expected_counts(grammar, [["a"] * 20])
+    assert [found, *counts] == close_to([math.log(math.comb(60, 20) / 2**60), 1, 20, 40])
+
+
+def test_a_unary_chain_of_thousands():
+    text = "\n".join(f"A{i} -> A{i + 1} [0.5]" for i in range(3000)) + "\nA3000 -> 'a' [1]"
+    counts, [found] = pk.expected_counts(pk.Grammar.from_string(text), ["a"])
+    assert [found, *counts] == close_to([3000 * math.log(0.5)] + [1] * 3001)
+
+
+def test_a_sentence_too_long_for_memory_is_refused():
+    with pytest.raises(pk.LimitError, match="2,000,000 words"):
+        pk.log_prob(pk.Grammar.from_string("S -> S S | 'a'"), [["a"] * 2_000_000])
