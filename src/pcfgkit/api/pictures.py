@@ -1,3 +1,6 @@
 """Public names: diagnosis and pictures."""
 
-__all__: list[str] = []
+from pcfgkit.viz.svg import chart_svg, tree_svg
+from pcfgkit.viz.terminal import chart_text, tree_text
+
+__all__ = ["chart_svg", "chart_text", "tree_svg", "tree_text"]
