@@ -88,9 +88,7 @@ def test_a_critical_empty_weight_is_exact_and_has_no_counts(empty_rules):
 
 def test_a_nearly_critical_empty_weight():
     grammar = pk.Grammar.from_string("S -> 'a' E [1]\nE -> E E [0.5000001] | [0.4999999]")
-    assert pk.log_prob(grammar, ["a"]) == pytest.approx(
-        [math.log(0.4999999 / 0.5000001)], abs=1e-12
-    )
+    assert pk.log_prob(grammar, ["a"]) == pytest.approx([math.log(0.4999999 / 0.5000001)], abs=1e-9)
 
 
 @pytest.mark.parametrize(

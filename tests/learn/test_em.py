@@ -114,3 +114,12 @@ def test_all_of_gum_trains_in_under_a_gigabyte_on_many_threads(data, tmp_path, i
     assert messages.count("10,224 of 10,224 sentences parsed") == 2
     assert "fell" not in messages
     assert resources.ru_maxrss * 1024 < 1e9
+
+
+def test_a_sentence_with_a_count_is_that_many_sentences():
+    counted = pk.train(
+        COIN, pk.Corpus((("h",), ("t",), ("h",)), [1, 2, 3], [3, 1, 0]), iterations=1
+    )
+    repeated = pk.train(COIN, ["h", "h", "h", "t"], iterations=1)
+    assert counted.log_likelihoods == pytest.approx(repeated.log_likelihoods)
+    assert counted.grammar.weights.tolist() == [0.75, 0.25]

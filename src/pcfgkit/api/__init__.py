@@ -1,13 +1,10 @@
-"""The public names. Use them as `pcfgkit.<name>`."""
+"""The public names, one module per area. Use them as `pcfgkit.<name>`."""
 
-from pcfgkit.api import core, decoding, pictures, prefixes
-from pcfgkit.api.core import *  # noqa: F403
-from pcfgkit.api.decoding import *  # noqa: F403
-from pcfgkit.api.pictures import *  # noqa: F403
-from pcfgkit.api.prefixes import *  # noqa: F403
-
-__all__: list[str] = []
-__all__ += core.__all__
-__all__ += decoding.__all__
-__all__ += pictures.__all__
-__all__ += prefixes.__all__
+# ruff: noqa: F403
+from pcfgkit.api.core import *
+from pcfgkit.api.decoding import *
+from pcfgkit.api.files import *
+from pcfgkit.api.pictures import *
+from pcfgkit.api.prefixes import *
+from pcfgkit.api.training import *
+from pcfgkit.api.treebanks import *

@@ -65,9 +65,9 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _, _name, _ in pkgutil.iter_modules(commands.__path__):
-    _module = import_module(f"{commands.__name__}.{_name}")
-    app.command()(_guarded(getattr(_module, _name)))
+for _found in pkgutil.iter_modules(commands.__path__):
+    _module = import_module(f"{commands.__name__}.{_found.name}")
+    app.command()(_guarded(getattr(_module, _found.name)))
 
 
 def run(arguments: Sequence[str]) -> int:

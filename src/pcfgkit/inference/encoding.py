@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.model.arrays import Floats, Ints, offsets_of, ranges, row_of_each
+from pcfgkit.model.arrays import Floats, Ints, offsets_of, ranges, row_of_each, sum_by
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.table import RuleTable
 
@@ -47,11 +47,12 @@ def word_numbers(table: RuleTable, words: Iterable[str]) -> Ints:
 
 def encode(table: RuleTable, sentences: Iterable[Sentence]) -> Encoded:
     numbers: dict[tuple[str, ...], int] = {}
-    each = [numbers.setdefault(words, len(numbers)) for words in Corpus.of(sentences)]
+    corpus = Corpus.of(sentences)
+    each = [numbers.setdefault(words, len(numbers)) for words in corpus]
     number_of = np.array(each, np.int64)
     lengths = np.fromiter(map(len, numbers), np.int64)
     tokens = word_numbers(table, chain.from_iterable(numbers))
-    repeats = np.bincount(number_of).astype(np.float64)
+    repeats = sum_by(number_of, corpus.weights, len(numbers))
     is_known = np.ones(len(numbers), bool)
     is_known[row_of_each(lengths)[tokens < 0]] = False
     order = np.argsort(-lengths, kind="stable")

@@ -33,7 +33,7 @@ class Perplexity(NamedTuple):
     log_likelihood: float
     parsed: int
     sentences: int
-    words: int
+    words: float
 
 
 def log_prob(
@@ -99,17 +99,27 @@ def sweep(
     return ExpectedCounts(counts[:-1], log_probs[encoded.place])
 
 
+def log_likelihood(corpus: Corpus, log_probs: Floats) -> float:
+    """The sum over the sentences that parse, each as often as it counts."""
+    parses = np.isfinite(log_probs)
+    return math.fsum(np.asarray(log_probs)[parses] * corpus.weights[parses])
+
+
 def perplexity(
     sentences: Iterable[Sentence], log_probs: Floats, *, end_token: bool = False
 ) -> Perplexity:
     """Perplexity per word over the sentences that parse, with one more word each if `end_token`."""
-    lengths = np.array([len(words) + end_token for words in Corpus.of(sentences)], np.int64)
+    corpus = Corpus.of(sentences)
+    lengths = np.array([len(words) + end_token for words in corpus], np.int64)
     if len(lengths) != len(log_probs):
         raise UsageError(
             f"got {len(log_probs)} log probabilities for {len(lengths)} sentences; give one each"
         )
     parses = np.isfinite(log_probs)
-    total, words = math.fsum(np.asarray(log_probs)[parses]), int(lengths[parses].sum())
+    total, words = (
+        log_likelihood(corpus, log_probs),
+        float((lengths * corpus.weights)[parses].sum()),
+    )
     with np.errstate(over="ignore"):
         value = float(np.exp(-total / words)) if words else None
     return Perplexity(value, total, int(parses.sum()), len(lengths), words)

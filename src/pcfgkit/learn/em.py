@@ -10,7 +10,7 @@ import numpy as np
 from pcfgkit.compile.compiled import LayoutName
 from pcfgkit.errors import NoParseError, UsageError
 from pcfgkit.inference.encoding import encode
-from pcfgkit.inference.scores import ExpectedCounts, Progress, sweep
+from pcfgkit.inference.scores import ExpectedCounts, Progress, log_likelihood, sweep
 from pcfgkit.model.arrays import Floats, sum_by
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
@@ -106,7 +106,7 @@ def _steps(
         if not parses.any():
             raise NoParseError(_no_parse_message(grammar, corpus))
         unparsed = tuple(corpus.lines[index] for index in np.flatnonzero(~parses).tolist())
-        history.append(math.fsum(log_probs[parses]))
+        history.append(log_likelihood(corpus, log_probs))
         before, objective = objective, history[-1] + _log_prior(grammar)
         gain, scale = objective - before, abs(objective)
         fell = gain < -_ROUNDING * max(scale, len(corpus)) or len(unparsed) > missing

@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from pcfgkit.errors import UsageError
+from pcfgkit.model.arrays import Floats
 
 Sentence = str | Sequence[str]
 """A sequence of words, or a string to split on ASCII whitespace."""
@@ -33,6 +36,19 @@ class Corpus:
 
     sentences: tuple[tuple[str, ...], ...]
     lines: Sequence[int]
+    counts: Sequence[float] | None = None
+    """How many times each sentence counts in likelihoods and expected counts, if not once."""
+
+    def __post_init__(self) -> None:
+        if self.counts is not None:
+            weights = self.weights
+            if len(weights) != len(self) or not np.all((weights >= 0) & (weights < np.inf)):
+                raise UsageError("give each sentence one finite count of 0 or more")
+
+    @property
+    def weights(self) -> Floats:
+        """`counts` as an array, with 1 for each sentence if there are none."""
+        return np.ones(len(self)) if self.counts is None else np.array(self.counts, np.float64)
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence]) -> "Corpus":

@@ -1,0 +1,3 @@
+"""Public names: grammars from other tools and arrays."""
+
+__all__: list[str] = []

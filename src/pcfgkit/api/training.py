@@ -1,0 +1,3 @@
+"""Public names: training methods."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Public names: corpora, treebanks and scoring."""
+
+__all__: list[str] = []
