@@ -26,7 +26,7 @@ from pcfgkit.model.arrays import Bools, Floats, Ints
 # A flushed value is below 2^-1022. The margin covers 2^70 of them, to a precision of 2^-50.
 _SAFE_BITS = -1022 + 120
 # Rounding every operation one way drifts by less than this for each word.
-_DRIFT = 4e-12
+DRIFT = 4e-12
 # Gradients below this can be added across any number of jobs.
 _LARGEST_GRADIENT = 1e280
 
@@ -77,7 +77,7 @@ def _inside_is_exact(
         doubtful = np.flatnonzero(in_doubt)
         part, own_shifts = batch.take(doubtful), shifts[batch.token_places(doubtful)]
         upper = run_passes(layout, part, own_shifts, Range.ROUND_UP, False, stop).log_probs
-        in_doubt[doubtful] = ~(upper <= log_probs[doubtful] + _DRIFT * (part.lengths + 1))
+        in_doubt[doubtful] = ~(upper <= log_probs[doubtful] + DRIFT * (part.lengths + 1))
     return is_finite & ~in_doubt
 
 

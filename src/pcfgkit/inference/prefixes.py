@@ -1,0 +1,138 @@
+"""The weight of every prefix of a sentence, checked one by one as `exact` checks sentences."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from pcfgkit.compile.forward import ForwardLayout
+from pcfgkit.compile.memory import require_memory
+from pcfgkit.compile.ranges import Range
+from pcfgkit.inference.encoding import Batch, word_numbers
+from pcfgkit.inference.exact import DRIFT
+from pcfgkit.inference.passes import prepare, token_shifts
+from pcfgkit.inference.scores import Progress
+from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
+from pcfgkit.kernels.arithmetic import WIDE
+from pcfgkit.kernels.batch import Job, Report
+from pcfgkit.kernels.forward import Forward, prefix_passes
+from pcfgkit.kernels.jit import kernel
+from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.scratch import borrowed, bytes_for
+from pcfgkit.kernels.sparse.arrays import row_pitch, work_from
+from pcfgkit.kernels.wide import to_log, wide
+from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges, row_of_each
+from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.grammar import Grammar
+
+
+def prefix_log_probs(grammar: Grammar, words: Sentence) -> Floats:
+    """Per word, the log weight of all finite trees whose words begin with those up to it.
+
+    It is -inf from the first word with which no tree can continue.
+    """
+    return prefix_logs(grammar, [words], 1, None)[0][:-1]
+
+
+def tokens_of(grammar: Grammar, words: Iterable[str]) -> Ints:
+    """Word numbers, with the spare one that nothing emits for each unknown word."""
+    return word_numbers(grammar.table, words) % (len(grammar.words) + 1)
+
+
+def prefix_logs(
+    grammar: Grammar, sentences: Iterable[Sentence], threads: int | None, progress: Progress | None
+) -> list[Floats]:
+    """Per sentence, the log weight of each prefix and then that of the sentence itself."""
+    layout, corpus = ForwardLayout.of(grammar), Corpus.of(sentences)
+    lengths = np.fromiter(map(len, corpus), np.int64)
+    tokens = tokens_of(grammar, chain.from_iterable(corpus))
+    given = Batch(tokens, offsets_of(lengths), np.ones(len(lengths)))
+    order = np.argsort(-lengths, kind="stable")
+    batch = given.take(order)
+    chunks = [
+        chunk._replace(memory=bytes_for(layout.requests(lengths[order[chunk.start]], Range.FLUSH)))
+        for chunk in chunks_of(layout.sparse, batch.lengths, False)
+    ]
+
+    def work(chunk: Chunk, stop: Bools) -> Floats:
+        return _exact_logs(layout, batch.part(chunk.start, chunk.end), stop)
+
+    logs = np.empty(len(tokens) + len(lengths))
+    done, total = 0.0, sum(chunk.seconds for chunk in chunks)
+    with closing(run_in_order(work, chunks, thread_count(threads))) as parts:
+        for chunk, part in zip(chunks, parts, strict=True):
+            logs[_places(given, order[chunk.start : chunk.end])] = part
+            done += chunk.seconds
+            if progress:
+                progress(min(done / total, 1.0))
+    return [logs[start:end] for start, end in pairwise(offsets_of(lengths + 1).tolist())]
+
+
+def _places(batch: Batch, sentences: Ints) -> Ints:
+    """Where these sentences' results are: each has one per word, and one for its end."""
+    return ranges(batch.offsets[sentences] + sentences, batch.lengths[sentences] + 1)
+
+
+class _Run(NamedTuple):
+    logs: Floats
+    underflowed: Bools
+
+
+def _exact_logs(layout: ForwardLayout, batch: Batch, stop: Bools) -> Floats:
+    shifts = token_shifts(layout.sparse, layout.compiled.word_shifts, batch, stop)
+    logs, underflowed = _run(layout, batch, shifts, Range.FLUSH, stop)
+    is_wrong = ~(logs < np.inf)
+    doubtful = np.flatnonzero(underflowed | layout.flushes_weights)
+    if len(doubtful):
+        part, places = batch.take(doubtful), _places(batch, doubtful)
+        upper = _run(layout, part, shifts[batch.token_places(doubtful)], Range.ROUND_UP, stop).logs
+        words = ranges(np.ones_like(doubtful), part.lengths + 1)
+        is_wrong[places] |= ~(upper <= logs[places] + DRIFT * (words + 1))
+    if is_wrong.any():
+        wrong = np.unique(row_of_each(batch.lengths + 1)[is_wrong])
+        part = batch.take(wrong)
+        redone = _run(layout, part, np.zeros_like(part.tokens), Range.WIDE, stop)
+        logs[_places(batch, wrong)] = redone.logs
+    return logs
+
+
+def _run(layout: ForwardLayout, batch: Batch, shifts: Ints, range_: Range, stop: Bools) -> _Run:
+    job, report = prepare(layout.symbols, batch, shifts, range_, False, stop)
+    longest = int(batch.offsets[1])
+    requests = layout.requests(longest, range_)
+    require_memory(bytes_for(requests), longest)
+    with borrowed(requests) as memory:
+        prefixes = advance(layout, range_, memory, longest, np.zeros(2, np.int64), job, report)
+    ends = batch.offsets[1:]
+    values = np.insert(prefixes, ends, report.totals)
+    if range_ is not Range.WIDE:
+        running = np.cumsum(np.insert(shifts, ends, 0))
+        earlier = np.repeat(offsets_of(shifts)[batch.offsets[:-1]], batch.lengths + 1)
+        values = wide(values, earlier - running)
+    return _Run(to_log(values), report.underflowed)
+
+
+def advance(
+    layout: ForwardLayout,
+    range_: Range,
+    memory: list[Values],
+    capacity: int,
+    resume: Ints,
+    job: Job,
+    report: Report,
+) -> Values:
+    """Run the kernel in `layout.requests(capacity, range_)`. Gives each token's prefix weight."""
+    rows, tile, *work = memory
+    forward = Forward(rows, tile, row_pitch(capacity), resume, np.zeros_like(job.scales))
+    run = kernel(prefix_passes, "wide" if rows.dtype == WIDE else "plain")
+    run(
+        layout.sparse.arrays(range_),
+        layout.predictor(range_),
+        job,
+        work_from(work),
+        forward,
+        report,
+    )
+    return forward.prefixes

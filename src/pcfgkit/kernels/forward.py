@@ -1,0 +1,159 @@
+"""Prefix weights, from a forward pass that follows the sparse kernel's chart column by column.
+
+f_Y(j) weighs every way to derive words[:j], then begin a Y, and then finish the tree with any words
+at all. The prefix that ends with word j weighs Σ_Y f_Y(j) · w(Y → word j). Rules share their
+beginnings in a trie, and a_γX(j) weighs the ways to reach j with γ done and X to come:
+
+    a_γXY(j) = Σ_m a_γX(m) · β_X(m, j)
+
+Nothing here depends on where a rule began, so a column costs O(n) beside the chart's O(n²).
+"""
+
+from typing import NamedTuple
+
+from pcfgkit.kernels import float_mode
+from pcfgkit.kernels.batch import Indices, Job, Report
+from pcfgkit.kernels.closure import Closure, close
+from pcfgkit.kernels.jit import step
+from pcfgkit.kernels.packs import (
+    TILE,
+    Values,
+    add_value,
+    clear,
+    live_bits,
+    lowest_bit,
+    one_of,
+    padded,
+    put,
+    tile_at,
+    value_at,
+    zero_of,
+    zero_tile_of,
+)
+from pcfgkit.kernels.sparse.arrays import SparseGrammar, Work
+from pcfgkit.kernels.sparse.rules import sum_rules
+from pcfgkit.kernels.sparse.strings import extend_strings
+from pcfgkit.kernels.sparse.symbols import complete_symbols
+from pcfgkit.model.arrays import Ints
+
+
+class Predictor(NamedTuple):
+    """Each position has a row of `width` slots: f for every symbol, and then a, grouped by X."""
+
+    width: int
+    waiting_start: Ints  # Per symbol X, its first slot of a.
+    edge_start: Indices  # Per slot of a, the edges to follow when its X is complete.
+    edge_target: Indices
+    edge_factor: Values
+    steps: Closure  # What follows with no more words: empty children, and left corners.
+
+
+class Forward(NamedTuple):
+    rows: Values
+    tile: Values
+    pitch: int  # Of the chart.
+    resume: Ints  # How many words are already in the chart, and how much of F they use.
+    prefixes: Values  # Per token; the caller fills it with zeros.
+
+
+def prefix_passes(
+    grammar: SparseGrammar,
+    predictor: Predictor,
+    job: Job,
+    work: Work,
+    forward: Forward,
+    report: Report,
+) -> None:
+    """Weigh each sentence and its prefixes, as far as the first impossible word."""
+    done, pitch = forward.resume[0], forward.pitch
+    for sentence in range(len(report.totals)):
+        first = job.offsets[sentence]
+        length = job.offsets[sentence + 1] - first
+        saved = float_mode.enter(job.round_up)
+        if not done:
+            clear(work.inside.tags, 0, (grammar.symbols - grammar.phrasal) * pitch)
+            work.ends[:] = 0
+            forward.resume[1] = 0
+        for end in range(done + (done > 0), done + length + 1):
+            if end and not _read_word(grammar, predictor, job, work, forward, first, end):
+                break
+            complete_symbols(grammar, work, end, pitch)
+            _predict(grammar, predictor, work, forward, end)
+        else:
+            root = (done + length) * grammar.phrasal * pitch
+            put(report.totals, sentence, value_at(work.inside.chart, root))
+        report.underflowed[sentence] = float_mode.leave(saved)
+
+
+@step
+def _read_word(
+    grammar: SparseGrammar,
+    predictor: Predictor,
+    job: Job,
+    work: Work,
+    forward: Forward,
+    first: int,
+    end: int,
+) -> bool:
+    """Take in the word that ends at `end`. Returns whether to go on."""
+    lexicon, pitch, start = grammar.lexicon, forward.pitch, end - 1
+    token = first + start - forward.resume[0]
+    word, prefix, emitters = job.tokens[token], zero_of(forward.rows), 0
+    clear(work.pending, 0, grammar.phrasal * padded(end + 1))
+    for entry in range(lexicon.start[word], lexicon.start[word + 1]):
+        emitter = lexicon.symbol[entry]
+        emitted = value_at(lexicon.weight, entry) * value_at(job.scales, token)
+        prefix += value_at(forward.rows, start * predictor.width + emitter) * emitted
+        emitters |= 1 << (emitter & 63)
+        if emitter < grammar.phrasal:
+            put(work.pending, emitter * padded(end + 1) + start, emitted)
+        else:
+            put(work.inside.tags, (emitter - grammar.phrasal) * pitch + start, emitted)
+            work.ends[emitter] |= 1 << (end & 63)
+    put(forward.prefixes, token, prefix)
+    if job.stop[0] or not live_bits(prefix):
+        return False
+    work.next_word[start] = emitters
+    strings = extend_strings(grammar, work, start, pitch)
+    forward.resume[1] = sum_rules(grammar, work, start, strings, forward.resume[1])
+    return True
+
+
+@step
+def _predict(
+    grammar: SparseGrammar, predictor: Predictor, work: Work, forward: Forward, end: int
+) -> None:
+    """Fill the row of position `end`, whose column of the chart is complete."""
+    rows, width, pitch = forward.rows, predictor.width, forward.pitch
+    row = rows[end * width : (end + 1) * width]
+    clear(row, 0, width)
+    if not end:
+        put(row, 0, one_of(row))
+    for symbol in range(grammar.symbols if end else 0):
+        if symbol < grammar.phrasal:
+            inside, at, earliest = work.inside.chart, (end * grammar.phrasal + symbol) * pitch, 0
+        else:
+            inside, at, earliest = work.inside.tags, (symbol - grammar.phrasal) * pitch, end - 1
+        count = 0
+        for middle in range(earliest, end):
+            work.positions[count] = middle
+            count += live_bits(value_at(inside, at + middle))
+        last = predictor.waiting_start[symbol + 1]
+        for slot in range(predictor.waiting_start[symbol], last if count else 0, TILE):
+            sums = zero_tile_of(rows)
+            for middle in work.positions[:count]:
+                sums += tile_at(rows, middle * width + slot) * value_at(inside, at + middle)
+            put(forward.tile, 0, sums)
+            bits = live_bits(sums) & ((1 << min(TILE, last - slot)) - 1)
+            while bits:
+                lane = lowest_bit(bits)
+                bits &= bits - 1
+                _follow_edges(predictor, slot + lane, forward.tile, lane, row)
+    close(predictor.steps, row)
+
+
+@step
+def _follow_edges(predictor: Predictor, slot: int, tile: Values, lane: int, row: Values) -> None:
+    reached = value_at(tile, lane)
+    for edge in range(predictor.edge_start[slot], predictor.edge_start[slot + 1]):
+        add_value(row, predictor.edge_target[edge], value_at(predictor.edge_factor, edge) * reached)
