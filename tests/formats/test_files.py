@@ -1,9 +1,11 @@
+import gzip
 import os
 import stat
 
 import pytest
 
 import pcfgkit as pk
+from pcfgkit.formats import files
 from pcfgkit.formats.files import check_writable, read_text, write_lines
 
 
@@ -96,3 +98,28 @@ def test_check_writable(path):
         check_writable(path / "inside")
     with pytest.raises(pk.FileError, match="Is a directory"):
         check_writable(path.parent)
+
+
+def test_gzip_is_written_by_name_and_read_by_content(path):
+    packed = path.with_name("file.txt.GZ")
+    write_lines(packed, ["é", "b"])
+    assert gzip.decompress(packed.read_bytes()) == "é\nb\n".encode()
+    path.write_bytes(packed.read_bytes() * 2)
+    assert read_text(path) == "é\nb\né\nb\n"
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b[:10] + b"\xff" + b[11:]])
+def test_damaged_gzip_is_refused(path, damage):
+    path.write_bytes(damage(gzip.compress(b"a b c\n" * 99)))
+    with pytest.raises(pk.FormatError, match="damaged gzip"):
+        read_text(path)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_size_limit_holds_for_unpacked_bytes(path, monkeypatch, pack):
+    monkeypatch.setattr(files, "MOST_BYTES", 3_000_000)
+    path.write_bytes(pack(b"a" * 3_000_000))
+    assert len(read_text(path)) == 3_000_000
+    path.write_bytes(pack(b"a" * 3_000_001))
+    with pytest.raises(pk.LimitError, match="larger than the limit"):
+        read_text(path)

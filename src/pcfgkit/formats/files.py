@@ -1,20 +1,27 @@
-"""Reading a file as text, and replacing a file atomically. The path `-` is the standard stream."""
+"""Reading a file, and replacing one atomically; either may be gzipped. `-` is a standard stream."""
 
 import errno
+import gzip
+import io
 import logging
 import os
 import shutil
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO, cast
 
-from pcfgkit.errors import FileError, FormatError, UsageError
+from pcfgkit.errors import FileError, FormatError, LimitError, UsageError
 from pcfgkit.formats.lines import printable
 
 FilePath = str | os.PathLike[str]
 
+MOST_BYTES = 2 * 2**30
+"""The size of the largest input, once unpacked."""
+
+_GZIP_MAGIC = b"\x1f\x8b"
 _log = logging.getLogger("pcfgkit")
 _ENCODING_REMEDY = "save it as UTF-8, or name its encoding with encoding= (CLI: --encoding)"
 _REMEDIES = {
@@ -34,11 +41,53 @@ def output_name(path: FilePath) -> str:
     return "standard output" if is_standard_output(path) else os.fspath(path)
 
 
-def read_text(path: FilePath, encoding: str | None = None) -> str:
-    """A file's text: UTF-8, UTF-16 or UTF-32 with a byte order mark, or else Windows-1252."""
+def suffix_of(path: FilePath) -> str:
+    """The suffix that names a file's format, in lower case: `lt` for `g.LT` and `g.lt.gz`."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix.removeprefix(".")
+
+
+def read_bytes(path: FilePath) -> bytes:
+    """A file's bytes, unpacked if they are gzipped, whatever the file's name."""
     source = source_name(path)
     with _reporting("read", source):
-        data = sys.stdin.buffer.read() if os.fspath(path) == "-" else Path(path).read_bytes()
+        if os.fspath(path) == "-":
+            data = _within_limit(sys.stdin.buffer, source)
+        else:
+            check_size(Path(path).stat().st_size, source)
+            with Path(path).open("rb") as stream:
+                data = _within_limit(stream, source)
+    if not data.startswith(_GZIP_MAGIC):
+        return data
+    try:
+        return _within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)), f"{source}, unpacked,")
+    except (OSError, EOFError, zlib.error) as error:
+        raise FormatError(f"{source} is a damaged gzip file ({error}); copy it again") from None
+
+
+def check_size(size: int, source: str) -> None:
+    if size > MOST_BYTES:
+        raise LimitError(
+            f"{source} is larger than the limit of {MOST_BYTES / 2**30:g} GiB; "
+            "split a corpus or treebank into several files, and keep a large grammar as .npz"
+        )
+
+
+def _within_limit(stream: BinaryIO | gzip.GzipFile, source: str) -> bytes:
+    data = io.BytesIO()
+    while block := stream.read(2**20):
+        check_size(data.tell() + len(block), source)
+        data.write(block)
+        if len(block) < 2**20:
+            break  # To read on would make a terminal wait for a second Ctrl-D.
+    return data.getvalue()
+
+
+def read_text(path: FilePath, encoding: str | None = None) -> str:
+    """A file's text, in the given encoding or else the detected one."""
+    return text_of(read_bytes(path), source_name(path), encoding)
+
+
+def text_of(data: bytes, source: str, encoding: str | None = None) -> str:
     text = _detected(data, source) if encoding is None else _decoded(data, encoding, source)
     if "\0" in text:
         raise FormatError(
@@ -80,23 +129,46 @@ def _decoded(data: bytes, encoding: str, source: str) -> str:
 
 
 def write_lines(path: FilePath, lines: Iterable[str]) -> None:
-    """Write UTF-8 lines. A file changes all at once or not at all, and keeps its mode and links."""
-    with _reporting("write", output_name(path)):
-        if is_standard_output(path):
+    """Write UTF-8 lines, in the manner of `writing`."""
+    if is_standard_output(path):
+        with _reporting("write", output_name(path)):
             _write(sys.stdout, lines)
-        elif _is_stream(Path(path)):
-            with _appending(Path(path)) as stream:
-                _write(stream, lines)
-        else:
-            with _draft_of(path) as (draft, target):
-                with _appending(draft) as stream:
-                    _write(stream, lines)
-                    os.fsync(stream.fileno())
-                draft.replace(target)
+        return
+    with writing(path) as stream:
+        text = io.TextIOWrapper(stream, "utf-8", errors="backslashreplace", newline="\n")
+        try:
+            _write(text, lines)
+        finally:
+            text.detach()
 
 
-def _appending(path: Path) -> TextIO:
-    return path.open("a", encoding="utf-8", errors="backslashreplace", newline="\n")
+@contextmanager
+def writing(path: FilePath) -> Iterator[BinaryIO]:
+    """A stream into a file, which is gzipped if its name ends in `.gz`.
+
+    The file changes all at once or not at all, and keeps its mode and links.
+    """
+    with _reporting("write", output_name(path)), _opened(path) as stream:
+        # With no name or time in the header, equal contents give equal files.
+        packs = os.fspath(path).lower().endswith(".gz")
+        with gzip.GzipFile("", "wb", 6, stream, mtime=0) if packs else nullcontext(stream) as inner:
+            yield cast(BinaryIO, inner)
+        stream.flush()
+
+
+@contextmanager
+def _opened(path: FilePath) -> Iterator[BinaryIO]:
+    if is_standard_output(path):
+        yield sys.stdout.buffer
+    elif _is_stream(Path(path)):
+        with Path(path).open("ab") as stream:
+            yield stream
+    else:
+        with _draft_of(path) as (draft, target):
+            with draft.open("wb") as stream:
+                yield stream
+                os.fsync(stream.fileno())
+            draft.replace(target)
 
 
 def _write(stream: TextIO, lines: Iterable[str]) -> None:
