@@ -1,3 +1,6 @@
 """Public names: trees of a sentence."""
 
-__all__: list[str] = []
+from pcfgkit.inference.decoding.trees import Parse
+from pcfgkit.inference.decoding.viterbi import parse
+
+__all__ = ["Parse", "parse"]

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from pcfgkit.compile.best import BestLayout
 from pcfgkit.compile.dense import DenseLayout, DensePlan, DenseShape
 from pcfgkit.compile.layout import Layout
 from pcfgkit.compile.sparse import SparseLayout, SparsePlan
@@ -82,6 +83,11 @@ class Compiled:
     def unpruned(self) -> SparseLayout:
         """A layout in which even a preterminal has a weight on every span, as charts need."""
         return SparseLayout(self._plans.unpruned, self.grammar, self._entry_weights)
+
+    @cached_property
+    def best(self) -> BestLayout:
+        """The sparse layout with maxima for sums. It also takes cycles whose sums diverge."""
+        return BestLayout(self._plans.sparse, self.grammar)
 
     @cached_property
     def _dense(self) -> DenseLayout:

@@ -5,9 +5,10 @@ import numpy as np
 from pcfgkit.compile.graphs import derivable, per_child, rules_where_all, spread
 from pcfgkit.compile.roots import neumann_solver, products, tree_weights
 from pcfgkit.errors import DivergenceError
+from pcfgkit.kernels.closure import LOG_ROUNDING
 from pcfgkit.kernels.packs import Values
 from pcfgkit.kernels.wide import over, to_float, wide
-from pcfgkit.model.arrays import Bools, Floats, ranges, row_of_each
+from pcfgkit.model.arrays import Bools, Floats, Ints, ranges, row_of_each, sum_by
 from pcfgkit.model.table import RuleTable
 
 
@@ -24,13 +25,34 @@ class Empties:
         if np.any(table.lengths == 0):
             self.nullable = derivable(table, rules_where_all(table, table.children >= 0))
         self.child_is_nullable = per_child(table, self.nullable, False)
-        self._rules = rules_where_all(table, self.child_is_nullable)
+        self.rules = rules_where_all(table, self.child_is_nullable)
 
     def weights(self, rule_weights: Floats) -> Values:
         """A wide value per nonterminal."""
         if not self.nullable.any():
             return wide(np.zeros(len(self.nullable)))
-        return tree_weights(self._table, rule_weights, self._rules)
+        return tree_weights(self._table, rule_weights, self.rules)
+
+    def best(self, log_weights: Floats) -> tuple[Floats, Ints, Bools]:
+        """Per nonterminal: its best empty tree's log weight and top rule, and whether no tree is
+        best because a cycle gains weight. Only a real gain changes a rule, so rules form no cycle.
+        """
+        table, size = self._table, len(self.nullable)
+        logs, top_rule, rising = np.full(size, -np.inf), np.full(size, -1), np.zeros(size, bool)
+        rules = np.flatnonzero(self.rules)
+        parents, term_of = table.parents[rules], row_of_each(table.lengths[rules])
+        children = table.children[ranges(table.offsets[rules], table.lengths[rules])]
+        # Weights above 1 rule out Knuth's algorithm, so each round allows trees one level deeper.
+        for _ in range(np.count_nonzero(self.nullable) + 1):
+            terms = log_weights[rules] + sum_by(term_of, logs[children], len(rules))
+            better = np.flatnonzero(terms > logs[parents] + LOG_ROUNDING)
+            better = better[np.argsort(-terms[better], kind="stable")]
+            changed, first = np.unique(parents[better], return_index=True)
+            logs[changed], top_rule[changed] = terms[better[first]], rules[better[first]]
+            if not len(changed) or logs.max() > 1e300:
+                break
+        rising[changed] = True
+        return logs, top_rule, rising
 
     def add_counts(
         self, counts: Floats, rule_weights: Floats, empty: Values, roots: Floats
@@ -39,7 +61,7 @@ class Empties:
         if not roots.any():
             return
         table, size = self._table, len(roots)
-        rules = np.flatnonzero(self._rules & (empty["mantissa"][table.parents] > 0))
+        rules = np.flatnonzero(self.rules & (empty["mantissa"][table.parents] > 0))
         term_of = row_of_each(table.lengths[rules])
         children = table.children[ranges(table.offsets[rules], table.lengths[rules])]
         parents = table.parents[rules]

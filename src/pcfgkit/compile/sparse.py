@@ -56,6 +56,12 @@ class SparsePlan:
         pairs = splits.pair[unary]
         self.steps = UnarySteps(splits.pair_parent[pairs], splits.pair_last[pairs], symbols.phrasal)
 
+    def seconds(self, lengths: Ints) -> Floats:
+        per_span = 20 + self.symbols.phrasal + len(self.splits.rule) / 20
+        per_split = (len(self.splits.pair_last) + len(self.splits.node_symbol) / 10) / 30
+        size = lengths + 2.0
+        return 1e-9 * size**2 * (per_span + size * per_split / 6)
+
 
 class SparseLayout:
     """See `Layout`. Refuses a grammar whose sums diverge."""
@@ -112,10 +118,7 @@ class SparseLayout:
         return self._arrays[range_]
 
     def seconds(self, lengths: Ints) -> Floats:
-        per_span = 20 + self.symbols.phrasal + len(self.plan.splits.rule) / 20
-        per_split = (len(self.plan.splits.pair_last) + len(self.plan.splits.node_symbol) / 10) / 30
-        size = lengths + 2.0
-        return 1e-9 * size**2 * (per_span + size * per_split / 6)
+        return self.plan.seconds(lengths)
 
     def job_size(self, wanted: int, length: int) -> int:
         return wanted

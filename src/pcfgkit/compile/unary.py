@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pcfgkit.compile.graphs import components
-from pcfgkit.kernels.arithmetic import WIDE
+from pcfgkit.kernels.arithmetic import BEST
 from pcfgkit.kernels.closure import Closure, UnaryGraph, factorise
 from pcfgkit.kernels.jit import kernel
 from pcfgkit.kernels.packs import Values
 from pcfgkit.kernels.wide import is_infinite, wide
-from pcfgkit.model.arrays import Bools, Ints, grouped, offsets_of
+from pcfgkit.model.arrays import Bools, Floats, Ints, grouped, offsets_of
 
 
 class Closed(NamedTuple):
@@ -40,17 +40,22 @@ class UnarySteps:
 
     def close(self, weights: Values) -> Closed:
         """The closure for these wide weights, one per step."""
-        room = self._most_steps
-        out = Closure(np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room, WIDE))
-        matrix = np.empty(self._largest**2, WIDE)
-        diverges = np.zeros(len(self._graph.member_start) - 1, bool)
         gain = wide(np.ones(len(self._component)))
+        closure, diverges = self._factorise(weights, gain, "wide")
+        return Closed(closure, diverges, float(gain["exponent"][~is_infinite(gain)].max(initial=0)))
+
+    def close_best(self, logs: Floats) -> tuple[Closure, Bools]:
+        """The closure that keeps the best chain, and the symbols on cycles that gain weight."""
+        return self._factorise(logs.view(BEST), np.zeros(len(self._component), BEST), "best")
+
+    def _factorise(self, weights: Values, gain: Values, variant: str) -> tuple[Closure, Bools]:
+        room, dtype = self._most_steps, gain.dtype
+        out = Closure(np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room, dtype))
+        matrix = np.empty(self._largest**2, dtype)
+        diverges = np.zeros(len(self._graph.member_start) - 1, bool)
         count = 0
         if len(weights):
-            run = kernel(factorise, "wide")
+            run = kernel(factorise, variant)
             count = run(self._graph, weights[self._order], matrix, out, diverges, gain)
-        return Closed(
-            Closure(out.target[:count], out.source[:count], out.factor[:count]),
-            diverges[self._component],
-            float(gain["exponent"][~is_infinite(gain)].max(initial=0)),
-        )
+        closure = Closure(out.target[:count], out.source[:count], out.factor[:count])
+        return closure, diverges[self._component]

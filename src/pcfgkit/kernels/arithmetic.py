@@ -3,6 +3,7 @@
 An array's dtype selects one. A value is a list of fields, each a vector with one lane per number.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from llvmlite import ir
 
 PLAIN = np.dtype(np.float64)
 WIDE = np.dtype([("mantissa", np.float64), ("exponent", np.float64)])
+BEST = np.dtype([("log", np.float64)])
 
 Fields = list[Any]
 
@@ -96,4 +98,21 @@ class Wide(Plain):
         return builder.bitcast(vector, ir.VectorType(ir.IntType(64), vector.type.count))
 
 
-ARITHMETICS = (Plain(), Wide())
+class Best(Plain):
+    """Maxima and products of weights that are held as logs, for the best tree."""
+
+    dtype = BEST
+    zero = (-math.inf,)
+    one = (0.0,)
+
+    def add(self, builder: Any, a: Fields, b: Fields) -> Fields:
+        return [_larger(builder, a[0], b[0])]
+
+    def multiply(self, builder: Any, a: Fields, b: Fields) -> Fields:
+        return [builder.fadd(a[0], b[0])]
+
+    def divide(self, builder: Any, a: Fields, b: Fields) -> Fields:
+        return [builder.fsub(a[0], b[0])]
+
+
+ARITHMETICS = (Plain(), Wide(), Best())

@@ -1,7 +1,9 @@
 """Sums over chains of unary rules: x = (I − U)⁻¹ b, as a list of steps x[t] += c·x[s]."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numba.extending import overload
 
 from pcfgkit.kernels.batch import Indices
 from pcfgkit.kernels.jit import step
@@ -11,6 +13,8 @@ from pcfgkit.model.arrays import Bools, Ints
 
 # A cycle whose weight is this close to 1 was written as 1, and rounded.
 _ROUNDING = 2.0**-49
+LOG_ROUNDING = 1e-12
+"""A cycle whose log weight is no more than this gains nothing but rounding error."""
 
 
 class Closure(NamedTuple):
@@ -98,7 +102,6 @@ def _eliminate(matrix: Values, size: int, pivot: int) -> bool:
     return diverges
 
 
-@step
 def _replace_by_star(values: Values, at: int) -> bool:
     """Replace a wide u by 1 + u + u² + …, and say whether that diverges."""
     value = values[at]
@@ -107,6 +110,21 @@ def _replace_by_star(values: Values, at: int) -> bool:
     value["mantissa"] = 1.0 if diverges else 1 / (1 - loop)
     value["exponent"] = INFINITE_EXPONENT if diverges else 0.0
     return diverges
+
+
+def _replace_by_best_star(values: Values, at: int) -> bool:
+    """Replace a log weight u by that of max(1, u, u², …), and say whether that diverges."""
+    diverges: bool = values[at]["log"] > LOG_ROUNDING
+    values[at]["log"] = 0.0
+    return diverges
+
+
+def _star_for(values: Values, at: int) -> Any:
+    dtype: Any = values.dtype  # Numba passes the arguments' types.
+    return _replace_by_best_star if "log" in dtype.fields else _replace_by_star
+
+
+overload(_replace_by_star, jit_options={"_nrt": False, "error_model": "numpy"})(_star_for)
 
 
 @step

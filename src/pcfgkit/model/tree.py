@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -23,6 +23,11 @@ class Tree:
     def __init__(self, label: str, children: Iterable[Tree | str] = ()) -> None:
         object.__setattr__(self, "label", label)
         object.__setattr__(self, "children", tuple(children))
+
+    @staticmethod
+    def from_preorder(nodes: Sequence[str | tuple[str, int]]) -> Tree:
+        """The tree of these words and (label, number of children), parents first."""
+        return _fold(nodes, Tree)
 
     def nodes(self) -> Iterator[Tree | str]:
         """Every subtree and word, parents first and left to right."""
@@ -82,7 +87,7 @@ class Tree:
         return f"<Tree {self}>"
 
 
-def _fold(flat: tuple[_Node, ...], combine: Callable[[str, list[_Value | str]], _Value]) -> _Value:
+def _fold(flat: Sequence[_Node], combine: Callable[[str, list[_Value | str]], _Value]) -> _Value:
     values: list[_Value | str] = []
     for node in reversed(flat):
         if isinstance(node, str):

@@ -30,7 +30,7 @@ def sparse_passes(
         first = job.offsets[sentence]
         length = job.offsets[sentence + 1] - first
         saved = float_mode.enter(job.round_up)
-        used = _inside(grammar, job, work, first, length)
+        used = inside_pass(grammar, job, work, first, length)
         report.underflowed[sentence] = float_mode.leave(saved)
         root = length * grammar.phrasal * padded(length + 1)
         total = value_at(work.inside.chart, root)
@@ -45,7 +45,7 @@ def sparse_passes(
 
 
 @step
-def _inside(grammar: SparseGrammar, job: Job, work: Work, first: int, length: int) -> int:
+def inside_pass(grammar: SparseGrammar, job: Job, work: Work, first: int, length: int) -> int:
     """Returns how much of F it used."""
     lexicon, phrasal, pitch = grammar.lexicon, grammar.phrasal, padded(length + 1)
     clear(work.inside.tags, 0, (grammar.symbols - phrasal) * pitch)

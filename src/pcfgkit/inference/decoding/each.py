@@ -1,0 +1,41 @@
+"""Runs a decoder on each distinct sentence, on threads."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import TypeVar, cast
+
+from pcfgkit.compile.best import BestLayout
+from pcfgkit.compile.layout import Layout
+from pcfgkit.inference.encoding import Batch, Encoded
+from pcfgkit.inference.scores import Progress
+from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
+from pcfgkit.model.arrays import Bools
+
+_Result = TypeVar("_Result")
+
+
+def for_each_sentence(
+    decode: Callable[[Batch, Bools], list[_Result | None]],
+    layout: Layout | BestLayout,
+    encoded: Encoded,
+    outside: bool,
+    threads: int | None,
+    progress: Progress | None,
+) -> list[_Result | None]:
+    """A result per original sentence, with None for those that have unknown words."""
+    batch = encoded.batch
+    chunks = chunks_of(cast(Layout, layout), batch.lengths, outside)  # It only asks for costs.
+
+    def work(chunk: Chunk, stop: Bools) -> list[_Result | None]:
+        return decode(batch.part(chunk.start, chunk.end), stop)
+
+    results: list[_Result | None] = []
+    done, total = 0.0, sum(chunk.seconds for chunk in chunks)
+    with closing(run_in_order(work, chunks, thread_count(threads))) as parts:
+        for chunk, part in zip(chunks, parts, strict=True):
+            results += part
+            done += chunk.seconds
+            if progress:
+                progress(min(done / total, 1.0))
+    results.append(None)
+    return [results[place] for place in encoded.place.tolist()]

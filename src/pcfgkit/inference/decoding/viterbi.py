@@ -1,0 +1,45 @@
+"""The best tree of each sentence."""
+
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+
+from pcfgkit.compile.compiled import Compiled
+from pcfgkit.inference.decoding.each import for_each_sentence
+from pcfgkit.inference.decoding.trees import Parse, tree_of_rules
+from pcfgkit.inference.encoding import Batch, encode
+from pcfgkit.inference.scores import Progress
+from pcfgkit.model.arrays import Bools, Ints
+from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.grammar import Grammar
+
+
+def parse(
+    grammar: Grammar,
+    sentences: Iterable[Sentence],
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> list[Parse | None]:
+    """Each sentence's heaviest tree (Viterbi), or None if it has no tree.
+
+    Ties are broken the same way on every run.
+    """
+    corpus, layout = Corpus.of(sentences), Compiled.of(grammar).best
+
+    def decode(batch: Batch, stop: Bools) -> list[tuple[Ints, float] | None]:
+        found = layout.best_trees(layout.job(batch.tokens, batch.offsets, stop))
+        spans = pairwise([0, *found.ends.tolist()])
+        return [
+            (found.rules[start:end].copy(), log) if log > -math.inf else None
+            for (start, end), log in zip(spans, found.log_probs.tolist(), strict=True)
+        ]
+
+    encoded = encode(grammar.table, corpus)
+    results = for_each_sentence(decode, layout, encoded, False, threads, progress)
+    parses = {
+        words: Parse(tree_of_rules(grammar, result[0], words), result[1])
+        for words, result in dict(zip(corpus, results, strict=True)).items()
+        if result
+    }
+    return [parses.get(words) for words in corpus]
