@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pcfgkit.inference.chart import Cell, Chart
 
 MOST_WORDS = 100
-SIGNS = {"inside": "β", "outside": "α", "posterior": "P"}
+SIGNS = {"inside": "β", "outside": "α", "posterior": "γ"}
 VALUES = tuple(SIGNS)
 TOP = 4
 _DIGITS = 3
@@ -27,10 +27,10 @@ class Shown(NamedTuple):
     hidden: int
 
 
-def check_length(length: int, most: int, picture: str) -> None:
+def check_length(length: int, most: int) -> None:
     if length > most:
         raise LimitError(
-            f"{picture} holds at most {most} words, and this sentence has {length:,}; "
+            f"this picture holds at most {most} words, and the sentence has {length:,}; "
             "use a shorter one, or the table of chart.cells() (CLI: chart with no picture option)"
         )
 
@@ -44,7 +44,7 @@ def checked_values(values: str | Sequence[str]) -> tuple[str, ...]:
 
 def shown_cells(chart: Chart, top: int) -> dict[tuple[int, int], Shown]:
     """Per span, the symbols that derive it, by falling posterior and then inside weight."""
-    check_length(len(chart.words), MOST_WORDS, "a picture of a chart")
+    check_length(len(chart.words), MOST_WORDS)
     if top < 1:
         raise UsageError(f"top is {top}; show at least 1 symbol per cell")
     shown = {}

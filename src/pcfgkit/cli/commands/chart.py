@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import pcfgkit as pk
-from pcfgkit.cli import options, report
+from pcfgkit.cli import options, pictures, report
 from pcfgkit.cli.console import say
 from pcfgkit.cli.inputs import check_paths, load_grammar
 from pcfgkit.errors import UsageError
+from pcfgkit.model.corpus import words_of
 
 _HEADER = "p", "q", "symbol", "inside β", "outside α", "posterior", "words"
 _MOST_WORDS_SHOWN = 8
@@ -27,6 +27,13 @@ def chart(
     ] = None,
     output: options.Output = "-",
     json: options.Json = False,
+    draw: pictures.Draw = False,
+    values: Annotated[
+        str, Option(metavar="NAMES", help="What a picture shows of each symbol.")
+    ] = "inside,outside,posterior",
+    top: Annotated[
+        int, Option(metavar="K", min=1, help="The most symbols in a picture's cell.")
+    ] = 4,
     normalize: options.Normalize = False,
     start: options.Start = None,
     format: options.Format = None,
@@ -35,18 +42,43 @@ def chart(
 ) -> None:
     """Print a sentence's inside, outside and posterior values.
 
-    Spans run from word p to word q, counted from 1 and inclusive.
+    Spans run from word p to word q, counted from 1 and inclusive. -o FILE.svg draws the chart,
+    and -o FILE.html writes a page that explains each cell.
     """
-    if Path(output).suffix.lower() in (".svg", ".png", ".html"):
-        raise UsageError(f"chart writes a table, and {output} names a picture; use a .txt file")
+    suffix = pictures.picture_suffix(output, ".svg", ".html", json=json)
+    if draw and json:
+        raise UsageError("--json writes figures, and --draw a picture; drop one of them")
     check_paths(output, grammar_file, *(["-"] if sentence is None else []))
     grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
-    result = pk.chart(grammar, _piped_sentence(encoding) if sentence is None else sentence)
-    report.write_results(output, map(_json_line, result.cells()) if json else _table(result))
+    words = _piped_sentence(encoding) if sentence is None else words_of(sentence)
+    if suffix or draw:
+        result = _draw(grammar, words, output, suffix, values, top)
+    else:
+        result = pk.chart(grammar, words)
+        report.write_results(output, map(_json_line, result.cells()) if json else _table(result))
     if result.log_prob == -math.inf:
-        say("no parse for this sentence")
+        say("no parse for this sentence; `pcfgkit check` says why")
     else:
         say(f"probability {report.exp_text(result.log_prob)}, log {result.log_prob:.6f}")
+
+
+def _draw(
+    grammar: pk.Grammar,
+    words: tuple[str, ...],
+    output: str,
+    suffix: str | None,
+    values: str,
+    top: int,
+) -> pk.Chart:
+    from pcfgkit.viz import cells, page
+
+    # Refused here, before the chart is filled.
+    cells.checked_values(values)
+    cells.check_length(len(words), page.MOST_WORDS if suffix == ".html" else cells.MOST_WORDS)
+    result = pk.chart(grammar, words)
+    drawing = {".svg": pk.chart_svg, ".html": pk.chart_html, None: pk.chart_text}[suffix]
+    pictures.write_picture(output, drawing(result, values=values, top=top))
+    return result
 
 
 def _piped_sentence(encoding: str | None) -> tuple[str, ...]:
@@ -77,16 +109,9 @@ def _exp(log: float) -> float:
 
 
 def _table(result: pk.Chart) -> Iterator[str]:
-    from rich.cells import cell_len  # Thai marks take no column, and Japanese letters two.
+    from pcfgkit.viz.terminal import aligned
 
-    rows = [_HEADER, *(_row(cell, result) for cell in result.cells())]
-    widths = [max(map(cell_len, set(column))) for column in zip(*rows, strict=True)]
-    for *figures, words in rows:
-        padded = (
-            text + " " * (width - cell_len(text))
-            for text, width in zip(figures, widths, strict=False)
-        )
-        yield "  ".join([*padded, words])
+    return aligned([_HEADER, *(_row(cell, result) for cell in result.cells())])
 
 
 def _row(cell: pk.Cell, result: pk.Chart) -> tuple[str, ...]:

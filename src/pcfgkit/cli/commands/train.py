@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from os.path import realpath
 from typing import Annotated
 
 from typer import Option
 
 import pcfgkit as pk
-from pcfgkit.cli import options, report
+from pcfgkit.cli import options, pictures, report
 from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.cli.inputs import check_paths, load_grammar
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.files import is_standard_output, output_name
+from pcfgkit.formats.files import check_writable, is_standard_output, output_name
 
 
 def train(
@@ -33,6 +34,9 @@ def train(
     tol: Annotated[
         float, Option(metavar="T", min=0, help="Stop when a step's relative gain is below this.")
     ] = 1e-6,
+    plot: Annotated[
+        str | None, Option(metavar="FILE", help="Draw the learning curve in this .svg file.")
+    ] = None,
     json: options.Json = False,
     end_token: options.EndToken = False,
     threads: options.Threads = None,
@@ -54,6 +58,8 @@ def train(
     if grammar_file == corpus_file == "-":
         raise UsageError("-g and the corpus cannot share standard input; name a file for one")
     check_paths(output, corpus_file)
+    if plot is not None:
+        _check_plot(plot, output, corpus_file, grammar_file)
     corpus = pk.read_corpus(corpus_file, encoding=encoding, empty_sentences=empty_sentences)
     if grammar_file is not None:
         grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
@@ -71,13 +77,13 @@ def train(
             _say_what_changed(fit, previous)
             _report_iteration(fit, pk.perplexity(corpus, fit.log_probs, end_token=end_token), json)
         say(_why_it_stopped(step, tol))
-        _save(step, output, output_format)
+        _save(step, output, output_format, plot)
     except (KeyboardInterrupt, BrokenPipeError):
         try:
             say("interrupted" if fit else "interrupted before the first pass ended; nothing saved")
         finally:  # Standard error may be the pipe that closed.
             if fit:
-                _save(fit, output, output_format)
+                _save(fit, output, output_format, plot)
         raise
 
 
@@ -90,6 +96,14 @@ def _check_one_start(
         raise UsageError("--preterminals sizes a random grammar; drop it, or use --nonterminals")
     if start is not None and grammar_file is None:
         raise UsageError("--start names a symbol of a grammar file; drop it, or use -g")
+
+
+def _check_plot(plot: str, *other_files: str | None) -> None:
+    if pictures.picture_suffix(plot, ".svg") is None:
+        raise UsageError(f"--plot draws SVG; use a name that ends in .svg, not {plot}")
+    if realpath(plot) in map(realpath, filter(None, other_files)):
+        raise UsageError(f"--plot would overwrite {plot}, which this run uses; choose another name")
+    check_writable(plot)
 
 
 def _say_what_changed(fit: pk.Fit, previous: pk.Fit | None) -> None:
@@ -129,6 +143,8 @@ def _why_it_stopped(fit: pk.Fit, tol: float) -> str:
     return f"stopped at the limit of {steps}; raise --iterations to go on"
 
 
-def _save(fit: pk.Fit, output: str, format: str | None) -> None:
+def _save(fit: pk.Fit, output: str, format: str | None, plot: str | None) -> None:
     fit.grammar.save(output, format)
+    if plot is not None:
+        pictures.write_picture(plot, pk.curve_svg(fit.log_likelihoods))
     say(f"saved iteration {fit.iterations} to {output_name(output)}")
