@@ -102,7 +102,7 @@ def test_version(cli):
         ("score -g \x1b[2J.pcfg", "\\u001b[2J.pcfg"),
         ("counts -g g.pcfg corpus.txt -o none/out.txt", "cannot write none/out.txt"),
         ("chart -g g.pcfg", "exactly one"),
-        ("chart -g g.pcfg a -o chart.svg", "writes a table"),
+        ("chart -g g.pcfg a -o chart.png", "ends in .svg or .html"),
         ("extract corpus.txt", "outside any tree"),
         ("train corpus.txt -o out.pcfg", "exactly one of -g"),
         ("train corpus.txt -o out.pcfg -g g.pcfg --nonterminals 2", "exactly one of -g"),
