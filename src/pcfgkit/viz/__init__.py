@@ -1,1 +1,1 @@
-"""Pictures of trees, charts and learning curves: as text, as SVG and as a web page."""
+"""Results for people: pictures of trees, charts and learning curves, and diagnoses in words."""

@@ -1,0 +1,121 @@
+"""Why sentences have no parse."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from pcfgkit.inference.chart import chart
+from pcfgkit.inference.encoding import word_numbers
+from pcfgkit.inference.lookalikes import Vocabulary, is_unspaced_script
+from pcfgkit.inference.prefixes import prefix_log_probs
+from pcfgkit.inference.scores import Progress, log_prob
+from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.grammar import Grammar
+
+WINDOW = 100
+"""Pieces are sought among this many words around the one at which parsing stops."""
+
+
+class UnknownWord(NamedTuple):
+    word: str
+    position: int
+    """Where it first occurs in the sentence, from 0."""
+    nearest: tuple[str, ...]
+    """The grammar's closest spellings, best first."""
+    split: tuple[str, ...]
+    """Known words that were run together to make it, if it looks so."""
+    unspaced: bool
+    """Whether it looks like several words of a script that is typed without spaces."""
+
+
+class Piece(NamedTuple):
+    """`words[start:end]`, and the symbols that derive it: the start symbol, then by weight."""
+
+    start: int
+    end: int
+    symbols: tuple[str, ...]
+
+
+class Failure(NamedTuple):
+    line: int
+    words: tuple[str, ...]
+    unknown: tuple[UnknownWord, ...]
+    stuck_at: int
+    """The index of the first word at which no parse can continue; `len(words)` if it is the end."""
+    pieces: tuple[Piece, ...]
+    """The longest span that a symbol derives, then the longest beside it, and so on; in order."""
+
+
+def diagnose(
+    grammar: Grammar,
+    sentences: Iterable[Sentence],
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Failure]:
+    """A `Failure` for each sentence with no parse, worked out as it is asked for.
+
+    Works for every grammar, even one whose sums diverge.
+    """
+    corpus, grammar = Corpus.of(sentences), _convergent(grammar)
+    fails = log_prob(grammar, corpus, threads=threads) == -math.inf
+    return _failures(grammar, corpus, np.flatnonzero(fails).tolist(), progress)
+
+
+def _convergent(grammar: Grammar) -> Grammar:
+    """The same trees, with weights that keep every sum finite. Failing depends on nothing else."""
+    weights = (grammar.normalized().weights / 2).clip(min=1e-100)
+    return grammar.with_weights(np.where(grammar.weights > 0, weights, 0))
+
+
+def _failures(
+    grammar: Grammar, corpus: Corpus, failed: list[int], progress: Progress | None
+) -> Iterator[Failure]:
+    vocabulary = Vocabulary(grammar.words)
+
+    @cache
+    def described(word: str, is_alone: bool) -> UnknownWord:
+        nearest, is_unspaced = vocabulary.nearest(word), is_unspaced_script(word)
+        split = vocabulary.split_at_marks(word)
+        # Elsewhere, a few short words would spell almost anything.
+        if not split and (is_unspaced or is_alone):
+            split = vocabulary.split_anywhere(word)
+        is_several = (
+            len(split) > 1 or (is_alone and len(word) > 1) or (len(word) > 8 and not nearest)
+        )
+        return UnknownWord(word, 0, nearest, split, is_unspaced and is_several)
+
+    for done, index in enumerate(failed, 1):
+        words = corpus.sentences[index]
+        places = np.flatnonzero(word_numbers(grammar.table, words) < 0).tolist()
+        unknown = tuple(
+            described(word, len(words) == 1)._replace(position=words.index(word))
+            for word in dict.fromkeys(words[place] for place in places)
+        )
+        prefixes = prefix_log_probs(grammar, words[: min(places, default=len(words))])
+        stuck_at = int(np.count_nonzero(prefixes > -math.inf))
+        if progress:
+            progress(done / len(failed))
+        pieces = _pieces(grammar, words, stuck_at)
+        yield Failure(corpus.lines[index], words, unknown, stuck_at, pieces)
+
+
+def _pieces(grammar: Grammar, words: tuple[str, ...], stuck_at: int) -> tuple[Piece, ...]:
+    first = max(min(stuck_at - WINDOW // 2, len(words) - WINDOW), 0)
+    words = words[first : first + WINDOW]
+    derived = defaultdict(list)
+    for cell in chart(grammar, words).cells():
+        if cell.log_inside > -math.inf:
+            derived[cell.start, cell.end].append(cell)
+    is_taken, pieces = [False] * len(words), []
+    for start, end in sorted(derived, key=lambda span: span[0] - span[1]):
+        if not any(is_taken[start:end]):
+            is_taken[start:end] = [True] * (end - start)
+            cells = derived[start, end]
+            cells.sort(key=lambda cell: (cell.symbol != grammar.start, -cell.log_inside))
+            pieces.append(Piece(first + start, first + end, tuple(cell.symbol for cell in cells)))
+    return tuple(sorted(pieces))
