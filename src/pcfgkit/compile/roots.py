@@ -3,11 +3,13 @@
 f sums, over a symbol's rules, the rule's weight times its nonterminal children's x. Each strongly
 connected component is solved by Newton's method from 0, which climbs to the least root, after its
 unknowns are scaled by their best trees so that weights of any size fit in float64.
+
+Near a critical point, rounding the weights by ε moves the root by √ε. So weights that sum to 1 but
+for rounding are taken to sum to 1, and then the root is exactly 1 unless trees tend to grow.
 """
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -21,7 +23,6 @@ from pcfgkit.model.arrays import (
     Floats,
     Ints,
     grouped,
-    offsets_of,
     ranges,
     row_of_each,
     sum_by,
@@ -32,6 +33,8 @@ from pcfgkit.model.table import RuleTable
 _LARGEST_DENSE = 400
 # Past this magnification of rounding errors, residuals are computed exactly.
 _NEARLY_CRITICAL = 1e3
+# Expected growth per generation that rounding can explain.
+_NO_GROWTH = 1 + 1e-13
 
 
 class Polynomials(NamedTuple):
@@ -52,12 +55,16 @@ class Polynomials(NamedTuple):
 def products(weights: Values, term_of: Ints, factors: Values) -> Values:
     """Each wide weight times its wide factors. `term_of` is sorted."""
     result = weights.copy()
-    place = np.arange(len(term_of)) - np.searchsorted(term_of, term_of)
-    order, offsets = grouped(place, 0)
-    for start, end in pairwise(offsets):
-        terms = term_of[order[start:end]]
-        result[terms] = times(result[terms], factors[order[start:end]])
+    for entries in _by_place(term_of):
+        terms = term_of[entries]
+        result[terms] = times(result[terms], factors[entries])
     return result
+
+
+def _by_place(term_of: Ints) -> list[Ints]:
+    """Every term's first factor, then every term's second, and so on."""
+    order, offsets = grouped(np.arange(len(term_of)) - np.searchsorted(term_of, term_of), 0)
+    return [order[start:end] for start, end in pairwise(offsets)]
 
 
 def tree_weights(table: RuleTable, weights: Floats, allowed: Bools) -> Values:
@@ -90,6 +97,8 @@ def tree_weights(table: RuleTable, weights: Floats, allowed: Bools) -> Values:
 
 
 def _least_root(shape: Polynomials, coefficients: Values) -> Values | None:
+    if _ends_surely(shape._replace(coefficients=to_float(coefficients))):
+        return wide(np.ones(shape.size))
     logs = np.log2(coefficients["mantissa"]) + coefficients["exponent"]
     best = np.full(shape.size, -np.inf)
     for _ in range(shape.size + 2):
@@ -107,6 +116,23 @@ def _least_root(shape: Polynomials, coefficients: Values) -> Values | None:
     with np.errstate(all="ignore"):
         root = _newton(shape._replace(coefficients=scaled))
     return None if root is None else wide(root, scale)
+
+
+def _ends_surely(system: Polynomials) -> bool:
+    """Whether the coefficients are the probabilities of a branching process that dies out."""
+    heads, size, chances = system.heads, system.size, system.coefficients
+    rounding = 2.0**-52 * np.sqrt(np.bincount(heads))
+    if np.any(np.abs(sum_by(heads, chances, size) - 1) > 8 * rounding):
+        return False
+    if not len(system.factors):
+        return True
+    edges, chances = (heads[system.term_of], system.factors), chances[system.term_of]
+    # A chain that almost never ends or branches, as S → S 'a' [1] | 'b' [1e-20], is not rounding.
+    is_only_child = np.bincount(system.term_of)[system.term_of] == 1
+    chains = neumann_solver(*edges, chances * is_only_child, size)
+    if chains is None or chains(np.ones(size)).max() > _NEARLY_CRITICAL:
+        return False
+    return neumann_solver(*edges, chances / _NO_GROWTH, size) is not None
 
 
 def _newton(system: Polynomials) -> Floats | None:
@@ -146,15 +172,23 @@ def _slopes(system: Polynomials, x: Floats) -> Floats:
 
 
 def _exact_residual(system: Polynomials, x: Floats) -> Floats:
-    """f(x) − x without rounding, which near a double root is all that is left of it."""
-    values = [Fraction(each) for each in x.tolist()]
-    sums = [-value for value in values]
-    offsets = offsets_of(np.bincount(system.term_of, minlength=len(system.heads))).tolist()
-    factors = system.factors.tolist()
-    for term, (head, coefficient) in enumerate(zip(system.heads, system.coefficients, strict=True)):
-        own = factors[offsets[term] : offsets[term + 1]]
-        sums[head] += math.prod((values[each] for each in own), start=Fraction(coefficient))
-    return np.array([float(each) for each in sums])
+    """f(x) − x to twice the precision, since near a double root rounding is all that is left."""
+    high, low = system.coefficients.copy(), np.zeros(len(system.heads))
+    for entries in _by_place(system.term_of):
+        terms, factors = system.term_of[entries], x[system.factors[entries]]
+        high[terms], error = _product_and_error(high[terms], factors)
+        low[terms] = low[terms] * factors + error
+    order, offsets = grouped(system.heads, system.size)
+    parts = np.stack([high[order], low[order]], axis=1)
+    own = zip(pairwise(offsets), x.tolist(), strict=True)
+    return np.array([math.fsum([*parts[a:b].ravel().tolist(), -value]) for (a, b), value in own])
+
+
+def _product_and_error(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """Dekker's product: a·b rounded, and exactly what the rounding lost."""
+    a_high, b_high = ((each.view(np.int64) + 2**26 & -(2**27)).view(np.float64) for each in (a, b))
+    a_low, b_low, product = a - a_high, b - b_high, a * b
+    return product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
 
 
 def neumann_solver(

@@ -1,0 +1,44 @@
+"""`pcfgkit sample`."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import Annotated
+
+from typer import Option
+
+import pcfgkit as pk
+from pcfgkit.cli import options, report
+from pcfgkit.cli.inputs import check_paths, load_grammar
+
+
+def sample(
+    grammar_file: options.GrammarFile,
+    number: Annotated[int, Option("--number", "-n", metavar="N", min=0, help="How many.")] = 1,
+    trees: Annotated[bool, Option("--trees", help="Print trees instead of sentences.")] = False,
+    seed: Annotated[int, Option(metavar="S", min=0, help="Another seed gives other draws.")] = 0,
+    max_words: Annotated[
+        int | None, Option(metavar="N", min=0, help="Draw again if a sentence is longer.")
+    ] = None,
+    max_nodes: Annotated[
+        int, Option(metavar="N", min=1, help="Draw again if a tree is larger.")
+    ] = 100_000,
+    output: options.Output = "-",
+    json: options.Json = False,
+    normalize: options.Normalize = False,
+    start: options.Start = None,
+    format: options.Format = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Draw sentences or trees from a grammar, in proportion to their weights."""
+    check_paths(output, grammar_file)
+    grammar = load_grammar(grammar_file, format, start, encoding, normalize)
+    drawn = pk.samples(grammar, seed=seed, max_words=max_words, max_nodes=max_nodes)
+    report.write_results(output, (_line(tree, trees, json) for tree in islice(drawn, number)))
+
+
+def _line(tree: pk.Tree, as_tree: bool, json: bool) -> str:
+    if json:
+        words = tree.leaves()
+        return report.json_line(sentence=" ".join(words), words=words, tree=str(tree))
+    return str(tree) if as_tree else " ".join(tree.leaves()).replace("\n", "\\n")

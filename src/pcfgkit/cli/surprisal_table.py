@@ -1,0 +1,67 @@
+"""Surprisal rows as a table, as JSON, and as notes on what could not be read."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import pcfgkit as pk
+from pcfgkit.cli.console import say
+from pcfgkit.cli.report import counted, json_line
+
+_COLUMNS = "line", "position", "word", "tokens", "surprisal", "unknown", "is_end"
+_MOST_NAMED = 20
+
+
+def _beside(sheet: pk.Sheet | None, names: Sequence[str]) -> list[str]:
+    """The sheet's column names and then these, which give way if the sheet has them too."""
+    result = list(sheet.columns if sheet else ())
+    for name in names:
+        while name in result:
+            name = "pcfgkit_" + name
+        result.append(name)
+    return result
+
+
+def table_rows(rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None) -> Iterator[list[str]]:
+    """Cells spelt as R spells them, which pandas reads too."""
+    yield _beside(sheet, _COLUMNS)
+    for row in rows:
+        bits = row.surprisal
+        yield [
+            *(sheet.rows[row.line] if sheet else ()),
+            str(row.line),
+            str(row.position),
+            row.word,
+            " ".join(row.tokens),
+            "NA" if bits is None else "Inf" if bits == math.inf else repr(bits),
+            "TRUE" if row.unknown else "FALSE",
+            "TRUE" if row.is_end else "FALSE",
+        ]
+
+
+def json_rows(rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None) -> Iterator[str]:
+    names = _beside(sheet, [*pk.WordSurprisal._fields, "first_impossible"])
+    for row in rows:
+        values = *(sheet.rows[row.line] if sheet else ()), *row, row.surprisal == math.inf
+        yield json_line(**dict(zip(names, values, strict=True)))
+
+
+def _some(items: Sequence[str]) -> str:
+    rest = len(items) - _MOST_NAMED
+    return ", ".join(items[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def say_problems(rows: Sequence[pk.WordSurprisal], blank_lines: Sequence[int]) -> None:
+    if blank_lines:
+        lines = _some([f"line {line}" for line in blank_lines])
+        say(f"left out {counted(len(blank_lines), 'row')} with no text: {lines}")
+    if unknown := Counter(token for row in rows for token in row.unknown):
+        words = _some([repr(word) for word, _ in unknown.most_common()])
+        say(f"treated {counted(len(unknown), 'word')} as unknown: {words}")
+    if stuck := [row for row in rows if row.surprisal == math.inf]:
+        places = [
+            f"line {row.line} at {'its end' if row.is_end else repr(row.word)}" for row in stuck
+        ]
+        say(f"no parse for {counted(len(stuck), 'sentence')}: {_some(places)}")

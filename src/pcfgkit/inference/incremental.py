@@ -1,0 +1,182 @@
+"""A prefix that grows a word at a time, and the distribution of what comes next."""
+
+import math
+import weakref
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pcfgkit.compile.forward import ForwardLayout
+from pcfgkit.compile.memory import require_memory
+from pcfgkit.compile.ranges import Range
+from pcfgkit.compile.sparse import chart_view
+from pcfgkit.inference.encoding import Batch
+from pcfgkit.inference.passes import prepare
+from pcfgkit.inference.prefixes import advance, tokens_of
+from pcfgkit.inference.surprisal import bits_between
+from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.scratch import borrowed, bytes_for
+from pcfgkit.kernels.sparse.arrays import row_pitch, work_from
+from pcfgkit.kernels.wide import over, times, to_log
+from pcfgkit.kernels.wide_sums import wide_sum_by
+from pcfgkit.model.arrays import Floats, Ints, row_of_each
+from pcfgkit.model.corpus import Sentence, words_of
+from pcfgkit.model.grammar import Grammar
+
+
+@dataclass(frozen=True, eq=False)
+class NextWords:
+    """What follows a prefix. `probs` and `end` sum to 1, or are all 0 after an impossible one."""
+
+    grammar: Grammar = field(repr=False)
+    log_probs: Floats
+    """Aligned with `grammar.words`."""
+    log_end: float
+
+    @property
+    def probs(self) -> Floats:
+        return np.exp(self.log_probs)
+
+    @property
+    def end(self) -> float:
+        """The probability that the sentence ends here."""
+        return math.exp(self.log_end)
+
+    def prob(self, word: str) -> float:
+        [token] = tokens_of(self.grammar, [word])
+        return math.exp(self.log_probs[token]) if token < len(self.log_probs) else 0.0
+
+    def most_likely(self, count: int | None = None) -> list[tuple[str, float]]:
+        """The possible words with their probabilities, likeliest first."""
+        possible = np.flatnonzero(self.log_probs > -np.inf)
+        best = possible[np.argsort(-self.log_probs[possible], kind="stable")][:count]
+        return [(self.grammar.words[each], math.exp(self.log_probs[each])) for each in best]
+
+
+class _Columns:
+    """The kernel's memory, in wide range so that no word ever has to be read twice."""
+
+    def __init__(self, layout: ForwardLayout, length: int) -> None:
+        self.layout, self.capacity = layout, row_pitch(length) - 1
+        self.grammar = layout.sparse.arrays(Range.WIDE)
+        self.resume = np.zeros(2, np.int64)
+        requests, loan = layout.requests(self.capacity, Range.WIDE), ExitStack()
+        require_memory(bytes_for(requests), length)
+        self.memory = loan.enter_context(borrowed(requests))
+        weakref.finalize(self, loan.close)
+        self.rows, self.work = self.memory[0], work_from(self.memory[2:])
+
+    def copy(self, length: int) -> "_Columns":
+        """The same columns, with room for `length` words."""
+        new, (done, used) = _Columns(self.layout, length), self.resume.tolist()
+        new.resume[:] = self.resume
+        mine, theirs, lanes = self.work, new.work, row_pitch(done)
+        for source, target, size in (
+            (self.rows, new.rows, (done + 1) * self.layout.predictor(Range.WIDE).width),
+            (mine.inside.pairs, theirs.inside.pairs, used),
+            (mine.live_pairs, theirs.live_pairs, done * len(self.grammar.pairs.parent)),
+            (mine.live_counts, theirs.live_counts, 2 * done),
+            (mine.ends, theirs.ends, len(mine.ends)),
+        ):
+            _raw(target)[:size] = _raw(source)[:size]
+        new._chart()[: done + 1, :, :lanes] = self._chart()[: done + 1, :, :lanes]
+        new._tags()[:, lanes:] = 0
+        new._tags()[:, :lanes] = self._tags()[:, :lanes]
+        return new
+
+    def _chart(self) -> Values:
+        return _raw(chart_view(self.grammar, self.work.inside, self.capacity))
+
+    def _tags(self) -> Values:
+        return self.work.inside.tags.reshape(-1, self.capacity + 1)
+
+    def read(self, tokens: Ints) -> tuple[Values, Values]:
+        """The weight of each new prefix, and of the sentence that ends after them."""
+        batch = Batch(tokens, np.array([0, len(tokens)]), np.ones(1))
+        job, report = prepare(
+            self.layout.symbols, batch, np.zeros_like(tokens), Range.WIDE, False, np.zeros(1, bool)
+        )
+        weights = advance(
+            self.layout, Range.WIDE, self.memory, self.capacity, self.resume, job, report
+        )
+        self.resume[0] += np.count_nonzero(weights["mantissa"])
+        return weights, report.totals
+
+    def next_weights(self) -> Values:
+        """The weight of the prefix that each word would make."""
+        symbols, lexicon = self.layout.symbols, self.grammar.lexicon
+        row = self.rows[self.resume[0] * self.layout.predictor(Range.WIDE).width :]
+        terms = times(row[lexicon.symbol], lexicon.weight)
+        return wide_sum_by(row_of_each(symbols.entry_count), terms, len(symbols.table.words))
+
+
+def _raw(values: Values) -> Values:
+    """NumPy copies records a field at a time, and plain bytes much faster."""
+    return values.view(np.dtype((np.void, values.itemsize)))
+
+
+class Prefix:
+    """The words read so far. Each new word costs one column of the chart."""
+
+    def __init__(self, grammar: Grammar, words: Sentence = ()) -> None:
+        layout, words = ForwardLayout.of(grammar), words_of(words)
+        self.grammar = grammar
+        self.words: tuple[str, ...] = ()
+        self._weight = layout.total_mass
+        self._columns = _Columns(layout, len(words))
+        self._read(words)
+
+    @property
+    def log_prob(self) -> float:
+        """The log weight of all finite trees whose words begin with these."""
+        return float(to_log(self._weight)[0])
+
+    @property
+    def sentence_log_prob(self) -> float:
+        """The log weight of the trees that have just these words."""
+        return float(to_log(self._sentence)[0])
+
+    def push(self, word: str) -> float | None:
+        """Add a word. Gives its surprisal in bits: `inf` if it is impossible, and then `None`."""
+        before, words = self.log_prob, words_of([word])
+        if before == -math.inf:
+            self.words += words
+        else:
+            if len(self.words) == self._columns.capacity:
+                self._columns = self._columns.copy(len(self.words) * 5 // 4 + 1)
+            self._read(words)
+        return bits_between(before, self.log_prob)
+
+    def fork(self) -> "Prefix":
+        """An independent copy."""
+        twin = object.__new__(Prefix)
+        vars(twin).update(vars(self), _columns=self._columns.copy(self._columns.capacity))
+        return twin
+
+    def next_words(self) -> NextWords:
+        if self.log_prob == -math.inf:
+            return NextWords(self.grammar, np.full(len(self.grammar.words), -np.inf), -math.inf)
+        weights = np.append(self._columns.next_weights(), self._sentence)
+        logs = to_log(over(weights, self._weight)).clip(max=0)
+        return NextWords(self.grammar, logs[:-1], float(logs[-1]))
+
+    def _read(self, words: tuple[str, ...]) -> None:
+        weights, self._sentence = self._columns.read(tokens_of(self.grammar, words))
+        self.words += words
+        if words:
+            self._weight = weights[-1:]
+
+    def __copy__(self) -> "Prefix":
+        return self.fork()
+
+    def __deepcopy__(self, _: object) -> "Prefix":
+        return self.fork()
+
+    def __repr__(self) -> str:
+        return f"<Prefix {' '.join(self.words)!r}: log weight {self.log_prob:.6g}>"
+
+
+def next_words(grammar: Grammar, words: Sentence = ()) -> NextWords:
+    """The probability of each word, and of the end, given that a sentence begins with `words`."""
+    return Prefix(grammar, words).next_words()

@@ -1,0 +1,81 @@
+"""Surprisal per word, as the rows of a tidy table."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from pcfgkit.compile.forward import ForwardLayout
+from pcfgkit.inference.prefixes import prefix_logs
+from pcfgkit.inference.scores import Progress
+from pcfgkit.kernels.wide import to_log
+from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.tokenizer import Tokenizer, Word
+
+END = "</s>"
+_LN2 = math.log(2)
+
+
+class WordSurprisal(NamedTuple):
+    """A word of a sentence, or its end."""
+
+    line: int
+    """The sentence's line if it comes from a `Corpus`, and otherwise its number from 1."""
+    position: int
+    """From 1."""
+    word: str
+    tokens: tuple[str, ...]
+    """What the grammar read for this word."""
+    surprisal: float | None
+    """In bits. `inf` at the first impossible word, and `None` after it."""
+    unknown: tuple[str, ...]
+    """The tokens that are not among the grammar's words."""
+    is_end: bool
+    log_prefix: float
+    """The log weight of the prefix that ends here; at the end, that of the sentence."""
+
+
+def bits_between(log_before: float, log_after: float) -> float | None:
+    return None if log_before == -math.inf else max(0.0, (log_before - log_after) / _LN2)
+
+
+def surprisal(
+    grammar: Grammar,
+    sentences: Iterable[Sentence],
+    *,
+    raw: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> list[WordSurprisal]:
+    """−log₂ P(word | earlier words) for each word, and for the end of each sentence.
+
+    Probabilities are relative to the grammar's total mass. With `raw`, the sentences are text as
+    people type it: each word is cut into the grammar's tokens, whose surprisals are added up.
+    """
+    corpus = Corpus.of(sentences)
+    if raw:
+        texts = list(map(Tokenizer(grammar.table.word_index).split, map(" ".join, corpus)))
+    else:
+        texts = [[Word(word, (word,)) for word in words] for words in corpus]
+    tokens = [list(chain.from_iterable(word.tokens for word in words)) for words in texts]
+    logs = prefix_logs(grammar, tokens, threads, progress)
+    log_mass = float(to_log(ForwardLayout.of(grammar).total_mass)[0])
+    return [
+        row
+        for line, words, own in zip(corpus.lines, texts, logs, strict=True)
+        for row in _rows(grammar, line, words, [log_mass, *own.tolist()])
+    ]
+
+
+def _rows(
+    grammar: Grammar, line: int, words: Sequence[Word], logs: list[float]
+) -> Iterator[WordSurprisal]:
+    known, at = grammar.table.word_index, 0
+    for position, (text, tokens) in enumerate(words, 1):
+        before, at = logs[at], at + len(tokens)
+        unknown = tuple(token for token in tokens if token not in known)
+        bits = bits_between(before, logs[at])
+        yield WordSurprisal(line, position, text, tokens, bits, unknown, False, logs[at])
+    bits = bits_between(logs[-2], logs[-1])
+    yield WordSurprisal(line, len(words) + 1, END, (), bits, (), True, logs[-1])
