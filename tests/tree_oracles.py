@@ -3,6 +3,7 @@
 import math
 
 from oracles import _divisions
+from strategies import mixed_rules
 
 import pcfgkit as pk
 
@@ -34,3 +35,26 @@ def best_log_weight(grammar, words):
                     )
                     best[item] = max(log, best.get(item, log))
     return best.get((grammar.start, 0, len(words)), -math.inf)
+
+
+def unweighted_grammar(rng):
+    """Every tree ties, and every cycle is free."""
+    grammar = pk.Grammar.from_rules(mixed_rules(rng, lambda: 1.0))
+    return grammar.with_weights(grammar.weights > 0)
+
+
+def brackets_of(tree):
+    """(label, start, end) of each node over some words, apart from the root and the tags."""
+    found = []
+
+    def visit(node, start):
+        end = start
+        for child in node.children:
+            end = end + 1 if isinstance(child, str) else visit(child, end)
+        is_tag = len(node.children) == 1 and isinstance(node.children[0], str)
+        if end > start and not is_tag and node is not tree:
+            found.append((node.label, start, end))
+        return end
+
+    visit(tree, 0)
+    return found

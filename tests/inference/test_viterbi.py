@@ -4,8 +4,8 @@ import oracles
 import pytest
 from cases import cases_with, close_to, grammar_of, sentences_of
 from hypothesis import given
-from strategies import convergent_grammar, extreme_grammar, mixed_rules, seeds, sentence_for
-from tree_oracles import best_log_weight, log_weight_of
+from strategies import convergent_grammar, extreme_grammar, seeds, sentence_for
+from tree_oracles import best_log_weight, log_weight_of, unweighted_grammar
 
 import pcfgkit as pk
 
@@ -17,12 +17,6 @@ def test_cases(case):
     assert logs == close_to(case["viterbi_log_prob"])
     if "viterbi" in case:
         assert [parse and str(parse.tree) for parse in parses] == case["viterbi"]
-
-
-def unweighted_grammar(rng):
-    """Every tree ties, and every cycle is free."""
-    grammar = pk.Grammar.from_rules(mixed_rules(rng, lambda: 1.0))
-    return grammar.with_weights(grammar.weights > 0)
 
 
 @pytest.mark.parametrize("make", [convergent_grammar, extreme_grammar, unweighted_grammar])

@@ -15,15 +15,16 @@ from pcfgkit.kernels.sparse.backtrace import WORD, Choices, Found, Walk, best_tr
 from pcfgkit.model.arrays import Bools, Floats, Ints, grouped, offsets_of, sum_by
 from pcfgkit.model.grammar import Grammar
 
-MOST_NODES = 5_000_000
+MOST_NODES = 1_000_000
 """In one tree. Empty rules can make a tree exponentially larger than its grammar."""
 
 
-def tree_too_large() -> LimitError:
-    return LimitError(
-        f"a tree has more than {MOST_NODES:,} nodes; "
-        "look for empty rules or unary cycles that multiply nodes without adding words"
-    )
+def check_size(nodes: int) -> None:
+    if nodes > MOST_NODES:
+        raise LimitError(
+            f"a tree has more than {MOST_NODES:,} nodes; "
+            "look for empty rules or unary cycles that multiply nodes without adding words"
+        )
 
 
 def log_weights(grammar: Grammar) -> Floats:
@@ -120,6 +121,5 @@ class BestLayout:
                 found = Found(np.zeros(count), np.empty(room, np.int64), np.zeros(count, np.int64))
                 if kernel(best_trees, "best")(self.arrays, self.choices, job, work, walk, found):
                     return found
-                if room - found.ends.max() > MOST_NODES:
-                    raise tree_too_large()
+                check_size(room - int(found.ends.max()))
                 room *= 4

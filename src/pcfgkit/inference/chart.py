@@ -81,6 +81,11 @@ class Chart:
             for start, symbol, *values in zip(*(each.tolist() for each in columns), strict=True):
                 yield Cell(names[symbol], start, start + width, *values)
 
+    def _repr_svg_(self) -> str:
+        from pcfgkit.viz.svg import chart_svg
+
+        return chart_svg(self)
+
     def _posteriors(self, inside: Values, outside: Values) -> Floats:
         if self.log_prob == -math.inf:
             return np.zeros(len(inside))

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from importlib import import_module
+from typing import Any, TypeVar
+
+from pcfgkit.errors import UsageError
 
 _Value = TypeVar("_Value")
 _Node = str | tuple[str, int]
@@ -28,6 +31,30 @@ class Tree:
     def from_preorder(nodes: Sequence[str | tuple[str, int]]) -> Tree:
         """The tree of these words and (label, number of children), parents first."""
         return _fold(nodes, Tree)
+
+    @staticmethod
+    def from_nltk(tree: Any) -> Tree:
+        """A copy of an `nltk.Tree` whose leaves are strings. Labels become strings."""
+        nodes: list[_Node] = []
+        pending = [tree]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, str) and nodes:
+                nodes.append(node)
+            elif isinstance(node, list) and hasattr(node, "label"):
+                nodes.append((str(node.label()), len(node)))
+                pending.extend(reversed(node))
+            else:
+                raise UsageError(f"got {node!r:.80}; pass an nltk.Tree whose leaves are strings")
+        return _fold(nodes, Tree)
+
+    def to_nltk(self) -> Any:
+        """A copy as an `nltk.Tree`."""
+        try:
+            nltk = import_module("nltk")
+        except ImportError:
+            raise UsageError("to_nltk needs NLTK; run pip install nltk") from None
+        return self.fold(nltk.Tree)
 
     def nodes(self) -> Iterator[Tree | str]:
         """Every subtree and word, parents first and left to right."""
@@ -85,6 +112,11 @@ class Tree:
 
     def __repr__(self) -> str:
         return f"<Tree {self}>"
+
+    def _repr_svg_(self) -> str:
+        from pcfgkit.viz.svg import tree_svg
+
+        return tree_svg(self)
 
 
 def _fold(flat: Sequence[_Node], combine: Callable[[str, list[_Value | str]], _Value]) -> _Value:

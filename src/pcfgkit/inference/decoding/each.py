@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import TypeVar, cast
 
+import numpy as np
+
 from pcfgkit.compile.best import BestLayout
 from pcfgkit.compile.layout import Layout
 from pcfgkit.inference.encoding import Batch, Encoded
@@ -39,3 +41,15 @@ def for_each_sentence(
                 progress(min(done / total, 1.0))
     results.append(None)
     return [results[place] for place in encoded.place.tolist()]
+
+
+def one_at_a_time(
+    decode: Callable[[Batch, Bools], _Result | None],
+) -> Callable[[Batch, Bools], list[_Result | None]]:
+    """For a decoder that needs the outside pass of each sentence apart, counted once."""
+
+    def decode_all(batch: Batch, stop: Bools) -> list[_Result | None]:
+        once = batch._replace(repeats=np.ones(len(batch.repeats)))
+        return [decode(once.part(at, at + 1), stop) for at in range(len(once.repeats))]
+
+    return decode_all

@@ -1,0 +1,53 @@
+"""Fills one sentence's forest. Each function gives None if the sentence has no tree."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from pcfgkit.compile.best import choices_of, log_weights
+from pcfgkit.compile.compiled import Compiled
+from pcfgkit.compile.forest import Forest
+from pcfgkit.compile.ranges import Range
+from pcfgkit.compile.sparse import SparsePlan
+from pcfgkit.inference.encoding import Batch, encode
+from pcfgkit.inference.passes import prepare
+from pcfgkit.inference.workers import run_alone
+from pcfgkit.model.arrays import Bools
+
+
+def best_forest(compiled: Compiled, words: tuple[str, ...]) -> Forest | None:
+    """An option weighs as its best tree."""
+    layout, logs = compiled.best, log_weights(compiled.grammar)
+
+    def fill(batch: Batch, stop: Bools) -> Forest:
+        job = layout.job(batch.tokens, batch.offsets, stop)
+        return Forest(layout.plan, layout.arrays, layout.choices, logs, job)
+
+    return _filled(fill, compiled, layout.plan, words)
+
+
+def summed_forest(compiled: Compiled, words: tuple[str, ...]) -> Forest | None:
+    """An option weighs as all of its trees."""
+    layout, logs = compiled.sparse, log_weights(compiled.grammar)
+    plan = layout.plan
+
+    def fill(batch: Batch, stop: Bools) -> Forest:
+        job, _ = prepare(plan.symbols, batch, np.zeros_like(batch.tokens), Range.WIDE, False, stop)
+        choices = choices_of(plan, np.zeros(len(plan.splits.rule)), np.zeros(0, np.int64))
+        return Forest(plan, layout.arrays(Range.WIDE), choices, logs, job)
+
+    return _filled(fill, compiled, plan, words)
+
+
+def _filled(
+    fill: Callable[[Batch, Bools], Forest],
+    compiled: Compiled,
+    plan: SparsePlan,
+    words: tuple[str, ...],
+) -> Forest | None:
+    batch = encode(compiled.grammar.table, [words]).batch
+    if not len(batch.repeats):
+        return None
+    forest = run_alone(lambda stop: fill(batch, stop), float(plan.seconds(batch.lengths)[0]))
+    return forest if forest.log_weight > -math.inf else None
