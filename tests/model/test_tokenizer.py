@@ -18,6 +18,7 @@ TREEBANK += " -LRB- -RRB- café"
         (TREEBANK, "the Dog's ill-known\xa0cafe\u0301", "the|Dog 's|ill-known|café"),
         (TREEBANK, "(Mr. dog)", "-LRB- Mr.|dog -RRB-"),
         ("the dog didn't", "The Dog — didn’t!", "the|dog||didn't"),
+        ("it 's ’s \" “", "“it’s", "\" it 's"),
         ("กิน ข้าว .", "กิน\u200bข้าว.", "กิน|ข้าว ."),
     ],
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import closing
+from functools import partial
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from pcfgkit.inference.encoding import Batch, word_numbers
 from pcfgkit.inference.exact import DRIFT
 from pcfgkit.inference.passes import prepare, token_shifts
 from pcfgkit.inference.scores import Progress
-from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
+from pcfgkit.inference.workers import Chunk, chunks_of, run_alone, run_in_order, thread_count
 from pcfgkit.kernels.arithmetic import WIDE
 from pcfgkit.kernels.batch import Job, Report
 from pcfgkit.kernels.forward import Forward, prefix_passes
@@ -24,8 +25,10 @@ from pcfgkit.kernels.scratch import borrowed, bytes_for
 from pcfgkit.kernels.sparse.arrays import row_pitch, work_from
 from pcfgkit.kernels.wide import to_log, wide
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges, row_of_each
-from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.corpus import Corpus, Sentence, words_of
 from pcfgkit.model.grammar import Grammar
+
+_NO_WAIT = 0.02
 
 
 def prefix_log_probs(grammar: Grammar, words: Sentence) -> Floats:
@@ -33,7 +36,12 @@ def prefix_log_probs(grammar: Grammar, words: Sentence) -> Floats:
 
     It is -inf from the first word with which no tree can continue.
     """
-    return prefix_logs(grammar, [words], 1, None)[0][:-1]
+    layout, tokens = ForwardLayout.of(grammar), tokens_of(grammar, words_of(words))
+    batch = Batch(tokens, np.array([0, len(tokens)]), np.ones(1))
+    # Handing the job to a thread, so that Ctrl-C can end it, would double the time of a short one.
+    seconds = float(layout.sparse.seconds(batch.lengths)[0])
+    work = partial(_exact_logs, layout, batch)
+    return (work(np.zeros(1, bool)) if seconds < _NO_WAIT else run_alone(work, seconds))[:-1]
 
 
 def tokens_of(grammar: Grammar, words: Iterable[str]) -> Ints:
@@ -104,13 +112,16 @@ def _run(layout: ForwardLayout, batch: Batch, shifts: Ints, range_: Range, stop:
     requests = layout.requests(longest, range_)
     require_memory(bytes_for(requests), longest)
     with borrowed(requests) as memory:
-        prefixes = advance(layout, range_, memory, longest, np.zeros(2, np.int64), job, report)
-    ends = batch.offsets[1:]
-    values = np.insert(prefixes, ends, report.totals)
+        prefixes = advance(layout, range_, memory, longest, None, job, report)
+    sentence, ends = row_of_each(batch.lengths), batch.offsets[1:]
+    values = np.empty(len(prefixes) + len(ends), prefixes.dtype)
+    at_words, at_ends = np.arange(len(sentence)) + sentence, ends + np.arange(len(ends))
+    values[at_words], values[at_ends] = prefixes, report.totals
     if range_ is not Range.WIDE:
-        running = np.cumsum(np.insert(shifts, ends, 0))
-        earlier = np.repeat(offsets_of(shifts)[batch.offsets[:-1]], batch.lengths + 1)
-        values = wide(values, earlier - running)
+        running, scales = offsets_of(shifts), np.empty(len(values))
+        earlier = running[batch.offsets[:-1]]
+        scales[at_words], scales[at_ends] = running[1:] - earlier[sentence], running[ends] - earlier
+        values = wide(values, -scales)
     return _Run(to_log(values), report.underflowed)
 
 
@@ -119,13 +130,17 @@ def advance(
     range_: Range,
     memory: list[Values],
     capacity: int,
-    resume: Ints,
+    resume: Ints | None,
     job: Job,
     report: Report,
 ) -> Values:
-    """Run the kernel in `layout.requests(capacity, range_)`. Gives each token's prefix weight."""
+    """Run the kernel in `layout.requests(capacity, range_)`. Gives each token's prefix weight.
+
+    With `resume`, the job's one sentence continues what is in memory, and can be continued in turn.
+    """
     rows, tile, *work = memory
-    forward = Forward(rows, tile, row_pitch(capacity), resume, np.zeros_like(job.scales))
+    state, prefixes = np.zeros(2, np.int64) if resume is None else resume, np.zeros_like(job.scales)
+    forward = Forward(rows, tile, row_pitch(capacity), state, resume is not None, prefixes)
     run = kernel(prefix_passes, "wide" if rows.dtype == WIDE else "plain")
     run(
         layout.sparse.arrays(range_),
@@ -135,4 +150,4 @@ def advance(
         forward,
         report,
     )
-    return forward.prefixes
+    return prefixes

@@ -53,6 +53,7 @@ class Forward(NamedTuple):
     tile: Values
     pitch: int  # Of the chart.
     resume: Ints  # How many words are already in the chart, and how much of F they use.
+    will_resume: bool  # If not, the row after the last word is never read.
     prefixes: Values  # Per token; the caller fills it with zeros.
 
 
@@ -78,7 +79,8 @@ def prefix_passes(
             if end and not _read_word(grammar, predictor, job, work, forward, first, end):
                 break
             complete_symbols(grammar, work, end, pitch)
-            _predict(grammar, predictor, work, forward, end)
+            if end < done + length or forward.will_resume:
+                _predict(grammar, predictor, work, forward, end)
         else:
             root = (done + length) * grammar.phrasal * pitch
             put(report.totals, sentence, value_at(work.inside.chart, root))

@@ -110,7 +110,8 @@ class Tokenizer:
     ) -> str | None:
         """The vocabulary's spelling of this text, if it has one."""
         plain = text.translate(_TO_ASCII)
-        forms = [text, plain, *(quotes or {}).get(plain, ()), plain.replace("'", "’")]
+        # Plain marks first, so that a word processor's curly quotes change no result.
+        forms = [plain, *(quotes or {}).get(plain, ()), plain.replace("'", "’"), text]
         forms += _SPELLINGS.get(text, ())
         if not text.isascii():
             forms += [unicodedata.normalize(way, form) for way in ("NFC", "NFD") for form in forms]
