@@ -1,16 +1,13 @@
-"""CSV and TSV: reading a sheet of stimuli, and writing rows that a spreadsheet shows as text."""
+"""Reading a CSV or TSV sheet of stimuli."""
 
 import csv
-import io
 import logging
-import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
-from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 from pcfgkit.errors import FormatError
+from pcfgkit.formats.delimited import delimiter_for
 from pcfgkit.formats.files import FilePath, read_text, source_name
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.model.corpus import Corpus, words_of
@@ -18,11 +15,8 @@ from pcfgkit.model.corpus import Corpus, words_of
 if TYPE_CHECKING:
     from _csv import Reader
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _TEXT_COLUMNS = "sentence", "text", "stimulus", "sentences", "stimuli", "stim"
 _MOST_TITLE_LINES = 20
-_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]\s*\S|[\t\r]")
-_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?\s*")
 
 _log = logging.getLogger("pcfgkit")
 
@@ -39,11 +33,6 @@ class Sheet(NamedTuple):
         texts = {line: words_of(row[self.text_column]) for line, row in self.rows.items()}
         kept = {line: words for line, words in texts.items() if words or empty_sentences}
         return Corpus(tuple(kept.values()), tuple(kept))
-
-
-def delimiter_for(path: FilePath) -> str | None:
-    """The delimiter that a file's suffix implies, if it is a sheet's."""
-    return _DELIMITERS.get(PurePath(os.fspath(path)).suffix.lower())
 
 
 def read_sheet(path: FilePath, column: str | None = None, *, encoding: str | None = None) -> Sheet:
@@ -134,17 +123,3 @@ def _distinct(names: Iterable[str]) -> tuple[str, ...]:
             name = f"{name or 'column'}_{place}"
         result[name] = None
     return tuple(result)
-
-
-def sheet_lines(rows: Iterable[Iterable[str]], delimiter: str) -> Iterator[str]:
-    """Rows as lines. A cell that a spreadsheet would run gets an apostrophe in front."""
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, delimiter=delimiter)
-    for row in rows:
-        buffer.seek(0)
-        buffer.truncate()
-        writer.writerow(
-            "'" + cell if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
-            for cell in row
-        )
-        yield buffer.getvalue().removesuffix("\r\n")

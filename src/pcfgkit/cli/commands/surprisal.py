@@ -9,7 +9,7 @@ from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar
 from pcfgkit.cli.inputs import check_paths, load_grammar
 from pcfgkit.cli.surprisal_table import json_rows, say_problems, table_rows
-from pcfgkit.formats.sheets import delimiter_for, sheet_lines
+from pcfgkit.formats.delimited import delimiter_for, sheet_lines
 
 
 def surprisal(
