@@ -1,7 +1,8 @@
 """Public names: diagnosis and pictures."""
 
-from pcfgkit.inference.failures import Failure, Piece, UnknownWord, diagnose
+from pcfgkit.inference.failures import Failure, UnknownWord, diagnose
 from pcfgkit.inference.health import GrammarReport, check_grammar
+from pcfgkit.inference.pieces import Piece
 from pcfgkit.viz.curve import curve_svg
 from pcfgkit.viz.page import chart_html
 from pcfgkit.viz.svg import chart_svg, tree_svg

@@ -1,19 +1,12 @@
 """Choosing a picture by the output's suffix, and writing it."""
 
-from __future__ import annotations
-
-import shutil
-import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-import pcfgkit as pk
 from pcfgkit.cli.report import write_results
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.files import is_standard_output
 
 Draw = Annotated[bool, Option("--draw", help="Draw with lines, for reading in a terminal.")]
 
@@ -35,12 +28,3 @@ def picture_suffix(output: str, *supported: str, json: bool = False) -> str | No
 
 def write_picture(output: str, picture: str) -> None:
     write_results(output, picture.split("\n"))
-
-
-def drawn_trees(trees: Iterable[pk.Tree | None], output: str) -> Iterator[str]:
-    """The lines of each tree's drawing and a blank one. On a terminal, none is too wide for it."""
-    on_terminal = is_standard_output(output) and sys.stdout.isatty()
-    width = shutil.get_terminal_size().columns if on_terminal else None
-    for tree in trees:
-        yield from ("(no parse)" if tree is None else pk.tree_text(tree, width=width)).split("\n")
-        yield ""

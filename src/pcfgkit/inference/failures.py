@@ -1,23 +1,19 @@
 """Why sentences have no parse."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.inference.chart import chart
 from pcfgkit.inference.encoding import word_numbers
 from pcfgkit.inference.lookalikes import Vocabulary, is_unspaced_script
+from pcfgkit.inference.pieces import Piece, largest_pieces
 from pcfgkit.inference.prefixes import prefix_log_probs
 from pcfgkit.inference.scores import Progress, log_prob
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
-
-WINDOW = 100
-"""Pieces are sought among this many words around the one at which parsing stops."""
 
 
 class UnknownWord(NamedTuple):
@@ -30,14 +26,6 @@ class UnknownWord(NamedTuple):
     """Known words that were run together to make it, if it looks so."""
     unspaced: bool
     """Whether it looks like several words of a script that is typed without spaces."""
-
-
-class Piece(NamedTuple):
-    """`words[start:end]`, and the symbols that derive it: the start symbol, then by weight."""
-
-    start: int
-    end: int
-    symbols: tuple[str, ...]
 
 
 class Failure(NamedTuple):
@@ -100,22 +88,5 @@ def _failures(
         stuck_at = int(np.count_nonzero(prefixes > -math.inf))
         if progress:
             progress(done / len(failed))
-        pieces = _pieces(grammar, words, stuck_at)
+        pieces = largest_pieces(grammar, words, stuck_at)
         yield Failure(corpus.lines[index], words, unknown, stuck_at, pieces)
-
-
-def _pieces(grammar: Grammar, words: tuple[str, ...], stuck_at: int) -> tuple[Piece, ...]:
-    first = max(min(stuck_at - WINDOW // 2, len(words) - WINDOW), 0)
-    words = words[first : first + WINDOW]
-    derived = defaultdict(list)
-    for cell in chart(grammar, words).cells():
-        if cell.log_inside > -math.inf:
-            derived[cell.start, cell.end].append(cell)
-    is_taken, pieces = [False] * len(words), []
-    for start, end in sorted(derived, key=lambda span: span[0] - span[1]):
-        if not any(is_taken[start:end]):
-            is_taken[start:end] = [True] * (end - start)
-            cells = derived[start, end]
-            cells.sort(key=lambda cell: (cell.symbol != grammar.start, -cell.log_inside))
-            pieces.append(Piece(first + start, first + end, tuple(cell.symbol for cell in cells)))
-    return tuple(sorted(pieces))

@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from pcfgkit.formats.figures import power_text
-from pcfgkit.inference.failures import Failure, Piece, UnknownWord
+from pcfgkit.inference.failures import Failure, UnknownWord
 from pcfgkit.inference.health import TOLERANCE, GrammarReport
+from pcfgkit.inference.pieces import Piece
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.viz.terminal import isolated
 

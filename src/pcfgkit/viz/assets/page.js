@@ -147,3 +147,4 @@ for (const box of boxes) {
 }
 addEventListener("hashchange", showAddressed);
 showAddressed();
+find(".chosen")?.scrollIntoView({ block: "nearest", inline: "center" });
