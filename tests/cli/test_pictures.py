@@ -14,6 +14,13 @@ def test_chart_pictures(cli):
     assert Path("c.html").read_text("utf-8").strip() == pk.chart_html(chart).strip()
 
 
+def test_parse_picture(cli):
+    assert cli("parse -g g.pcfg -o t.svg", stdin="\na b\n").status == 0
+    tree = pk.Tree("S", [pk.Tree("S", "a"), pk.Tree("S", "b")])
+    assert "no parse" in cli("parse -g g.pcfg -o t.svg", stdin="c").err
+    assert Path("t.svg").read_text("utf-8") == pk.tree_svg(tree) + "\n"
+
+
 def test_train_plot(cli):
     rows = cli("train corpus.txt -g g.pcfg -o out.pcfg --json --plot curve.svg").rows
     expected = pk.curve_svg(row["log_likelihood"] for row in rows)
@@ -30,6 +37,7 @@ def test_train_plot(cli):
         ("train corpus.txt -g g.pcfg -o out.pcfg --plot g.pcfg", "ends in .svg"),
         ("train corpus.txt -g g.pcfg -o c.svg --plot ./c.svg", "would overwrite"),
         ("train corpus.txt -g g.pcfg -o out.pcfg --plot no/c.svg", "cannot write"),
+        ("parse -g g.pcfg corpus.txt -o t.svg", "holds one tree"),
         ("check -g g.pcfg corpus.txt -o corpus.txt", "would overwrite"),
     ],
 )

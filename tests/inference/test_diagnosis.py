@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 from cases import cases_with, close_to, grammar_of
 from hypothesis import given, settings
-from strategies import WORDS, convergent_grammar, extreme_grammar, seeds
+from strategies import WORDS, convergent_grammar, extreme_grammar, seeds, sentence_for
 
 import pcfgkit as pk
 
@@ -116,6 +116,20 @@ def test_failures_agree_with_a_recogniser_whatever_the_weights(rng):
             assert set(symbols) == {name for name, *span in derived if span == [start, end]}
         for _, start, end in (each for each in derived if each[1] < each[2]):
             assert any(p < end and start < q and q - p >= end - start for p, q, _ in found.pieces)
+
+
+@given(seeds)
+@settings(max_examples=30)
+def test_pieces_of_longer_sentences_agree_with_the_chart(rng):
+    grammar = convergent_grammar(rng)
+    words = [word for _ in range(20) for word in sentence_for(rng, grammar, 12)] + ["?"]
+    words = words[-100:]
+    [found] = pk.diagnose(grammar, [words])
+    cells = {cell[:3] for cell in pk.chart(grammar, words).cells() if cell.log_inside > -math.inf}
+    for start, end, symbols in found.pieces:
+        assert set(symbols) == {name for name, *span in cells if span == [start, end]}
+    longest = max((end - start for _, start, end in cells), default=0)
+    assert max((end - start for start, end, _ in found.pieces), default=0) == longest
 
 
 def test_a_grammar_that_diverges_is_still_diagnosed():

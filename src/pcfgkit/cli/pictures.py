@@ -1,12 +1,16 @@
 """Choosing a picture by the output's suffix, and writing it."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+import pcfgkit as pk
 from pcfgkit.cli.report import write_results
-from pcfgkit.errors import UsageError
+from pcfgkit.errors import NoParseError, UsageError
 
 Draw = Annotated[bool, Option("--draw", help="Draw with lines, for reading in a terminal.")]
 
@@ -28,3 +32,11 @@ def picture_suffix(output: str, *supported: str, json: bool = False) -> str | No
 
 def write_picture(output: str, picture: str) -> None:
     write_results(output, picture.split("\n"))
+
+
+def write_tree(output: str, found: Sequence[pk.Tree]) -> None:
+    if not found:
+        raise NoParseError(
+            "no tree to draw, as the sentence has no parse; `pcfgkit check` says why"
+        )
+    write_picture(output, pk.tree_svg(found[0]))

@@ -67,7 +67,8 @@ def figures(cell: Cell, values: Sequence[str]) -> list[str]:
 def verdict(chart: Chart) -> str:
     if chart.log_prob == -math.inf:
         return "No parse"
-    return f"Sentence probability {power_text(chart.log_prob, 6)}"
+    noun = "probability" if chart.grammar.is_normalized else "weight"
+    return f"Sentence {noun} {power_text(chart.log_prob, 6)}"
 
 
 def legend(values: Sequence[str]) -> list[str]:

@@ -65,7 +65,7 @@ class _Pyramid:
             self._lines[level] = max(self._lines[level], 1 + len(best) + bool(hidden))
             rows += ([cell.symbol, *cells.figures(cell, values)] for cell in best)
         self._columns = [
-            max(text_width(text, _FIGURE_SIZE) for text in set(column)) + _PAD
+            max(text_width(text, _FIGURE_SIZE) for text in set(column)) + 1.5 * _PAD
             for column in zip(*rows, strict=True)
         ]
         longest_word = max((text_width(word, _WORD_SIZE) for word in chart.words), default=0)

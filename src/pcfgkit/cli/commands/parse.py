@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import pcfgkit as pk
-from pcfgkit.cli import options, report
+from pcfgkit.cli import options, pictures, report
 from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.cli.inputs import check_paths, load_grammar
 from pcfgkit.errors import UsageError
@@ -49,13 +49,17 @@ def parse(
     encoding: options.Encoding = None,
     grammar_encoding: options.GrammarEncoding = None,
 ) -> None:
-    """Print each line's best tree, or (()) if it has none."""
+    """Print each line's best tree, or (()) if it has none.
+
+    With one sentence, -o FILE.svg draws its tree.
+    """
     if sum(map(bool, (k_best, samples, min_risk))) > 1:
         raise UsageError("--k-best, --samples and --min-risk each choose the trees; give only one")
     if bracket_cost is not None and not min_risk:
         raise UsageError("--bracket-cost applies only to minimum-risk trees; add --min-risk")
     if draw and json:
         raise UsageError("JSON cannot hold drawings; give either --draw or --json")
+    is_picture = pictures.picture_suffix(output, ".svg", json=json)
     check_paths(output, grammar_file, corpus_file)
     grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
     text = pk.read_corpus(corpus_file, encoding=encoding, empty_sentences=True)
@@ -77,6 +81,14 @@ def parse(
         best = (pk.min_risk_parse if min_risk else pk.parse)(grammar, corpus.values(), **shared)
         return ([each] if each else [] for each in best)
 
+    if is_picture:
+        if len(corpus) != 1 or is_list or entropy:
+            raise UsageError(
+                f"{output} holds one tree; give one sentence and no --k-best, --samples or "
+                "--entropy, or use --draw with a text file"
+            )
+        pictures.write_tree(output, [tree for tree, _ in next(results())])
+        return
     entropies = pk.entropy(grammar, corpus.values(), **shared).tolist() if entropy else repeat(None)
     answers = zip(results(), entropies, strict=False)
     score_name = "expected_correct" if min_risk else "log_prob"
