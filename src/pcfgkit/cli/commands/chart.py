@@ -13,7 +13,6 @@ from pcfgkit.cli import options, pictures, report
 from pcfgkit.cli.console import say
 from pcfgkit.cli.inputs import check_paths, load_grammar
 from pcfgkit.errors import UsageError
-from pcfgkit.model.corpus import words_of
 
 _HEADER = "p", "q", "symbol", "inside β", "outside α", "posterior", "words"
 _MOST_WORDS_SHOWN = 8
@@ -45,6 +44,8 @@ def chart(
     Spans run from word p to word q, counted from 1 and inclusive. -o FILE.svg draws the chart,
     and -o FILE.html writes a page that explains each cell.
     """
+    from pcfgkit.model.corpus import words_of  # Not at the top, as it brings NumPy.
+
     suffix = pictures.picture_suffix(output, ".svg", ".html", json=json)
     if draw and json:
         raise UsageError("--json writes figures, and --draw a picture; drop one of them")
