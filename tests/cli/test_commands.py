@@ -78,7 +78,7 @@ def test_values_print_from_their_logs(log, text):
 
 
 def test_extract(cli):
-    result = cli("extract", stdin="(S (N a) (N b))")
+    result = cli("extract --plain", stdin="(S (N a) (N b))")
     assert result.out == "S -> N N [1.0]\nN -> 'a' [0.5]\nN -> 'b' [0.5]\n"
     assert result.err == "1 tree: 3 rules, 2 nonterminals, 2 words\n"
     cli("extract -o out.gr --start N", stdin="(S (N a) (N b))")

@@ -93,7 +93,7 @@ def test_all_of_gum_trains_in_under_a_gigabyte_on_many_threads(data, tmp_path, i
     trees = list(pk.read_trees(data / "gum" / "train.ptb"))
     corpus, grammar = tmp_path / "gum.txt", tmp_path / "gum.pcfg"
     corpus.write_text("".join(" ".join(tree.leaves()) + "\n" for tree in trees), encoding="utf-8")
-    pk.extract(trees).save(grammar)
+    pk.extract(trees, plain=True).save(grammar)
     start = ["--nonterminals", "30"] if is_random else ["-g", grammar]
     command = [
         sys.executable,

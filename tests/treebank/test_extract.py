@@ -5,7 +5,7 @@ from pcfgkit.formats.penn import trees_from_text
 
 
 def extracted(text):
-    grammar = pk.extract(trees_from_text(text))
+    grammar = pk.extract(trees_from_text(text), plain=True)
     return grammar.start, {str(rule): rule.weight for rule in grammar.rules}
 
 
@@ -56,6 +56,6 @@ def test_awkward_tags_and_words_survive_saving():
 
 
 def test_gum(data):
-    grammar = pk.extract(pk.read_trees(data / "gum" / "train.ptb"))
+    grammar = pk.extract(pk.read_trees(data / "gum" / "train.ptb"), plain=True)
     assert (len(grammar.rules), len(grammar.nonterminals)) == (28_143, 73)
     assert pk.Grammar.from_string(grammar.to_string()).rules == grammar.rules

@@ -1,3 +1,17 @@
 """Public names: corpora, treebanks and scoring."""
 
-__all__: list[str] = []
+from pcfgkit.formats.penn import read_parses, write_trees
+from pcfgkit.model.markov import unmarkovize
+from pcfgkit.treebank.baselines import baseline_trees
+from pcfgkit.treebank.clean import tagged_words
+from pcfgkit.treebank.scoring import Scores, evaluate
+
+__all__ = [
+    "Scores",
+    "baseline_trees",
+    "evaluate",
+    "read_parses",
+    "tagged_words",
+    "unmarkovize",
+    "write_trees",
+]

@@ -1,62 +1,201 @@
-"""Penn Treebank brackets: `(S (NP (NNS Owls)) (VP (VBP hunt)))`, on one line or many."""
+"""Penn Treebank brackets, round or square: `(S (NP (NNS Owls)) (VP hunt))`, on one line or many."""
 
+import gc
+import re
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from operator import length_hint
 
-from pcfgkit.formats.files import FilePath, read_text, source_name
+from pcfgkit.errors import FormatError, LimitError
+from pcfgkit.formats.files import FilePath, read_text, source_name, write_lines
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.model.corpus import words_of
 from pcfgkit.model.tree import Tree
+from pcfgkit.model.unknown import unspaced
+
+MAX_DEPTH = 1_000_000
+
+_COMMENT = re.compile(r"\n(?:\*x\*|;;|#(?![)\]])).*")
+_OPENING = re.compile(r"\s*([(\[])")
+_NO_PARSE = re.compile(r"\(\s*\(\s*\)\s*\)")
+_WORD_BESIDE_SQUARE_BRACKET = re.compile(r"\]\s*[^\s\[\]]|\[\s*[^\s\[\]]++\s+[^\s\[\]][^\[\]]*+\[")
+
+_Words = tuple[str, ...]
+_Piece = tuple[str, _Words, Tree | None, _Words, tuple[_Words, ...]]
+"""The text from one opening bracket to the next: the label and words of that bracket; its tree if
+it closes here, and the words after it; then the words after each further closing bracket."""
 
 
-def read_trees(path: FilePath, *, encoding: str | None = None) -> list[Tree]:
-    """A file's trees as written. An unlabelled root has the label `""`."""
-    return trees_from_text(read_text(path, encoding), source_name(path))
+def read_trees(
+    path: FilePath, *, encoding: str | None = None, spaced_leaves: bool | None = None
+) -> list[Tree]:
+    """A file's trees as written. An unlabelled root has the label `""`.
+
+    With `spaced_leaves`, `(NNP New York)` holds one word, not two. That is the default for square
+    brackets, unless some bracket holds both words and brackets.
+    """
+    return trees_from_text(read_text(path, encoding), source_name(path), spaced_leaves)
 
 
-def trees_from_text(text: str, source: str = "tree text") -> list[Tree]:
-    trees: list[Tree] = []
-    # The label, then the children so far, of each bracket that is still open.
-    labels: list[str] = []
-    children: list[list[Tree | str]] = []
-    expects_label = False
-    first_line = 0
-    for number, line in enumerate(lines_of(text.replace("(", " ( ").replace(")", " ) ")), 1):
-        for token in words_of(line):
-            if expects_label:
-                expects_label = False
-                if token not in ("(", ")"):
-                    labels[-1] = sys.intern(token)
-                    continue
-                if len(labels) > 1:
-                    raise line_error(source, number, _unlabelled_inside(first_line))
-            if token == "(":
-                if not labels:
-                    first_line = number
-                labels.append("")
-                children.append([])
-                expects_label = True
-            elif not labels:
-                raise line_error(source, number, _outside(token))
-            elif token == ")":
-                tree = Tree(labels.pop(), children.pop())
-                (children[-1] if children else trees).append(tree)
-            else:
-                children[-1].append(sys.intern(token))
-    if labels:
-        raise line_error(
-            source, first_line, "the tree that starts here never ends; add the missing `)`"
-        )
+def read_parses(
+    path: FilePath, count: int, *, encoding: str | None = None, spaced_leaves: bool | None = None
+) -> list[Tree]:
+    """A parser's trees for `count` sentences. A failure, `(())` or a blank line, has no words."""
+    text, source = read_text(path, encoding), source_name(path)
+    trees = trees_from_text(text, source, spaced_leaves)
+    is_filled = [bool(line.strip()) for line in lines_of(text)]
+    if len(trees) == sum(is_filled[:count]) < count <= len(is_filled):
+        remaining = iter(trees)
+        return [next(remaining) if filled else Tree("") for filled in is_filled[:count]]
     return trees
 
 
-def _unlabelled_inside(first_line: int) -> str:
-    return (
-        f"a bracket has no label inside the tree that starts on line {first_line}; "
-        "label it, add a missing `)` before it, or write the word ( as -LRB-"
-    )
+def write_trees(path: FilePath, trees: Iterable[Tree]) -> None:
+    """Write a tree per line in round brackets. A space within a word becomes a no-break space."""
+    write_lines(path, map(_line_of, trees))
 
 
-def _outside(token: str) -> str:
-    if token == ")":
-        return "a `)` closes nothing; remove it, or write the word ) as -RRB-"
-    return f"{excerpt(token)} is outside any tree; write trees like (S (NP Owls) (VP hunt))"
+def _line_of(tree: Tree) -> str:
+    if " " not in "".join(tree.leaves()):
+        return str(tree)
+    return str(tree.fold(_with_unspaced_words))
+
+
+def _with_unspaced_words(label: str, children: list[Tree | str]) -> Tree:
+    return Tree(label, [unspaced(each) if isinstance(each, str) else each for each in children])
+
+
+def looks_like_trees(text: str) -> bool:
+    """Whether text starts with a bracket that holds a label, or another bracket, and no arrow."""
+    start = _without_comments(text[:100_000]).lstrip().partition("\n")[0]
+    return start[:1] in ("(", "[") and not re.match(r"\S+\s*(-+>|→|::=)", start)
+
+
+def _without_comments(text: str) -> str:
+    text = text.removeprefix("\ufeff")
+    if "\r" in text:
+        text = "\n".join(lines_of(text))
+    return _COMMENT.sub("\n", "\n" + text)[1:]
+
+
+def trees_from_text(
+    text: str, source: str = "tree text", spaced_leaves: bool | None = None
+) -> list[Tree]:
+    text = _NO_PARSE.sub(lambda match: "()" + "\n" * match[0].count("\n"), _without_comments(text))
+    first = _OPENING.match(text)
+    brackets = "[]" if first and first[1] == "[" else "()"
+    if spaced_leaves is None:
+        spaced_leaves = brackets == "[]" and not _WORD_BESIDE_SQUARE_BRACKET.search(text)
+    with _collector_paused():
+        return _Reader(text, source, brackets, spaced_leaves).trees()
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Trees hold no cycles, and looking for some as they pile up would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class _Reader:
+    """Cuts text at its opening brackets. Most pieces repeat, and each is analysed only once."""
+
+    def __init__(self, text: str, source: str, brackets: str, spaced_leaves: bool) -> None:
+        self._source, self._spaced_leaves = source, spaced_leaves
+        self._open, self._close = brackets[0], brackets[1]
+        self._pieces = text.split(self._open)
+        self._unread = iter(self._pieces)
+
+    def trees(self) -> list[Tree]:
+        if words_of(next(self._unread)):
+            raise self._outside(0)
+        trees: list[Tree] = []
+        label = ""
+        children: list[Tree | str] = []
+        outer: list[tuple[str, list[Tree | str]]] = []
+        root = 0
+        for new_label, words, leaf, after, closings in map(cache(self._analysed), self._unread):
+            if not outer:
+                root = self._place()
+                if leaf is not None:
+                    trees.append(leaf)
+                    if after or closings:
+                        raise self._outside(1)
+                    continue
+            elif not new_label:
+                raise self._unlabelled_inside(root)
+            if leaf is None:
+                outer.append((label, children))
+                label, children = new_label, [*words]
+                if len(outer) > MAX_DEPTH:
+                    raise self._too_deep(root)
+                continue
+            children.append(leaf)
+            children += after
+            closed = 1
+            for after in closings:
+                if not outer:
+                    raise self._outside(closed)
+                closed += 1
+                tree = Tree(label, children)
+                label, children = outer.pop()
+                if outer:
+                    children.append(tree)
+                    children += after
+                elif after:
+                    raise self._outside(closed)
+                else:
+                    trees.append(tree)
+        if outer:
+            problem = f"the tree that starts here never ends; add the missing `{self._close}`"
+            raise line_error(self._source, self._line_of(root), problem)
+        return trees
+
+    def _analysed(self, piece: str) -> _Piece:
+        head, *tails = (tuple(map(sys.intern, words_of(part))) for part in piece.split(self._close))
+        label, words = head[0] if head else "", head[1:]
+        if not tails:
+            return label, words, None, (), ()
+        if self._spaced_leaves and words:
+            words = (" ".join(words),)
+        return label, words, Tree(label, words), tails[0], tuple(tails[1:])
+
+    def _place(self) -> int:
+        """The number of the piece last read."""
+        return len(self._pieces) - length_hint(self._unread) - 1
+
+    def _line_of(self, place: int) -> int:
+        return "".join(self._pieces[:place]).count("\n") + 1
+
+    def _outside(self, closed: int) -> FormatError:
+        """The error for what follows this many closing brackets in the piece last read."""
+        piece = self._pieces[self._place()]
+        rest = piece.split(self._close, closed)[-1].lstrip(" \t\n\f\v")
+        line = self._line_of(self._place()) + piece.count("\n", 0, len(piece) - len(rest))
+        if rest.startswith(self._close):
+            problem = f"a `{self._close}` closes nothing; remove it, or write the word as -RRB-"
+        else:
+            word = excerpt(words_of(rest[:100])[0])
+            problem = f"{word} is outside any tree; write trees like (S (NP Owls) (VP hunt))"
+        return line_error(self._source, line, problem)
+
+    def _unlabelled_inside(self, root: int) -> FormatError:
+        return line_error(
+            self._source,
+            self._line_of(self._place()),
+            f"a bracket has no label inside the tree that starts on line {self._line_of(root)}; "
+            f"label it, add a missing `{self._close}` before it, or write the word as -LRB-",
+        )
+
+    def _too_deep(self, root: int) -> LimitError:
+        return LimitError(
+            f"{self._source}, line {self._line_of(root)}: the tree that starts here nests more "
+            f"than {MAX_DEPTH:,} brackets; look for a missing `{self._close}`"
+        )

@@ -1,22 +1,124 @@
-"""Plain corpora: a sentence per line, with words separated by ASCII whitespace."""
+"""Corpora: a sentence per line as words, characters or word/TAG, perhaps counted; or CoNLL-U."""
 
+import re
 import sys
+from collections.abc import Callable, Iterable, Sequence
 
-from pcfgkit.formats.files import FilePath, read_text
-from pcfgkit.formats.lines import lines_of
+from pcfgkit.errors import FormatError, LimitError, UsageError
+from pcfgkit.formats import conllu
+from pcfgkit.formats.files import FilePath, read_text, source_name, write_lines
+from pcfgkit.formats.lines import excerpt, line_error, lines_of
+from pcfgkit.formats.numbers import read_number
 from pcfgkit.model.corpus import Corpus, words_of
+from pcfgkit.model.unknown import composed, unspaced
+
+MAX_WORDS = 10_000_000
+
+_COUNTED = re.compile(r"\s*(\S+)(.*)", re.ASCII)
+_COUNT_AND_COLON = re.compile(r"\s*\S+ : ")
+
+
+def _characters(line: str) -> Sequence[str]:
+    return composed("".join(words_of(line)))
+
+
+def _tagged(line: str) -> list[tuple[str, str]]:
+    pairs = []
+    for token in words_of(line):
+        word, _, tag = token.rpartition("/")
+        if not word or not tag:
+            raise FormatError(
+                f"{excerpt(token)} is not a word with its tag; write it like owls/NNS"
+            )
+        pairs.append((word, tag))
+    return pairs
+
+
+_SPLITTERS: dict[str, Callable[[str], Sequence[str]]] = {
+    "words": words_of,
+    "characters": _characters,
+    "tagged-words": lambda line: [word for word, _ in _tagged(line)],
+    "tagged-tags": lambda line: [tag for _, tag in _tagged(line)],
+}
 
 
 def read_corpus(
-    path: FilePath, *, encoding: str | None = None, empty_sentences: bool = False
+    path: FilePath,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    empty_sentences: bool = False,
 ) -> Corpus:
     """A file's sentences, with their line numbers. The path `-` is standard input.
 
+    `format` is "words", "characters", "tagged-words" or "tagged-tags"; "counts" (or, say,
+    "counts+characters") if a count leads each line; or "conllu-words", "conllu-tags" or
+    "conllu-xpos". The default is the words, of lines or of CoNLL-U as the content shows.
+
     A blank line is skipped, or with `empty_sentences` is the sentence of no words.
     """
-    sentences = {
-        number: tuple(map(sys.intern, words))  # Each distinct word is stored once.
-        for number, words in enumerate(map(words_of, lines_of(read_text(path, encoding))), 1)
-        if words or empty_sentences
-    }
-    return Corpus(tuple(sentences.values()), tuple(sentences))
+    return corpus_from_text(read_text(path, encoding), source_name(path), format, empty_sentences)
+
+
+def corpus_from_text(
+    text: str, source: str, format: str | None = None, empty_sentences: bool = False
+) -> Corpus:
+    lines = lines_of(text)
+    if format is None:
+        format = "conllu-words" if conllu.looks_like_conllu(lines) else "words"
+    if format in conllu.COLUMNS:
+        return _corpus(conllu.read_column(lines, conllu.COLUMNS[format], source), source)
+    split = _SPLITTERS.get("words" if format == "counts" else format.removeprefix("counts+"))
+    if split is None:
+        choices = ", ".join([*_SPLITTERS, "counts", "counts+characters", *conllu.COLUMNS])
+        raise UsageError(f"unknown corpus format {format!r}; choose one of {choices}")
+    numbered: Iterable[tuple[int, str]] = enumerate(lines, 1)
+    counts = None
+    if format.startswith("counts"):
+        numbered, counts = _without_counts(lines, source)
+
+    def words_on(number: int, line: str) -> Sequence[str]:
+        try:
+            return split(line)
+        except FormatError as error:
+            raise line_error(source, number, error) from None
+
+    keeps_empty = empty_sentences or counts is not None
+    rows = ((number, words_on(number, line)) for number, line in numbered)
+    return _corpus((row for row in rows if row[1] or keeps_empty), source, counts)
+
+
+def _without_counts(lines: list[str], source: str) -> tuple[list[tuple[int, str]], list[float]]:
+    """Lines read `2 words`, or all read `2 : words`. Those that start with # are comments."""
+    matches = ((number, _COUNTED.match(line)) for number, line in enumerate(lines, 1))
+    found = [(number, match) for number, match in matches if match and match[1][0] != "#"]
+    colon = " :" if all(_COUNT_AND_COLON.match(match[0]) for _, match in found) else ""
+    counts = []
+    for number, match in found:
+        try:
+            counts.append(read_number(match[1], "count"))
+        except FormatError as error:
+            raise line_error(source, number, error) from None
+        if counts[-1] < 0 or "," in match[1]:
+            problem = f"the count {excerpt(match[1])} is not clear; use 0 or more, like 1200 or 2.5"
+            raise line_error(source, number, problem)
+    return [(number, match[2].removeprefix(colon)) for number, match in found], counts
+
+
+def _corpus(
+    rows: Iterable[tuple[int, Sequence[str]]], source: str, counts: list[float] | None = None
+) -> Corpus:
+    sentences = {}
+    for number, words in rows:
+        if len(words) > MAX_WORDS:
+            raise LimitError(
+                f"{source}, line {number}: the sentence has more than {MAX_WORDS:,} words; "
+                "put each sentence on its own line"
+            )
+        sentences[number] = tuple(map(sys.intern, words))  # Each distinct word is stored once.
+    return Corpus(tuple(sentences.values()), tuple(sentences), counts and tuple(counts))
+
+
+def write_sentences(path: FilePath, sentences: Iterable[Sequence[str]]) -> None:
+    """Write a sentence per line. A space within a word becomes a no-break space."""
+    write_lines(path, (" ".join(map(unspaced, words)) for words in sentences))

@@ -9,6 +9,7 @@ import numpy as np
 from pcfgkit.model.arrays import Floats, Ints, offsets_of, ranges, row_of_each, sum_by
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.table import RuleTable
+from pcfgkit.model.unknown import ANY_WORD, classes_of, composed, treebank_spelling
 
 
 class Batch(NamedTuple):
@@ -41,8 +42,34 @@ class Encoded(NamedTuple):
 
 
 def word_numbers(table: RuleTable, words: Iterable[str]) -> Ints:
-    """Each word's place in `table.words`, or -1."""
-    return np.fromiter(map(table.word_index.get, words, repeat(-1)), np.int64)
+    """Each word's place in `table.words`, or -1.
+
+    A word that is not there as spelt takes the place of an equivalent Unicode spelling or, failing
+    that, of the most specific unknown-word class that the grammar has.
+    """
+    words = list(words)
+    numbers = np.fromiter(map(table.word_index.get, words, repeat(-1)), np.int64, len(words))
+    places = np.flatnonzero(numbers < 0)
+    if len(places):
+        missing = [words[place] for place in places.tolist()]
+        stand_ins = _stand_ins(table, set(missing))
+        numbers[places] = [stand_ins[word] for word in missing]
+    return numbers
+
+
+def _stand_ins(table: RuleTable, words: set[str]) -> dict[str, int]:
+    has_classes = ANY_WORD in table.word_index
+    spelling = treebank_spelling if has_classes else composed
+    if spelling not in table.plans:
+        table.plans[spelling] = {
+            spelling(word): number for word, number in reversed(table.word_index.items())
+        }
+    index: dict[str, int] = table.plans[spelling]
+    numbers = {word: index.get(spelling(word), -1) for word in words}
+    for word, number in numbers.items():
+        if number < 0 and has_classes:
+            numbers[word] = next(index[name] for name in classes_of(word) if name in index)
+    return numbers
 
 
 def encode(table: RuleTable, sentences: Iterable[Sentence]) -> Encoded:

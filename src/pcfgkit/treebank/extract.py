@@ -1,47 +1,123 @@
-"""The relative-frequency grammar of a treebank."""
+"""A treebank's grammar: by relative frequency, Markovised and smoothed to parse new text."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from pcfgkit.errors import GrammarError, UsageError
+from pcfgkit.errors import UsageError
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.markov import in_context, part_of, pooled
 from pcfgkit.model.rule import Rule, Symbol
 from pcfgkit.model.tree import Tree
-from pcfgkit.treebank.clean import ROOT, clean_tree
+from pcfgkit.treebank.lexicon import with_unknown_words
+from pcfgkit.treebank.nodes import Node, count_nodes
+
+_VERTICAL = 3
+_HORIZONTAL = 1
+# A tag in context keeps its own count of a word only from this many uses.
+_FEWEST_USES_IN_CONTEXT = 3
+# What a symbol leaves to its pool, for each distinct rule that it has.
+_BACK_OFF = 0.1
 
 
-def extract(trees: Iterable[Tree]) -> Grammar:
-    """The grammar in which a rule's weight is its share of its parent's uses, unbinarised.
+def extract(
+    trees: Iterable[Tree],
+    *,
+    plain: bool = False,
+    vertical: int | None = None,
+    horizontal: int | None = None,
+    unknown_words: bool | None = None,
+) -> Grammar:
+    """The grammar of the trees after `clean_tree`, by default set to parse new text best.
 
-    Trees pass through `clean_tree` first. The start symbol is the label of their roots, or ROOT
-    above them if they differ. Rules are grouped by parent, the most frequent first.
+    The start symbol is the label of the roots, or ROOT above them if they differ.
+
+    Args:
+        plain: Give the treebank's own rules, each with its share of its parent's uses. This turns
+            off smoothing, and each of the next three options that is not given.
+        vertical: How many labels a symbol records: 1 is its own, 2 adds its parent's, and so on.
+        horizontal: Binarise rules, remembering this many of the children already made.
+        unknown_words: Add classes for unseen words, and let rare words take unseen tags.
     """
-    roots: Counter[str] = Counter()
-    uses: defaultdict[str, Counter[tuple[Symbol, ...]]] = defaultdict(Counter)
-    for tree in filter(None, map(clean_tree, _checked(trees))):
-        roots[tree.label] += 1
-        for node in tree.subtrees():
-            uses[node.label][tuple(map(_symbol, node.children))] += 1
-    if not roots:
-        raise GrammarError("the treebank has no trees; give at least one, such as (S (N Owls))")
-    start = next(iter(roots)) if len(roots) == 1 else ROOT
-    for label, count in roots.items():
-        if label != start:
-            uses[start][(Symbol(label),)] += count
-    counts = (
-        Rule(parent, children, count)
-        for parent in sorted(uses, key=lambda parent: parent != start)
-        for children, count in uses[parent].most_common()
-    )
-    return Grammar.from_rules(counts).normalized()
+    if vertical is None:
+        vertical = 1 if plain else _VERTICAL
+    if horizontal is None and not plain:
+        horizontal = _HORIZONTAL
+    if vertical < 1 or (horizontal or 0) < 0:
+        raise UsageError("give a vertical order of 1 or more and a horizontal order of 0 or more")
+    root, nodes = count_nodes(trees, vertical - 1)
+    counts = _RuleCounts()
+    tags: Counter[Node] = Counter()
+    if not plain if unknown_words is None else unknown_words:
+        tags.update({node: count for node, count in nodes.items() if node.word is not None})
+    phrases = nodes - tags
+    for node, count in phrases.items():
+        counts.add_node(
+            in_context(node.label, node.ancestors), node, count, vertical - 1, horizontal
+        )
+    counts.add_lexicon(tags)
+    if not plain:
+        counts.add_back_off(phrases)
+        counts.add_bare_labels(node.label for node in nodes)
+    return Grammar.from_rules(counts.rules(root)).normalized()
 
 
-def _symbol(child: Tree | str) -> Symbol:
-    return Symbol(child, is_word=True) if isinstance(child, str) else Symbol(child.label)
+class _RuleCounts:
+    def __init__(self) -> None:
+        self._counts: defaultdict[str, defaultdict[tuple[Symbol, ...], float]] = defaultdict(
+            lambda: defaultdict(float)
+        )
 
+    def add_node(
+        self, symbol: str, node: Node, count: float, ancestors: int, horizontal: int | None
+    ) -> None:
+        below = (node.label, *node.ancestors)[:ancestors]
+        children = [
+            Symbol(child, True) if isinstance(child, str) else Symbol(in_context(child[0], below))
+            for child in node.children
+        ]
+        parent, made = symbol, 0
+        if horizontal is not None:
+            # Words are not remembered by name, as a symbol cannot hold every character.
+            labels = ["" if isinstance(child, str) else child[0] for child in node.children]
+            for made in range(1, len(children) - 1):
+                rest = part_of(symbol, labels[max(made - horizontal, 0) : made])
+                self._counts[parent][children[made - 1], Symbol(rest)] += count
+                parent = rest
+        self._counts[parent][tuple(children[made:])] += count
 
-def _checked(trees: Iterable[Tree]) -> Iterable[Tree]:
-    for tree in trees if isinstance(trees, Iterable) and not isinstance(trees, str) else [trees]:
-        if not isinstance(tree, Tree):
-            raise UsageError(f"{tree!r:.80} is not a Tree; read a treebank with read_trees")
-        yield tree
+    def add_lexicon(self, tags: Counter[Node]) -> None:
+        """A tag in context leaves its rare words, and all unseen ones, to the pool of that tag."""
+        seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        has_context = {node.label for node in tags if node.ancestors}
+        for node, count in tags.items():
+            seen[str(node.word)][node.label] += count
+            if node.label in has_context:
+                symbol = in_context(node.label, node.ancestors)
+                kept = count - 1 if count >= _FEWEST_USES_IN_CONTEXT else 0
+                self._counts[symbol][Symbol(pooled(node.label)),] += count - kept
+                if kept:
+                    self._counts[symbol][Symbol(str(node.word), True),] += kept
+        for word, counts in with_unknown_words(seen).items():
+            for tag, count in counts.items():
+                parent = pooled(tag) if tag in has_context else tag
+                self._counts[parent][Symbol(word, True),] += count
+
+    def add_back_off(self, phrases: Counter[Node]) -> None:
+        """Let a phrase fall back on a small grammar that knows no ancestors and no siblings."""
+        for node, count in phrases.items():
+            self.add_node(pooled(node.label), node, count, ancestors=0, horizontal=0)
+        for label, ancestors in dict.fromkeys(node[:2] for node in phrases):
+            rules = self._counts[in_context(label, ancestors)]
+            rules[Symbol(pooled(label)),] += _BACK_OFF * len(rules)
+
+    def add_bare_labels(self, labels: Iterable[str]) -> None:
+        """A label seen only in context is, on its own, its pool."""
+        for label in labels:
+            if label not in self._counts and pooled(label) in self._counts:
+                self._counts[label][Symbol(pooled(label)),] = 1
+
+    def rules(self, first: str) -> Iterable[Rule]:
+        """Grouped by parent, the most frequent first."""
+        for parent in sorted(self._counts, key=lambda parent: parent != first):
+            for children, count in sorted(self._counts[parent].items(), key=lambda item: -item[1]):
+                yield Rule(parent, children, count)

@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options
 from pcfgkit.cli.console import say
+from pcfgkit.cli.corpora import SpacedLeaves
 from pcfgkit.cli.inputs import check_paths
 from pcfgkit.cli.report import counted
 
@@ -16,14 +17,36 @@ def extract(
         str, Argument(metavar="TREEBANK", help="Trees in Penn brackets; - is standard input.")
     ] = "-",
     output: options.Output = "-",
+    plain: Annotated[
+        bool,
+        Option("--plain", help="Keep the treebank's own rules, but for the options given below."),
+    ] = False,
+    vertical: Annotated[
+        int | None,
+        Option(metavar="V", min=1, help="Labels per symbol: 2 adds the parent's.  [default: 3]"),
+    ] = None,
+    horizontal: Annotated[
+        int | None,
+        Option(metavar="H", min=0, help="Binarise, remembering H siblings.  [default: 1]"),
+    ] = None,
+    unknown_words: Annotated[
+        bool | None,
+        Option(
+            "--unknown-words/--no-unknown-words",
+            help="Learn classes for unseen words.  [default: learn them]",
+        ),
+    ] = None,
+    spaced_leaves: SpacedLeaves = None,
     start: options.Start = None,
     output_format: options.OutputFormat = None,
     encoding: options.Encoding = None,
 ) -> None:
-    """Make a treebank's grammar by relative frequency."""
+    """Make a treebank's grammar by relative frequency, set to parse new text."""
     check_paths(output, treebank_file)
-    trees = pk.read_trees(treebank_file, encoding=encoding)
-    grammar = pk.extract(trees)
+    trees = pk.read_trees(treebank_file, encoding=encoding, spaced_leaves=spaced_leaves)
+    grammar = pk.extract(
+        trees, plain=plain, vertical=vertical, horizontal=horizontal, unknown_words=unknown_words
+    )
     if start is not None:
         grammar = grammar.with_start(start)
     grammar.save(output, output_format)

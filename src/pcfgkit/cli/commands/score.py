@@ -3,6 +3,7 @@
 import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar, say
+from pcfgkit.cli.corpora import CorpusFormat
 from pcfgkit.cli.inputs import check_paths, load_grammar
 
 
@@ -13,6 +14,7 @@ def score(
     json: options.Json = False,
     end_token: options.EndToken = False,
     threads: options.Threads = None,
+    corpus_format: CorpusFormat = None,
     empty_sentences: options.EmptySentences = False,
     normalize: options.Normalize = False,
     start: options.Start = None,
@@ -23,7 +25,9 @@ def score(
     """Print each sentence's log probability, and the perplexity."""
     check_paths(output, grammar_file, corpus_file)
     grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
-    corpus = pk.read_corpus(corpus_file, encoding=encoding, empty_sentences=empty_sentences)
+    corpus = pk.read_corpus(
+        corpus_file, format=corpus_format, encoding=encoding, empty_sentences=empty_sentences
+    )
     log_probs = pk.log_prob(grammar, corpus, threads=threads, progress=progress_bar)
     rows = zip(corpus.lines, log_probs.tolist(), map(" ".join, corpus), strict=True)
     report.write_results(

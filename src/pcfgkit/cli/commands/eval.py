@@ -1,0 +1,58 @@
+"""`pcfgkit eval`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from typer import Argument, Option
+
+import pcfgkit as pk
+from pcfgkit.cli import options, report
+from pcfgkit.cli.corpora import SpacedLeaves
+from pcfgkit.cli.inputs import check_paths
+from pcfgkit.errors import UsageError
+
+
+def eval(
+    gold_file: Annotated[str, Argument(metavar="GOLD", help="The right trees.")],
+    test_file: Annotated[
+        str, Argument(metavar="TEST", help="A parser's trees; - is standard input.")
+    ] = "-",
+    output: options.Output = "-",
+    json: options.Json = False,
+    max_length: Annotated[
+        int | None, Option(metavar="N", min=1, help="Score only sentences of up to N words.")
+    ] = None,
+    evalb: Annotated[bool, Option("--evalb", help="Score as EVALB does with COLLINS.prm.")] = False,
+    punctuation: Annotated[
+        str | None,
+        Option(metavar="TAGS", help="The gold tags to ignore, with spaces between; '' for none."),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        Option(metavar="KIND", help="Score left, right or random trees, in place of TEST."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="S", help="The seed of the random baseline.")] = 0,
+    spaced_leaves: SpacedLeaves = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Score parses against gold trees."""
+    if baseline and test_file != "-":
+        raise UsageError("--baseline makes its own trees; leave out TEST")
+    check_paths(output, gold_file, *([] if baseline else [test_file]))
+    gold = pk.read_trees(gold_file, encoding=encoding, spaced_leaves=spaced_leaves)
+    tags = None if punctuation is None else punctuation.split()
+    test = (
+        pk.baseline_trees(gold, baseline, seed=seed, punctuation=tags)
+        if baseline
+        else pk.read_parses(test_file, len(gold), encoding=encoding, spaced_leaves=spaced_leaves)
+    )
+    scores = pk.evaluate(gold, test, max_length=max_length, punctuation=tags, evalb=evalb)
+    report.write_results(output, [report.json_line(**scores._asdict())] if json else _table(scores))
+
+
+def _table(scores: pk.Scores) -> Iterator[str]:
+    for name, value in scores._asdict().items():
+        figure = f"{value:.2f}" if isinstance(value, float) else str(value)
+        yield f"{name.replace('_', ' ').replace('f1', 'F1'):<22}{figure:>8}"

@@ -1,0 +1,57 @@
+"""The symbols that Markovisation adds to a grammar, and their removal from its trees.
+
+The markers are too odd to be written by chance, so a user's own `@X` or `NP^S` is left alone. Their
+digit is a version.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from pcfgkit.model.tree import Tree
+
+_UNDER = "^<under1>"
+_PART = "^<part1>"
+
+
+def in_context(label: str, ancestors: Sequence[str]) -> str:
+    """The symbol of a node below these ancestors, nearest first."""
+    return label + _UNDER + "^".join(ancestors) if ancestors else label
+
+
+def part_of(symbol: str, siblings: Sequence[str] = ()) -> str:
+    """The symbol of the children of a node that follow these siblings."""
+    return symbol + _PART + "^".join(siblings)
+
+
+def pooled(symbol: str) -> str:
+    """The symbol of all the children of a node, whatever its ancestors are."""
+    return symbol + _PART + "<pool>"
+
+
+def is_markovized(symbols: Iterable[str]) -> bool:
+    return any(_UNDER in symbol or _PART in symbol for symbol in symbols)
+
+
+def treebank_label(symbol: str) -> str | None:
+    """The label that a symbol stands for, or None if it is only a part of a node."""
+    return None if _PART in symbol else symbol.partition(_UNDER)[0]
+
+
+def unmarkovize(tree: Tree) -> Tree:
+    """The tree in the treebank's own labels and shape. Other trees come back equal."""
+    labels = [tree.label.partition(_PART)[0].partition(_UNDER)[0]]
+    children: list[list[Tree | str]] = [[]]
+    pending: list[Tree | str | None] = [*reversed(tree.children)]
+    while pending:
+        node = pending.pop()
+        if node is None:
+            finished = Tree(labels.pop(), children.pop())
+            children[-1].append(finished)
+        elif isinstance(node, str):
+            children[-1].append(node)
+        else:
+            if (label := treebank_label(node.label)) is not None:
+                labels.append(label)
+                children.append([])
+                pending.append(None)
+            pending.extend(reversed(node.children))
+    return Tree(labels[0], children[0])

@@ -1,0 +1,230 @@
+"""Bracket scores of parses against gold trees."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from pcfgkit.errors import UsageError
+from pcfgkit.model.tree import Tree
+from pcfgkit.model.unknown import treebank_spelling
+from pcfgkit.treebank.brackets import Bracketing, count_crossing
+from pcfgkit.treebank.clean import ROOT, TRACE, checked_trees, clean_tree
+
+_COLLINS_PUNCTUATION = frozenset([",", ":", ".", "``", "''"])
+_COLLINS_DELETED = _COLLINS_PUNCTUATION | {"TOP", TRACE}
+PUNCTUATION = _COLLINS_PUNCTUATION | {"PU", "PUNC", "PUNCT"}
+NOT_WORDS = PUNCTUATION | {"-LRB-", "-RRB-", "$", "#", "HYPH", "NFP"}
+_WRAPPERS = (ROOT, "TOP", "S1", "VROOT")
+# What other parsers print for a rare word or a number.
+_PLACEHOLDER = re.compile(r"<unk.*>|UNK(-.*)?|N")
+
+
+class Scores(NamedTuple):
+    """Shares are in percent. Precision, recall and F1 pool the brackets of all sentences."""
+
+    sentences: int
+    parsed: int
+    left_out: int
+    """Sentences that EVALB skips or reports as errors. Otherwise none is left out."""
+    precision: float
+    recall: float
+    f1: float
+    unlabelled_precision: float
+    unlabelled_recall: float
+    unlabelled_f1: float
+    sentence_f1: float
+    """The mean unlabelled F1 of grammar induction, without one-word and whole-sentence spans."""
+    exact_match: float
+    non_crossing: float
+    """The share of test brackets that cross no gold bracket."""
+    average_crossing: float
+    no_crossing: float
+    """The share of sentences with no crossing bracket."""
+    two_or_fewer_crossing: float
+    tagging_accuracy: float
+    matched_brackets: int
+    gold_brackets: int
+    test_brackets: int
+
+
+def evaluate(
+    gold: Iterable[Tree],
+    test: Iterable[Tree | None],
+    *,
+    max_length: int | None = None,
+    punctuation: Collection[str] | None = None,
+    evalb: bool = False,
+) -> Scores:
+    """Score each test tree against its gold tree. None, or a tree of no words, is a missing parse.
+
+    Roots and preterminals never count, and a missing parse misses every gold bracket.
+
+    Args:
+        max_length: Score only sentences of up to this many words, punctuation included.
+        punctuation: The gold tags whose words are ignored, in place of the usual ones.
+        evalb: Follow EVALB with COLLINS.prm instead, which counts roots not labelled TOP, and
+            leaves out missing parses and those that tag other words as punctuation.
+    """
+    if evalb and punctuation is not None:
+        raise UsageError("EVALB has its own punctuation tags; give only one of the two options")
+    if isinstance(punctuation, str):
+        punctuation = punctuation.split()
+    sums: Counter[str] = Counter()
+    sentence_f1s = []
+    for number, trees in enumerate(_pairs(gold, test), 1):
+        truth, guess = map(_as_evalb_reads if evalb else _cleaned, trees)
+        if max_length is not None and len(truth.words) > max_length:
+            continue
+        is_parsed = bool(guess.words) or not (truth.words or evalb)
+        sums.update(sentences=1, parsed=is_parsed)
+        if evalb:
+            truth, guess = _as_evalb_scores(truth), _as_evalb_scores(guess)
+            if not guess.words or truth.words != guess.words:
+                sums["left_out"] += 1
+                continue
+        else:
+            truth, guess = _without_roots(*_aligned(truth, guess, number))
+        not_words = NOT_WORDS if punctuation is None else punctuation
+        sentence_f1s += _sentence_f1(*_ignoring(not_words, truth, guess), is_parsed)
+        if not evalb:
+            ignored = PUNCTUATION if punctuation is None else punctuation
+            truth, guess = _ignoring(ignored, truth, guess)
+        sums.update(_tally(truth.relabelled(_merged), guess.relabelled(_merged), is_parsed))
+    return _scores(sums, sentence_f1s)
+
+
+def _pairs(gold: Iterable[Tree], test: Iterable[Tree | None]) -> Iterator[tuple[Tree, Tree]]:
+    golds = list(checked_trees(gold))
+    tests = list(checked_trees(Tree("") if tree is None else tree for tree in test))
+    if len(golds) != len(tests):
+        raise UsageError(
+            f"there are {len(golds):,} gold trees but {len(tests):,} test trees; give one for "
+            "each, with (()) in a file or None in Python for a sentence that has no parse"
+        )
+    return zip(golds, tests, strict=True)
+
+
+def _cleaned(tree: Tree) -> Bracketing:
+    return Bracketing.of(clean_tree(tree, keep_repeats=True))
+
+
+def _as_evalb_reads(tree: Tree) -> Bracketing:
+    whole = Bracketing.of(tree)
+    return whole.without([TRACE], whole.tags)
+
+
+def _as_evalb_scores(whole: Bracketing) -> Bracketing:
+    cut = whole.without(_COLLINS_DELETED, whole.tags).relabelled(lambda x: re.split("[-=]", x)[0])
+    return cut._replace(brackets=[each for each in cut.brackets if each[2] not in _COLLINS_DELETED])
+
+
+def _merged(label: str) -> str:
+    return "ADVP" if label == "PRT" else label
+
+
+def _aligned(gold: Bracketing, test: Bracketing, number: int) -> tuple[Bracketing, Bracketing]:
+    """Both over the same words. A parser may have split those that hold spaces."""
+    if not test.words:
+        return gold, Bracketing(gold.words, [""] * len(gold.words), [])
+    if gold.words == test.words:
+        return gold, test
+    if test.words == gold.tags:  # A parse of the tag sequence.
+        return gold, test._replace(tags=gold.tags)
+    gold, test = (
+        each.respelt([treebank_spelling(word)] for word in each.words) for each in (gold, test)
+    )
+    if gold.words != test.words:
+        gold, test = (
+            each.respelt(word.split() or [word] for word in each.words) for each in (gold, test)
+        )
+    if len(gold.words) != len(test.words):
+        raise _mismatch(number, f"has {len(gold.words)} words", f"has {len(test.words)}")
+    for was, now in zip(gold.words, test.words, strict=True):
+        if was.casefold() != now.casefold() and not _PLACEHOLDER.fullmatch(now):
+            raise _mismatch(number, f"has {was!r:.60}", f"has {now!r:.60}")
+    return gold, test
+
+
+def _mismatch(number: int, gold: str, test: str) -> UsageError:
+    return UsageError(
+        f"gold tree {number} {gold} where the test tree {test}; "
+        "parse the gold trees' own words, in order (pcfgkit convert GOLD --to sentences)"
+    )
+
+
+def _without_roots(gold: Bracketing, test: Bracketing) -> tuple[Bracketing, Bracketing]:
+    """If only one tree is wrapped in a ROOT, the node inside that is its root too."""
+    is_bare = any(each.brackets and each.brackets[0][2] not in _WRAPPERS for each in (gold, test))
+
+    def rootless(tree: Bracketing) -> Bracketing:
+        top = tree.brackets[:2]
+        is_wrapped = len(top) == 2 and top[0][2] in _WRAPPERS and top[0][:2] == top[1][:2]
+        return tree._replace(brackets=tree.brackets[2 if is_bare and is_wrapped else 1 :])
+
+    return rootless(gold), rootless(test)
+
+
+def _ignoring(
+    tags: Collection[str], gold: Bracketing, test: Bracketing
+) -> tuple[Bracketing, Bracketing]:
+    return gold.without(tags, gold.tags), test.without(tags, gold.tags)
+
+
+def _sentence_f1(gold: Bracketing, test: Bracketing, is_parsed: bool) -> list[float]:
+    """As Kim, Dyer and Rush (2019) score a sentence; nothing if it has under two words."""
+    length = len(gold.words)
+    if length < 2:
+        return []
+    wanted, found = (
+        {(i, j) for i, j, _ in each.brackets if 1 < j - i < length} for each in (gold, test)
+    )
+    total = len(wanted) + len(found)
+    return [2 * len(wanted & found) / total if total else float(is_parsed)]
+
+
+def _tally(gold: Bracketing, test: Bracketing, is_parsed: bool) -> dict[str, int]:
+    matched = (Counter(gold.brackets) & Counter(test.brackets)).total()
+    wanted, found = (Counter(bracket[:2] for bracket in each.brackets) for each in (gold, test))
+    crossing = count_crossing(gold.brackets, test.brackets, len(gold.words))
+    return {
+        "gold": len(gold.brackets),
+        "test": len(test.brackets),
+        "matched": matched,
+        "unlabelled": (wanted & found).total(),
+        "exact": is_parsed and matched == len(gold.brackets) == len(test.brackets),
+        "crossing": crossing,
+        "no_crossing": is_parsed and crossing == 0,
+        "few_crossing": is_parsed and crossing <= 2,
+        "words": len(gold.words),
+        "tagged": sum(_merged(a) == _merged(b) for a, b in zip(gold.tags, test.tags, strict=True)),
+    }
+
+
+def _scores(sums: Counter[str], sentence_f1s: list[float]) -> Scores:
+    def percent(part: float, whole: float) -> float:
+        return 100 * part / whole if whole else 0.0
+
+    def accuracy(matched: int) -> tuple[float, float, float]:
+        precision, recall = percent(matched, sums["test"]), percent(matched, sums["gold"])
+        return precision, recall, 2 * precision * recall / (precision + recall) if matched else 0.0
+
+    scored = sums["sentences"] - sums["left_out"]
+    return Scores(
+        sums["sentences"],
+        int(sums["parsed"]),
+        sums["left_out"],
+        *accuracy(sums["matched"]),
+        *accuracy(sums["unlabelled"]),
+        sentence_f1=percent(math.fsum(sentence_f1s), len(sentence_f1s)),
+        exact_match=percent(sums["exact"], scored),
+        non_crossing=percent(sums["test"] - sums["crossing"], sums["test"]),
+        average_crossing=sums["crossing"] / max(scored, 1),
+        no_crossing=percent(sums["no_crossing"], scored),
+        two_or_fewer_crossing=percent(sums["few_crossing"], scored),
+        tagging_accuracy=percent(sums["tagged"], sums["words"]),
+        matched_brackets=sums["matched"],
+        gold_brackets=sums["gold"],
+        test_brackets=sums["test"],
+    )
