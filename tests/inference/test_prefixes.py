@@ -141,7 +141,10 @@ def test_surprisal_adds_up_to_each_sentence_whatever_the_threads():
 
 def test_a_treebank_grammar_predicts_a_whole_distribution(data):
     trees = list(pk.read_trees(data / "gum" / "dev.ptb"))
-    grammar, words = pk.extract(trees), max((tree.leaves() for tree in trees[:50]), key=len)
+    grammar, words = (
+        pk.extract(trees, plain=True),
+        max((tree.leaves() for tree in trees[:50]), key=len),
+    )
     state, logs = pk.Prefix(grammar), pk.prefix_log_probs(grammar, words)
     for word, log in zip(words, logs, strict=True):
         state.push(word)

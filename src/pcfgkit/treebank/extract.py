@@ -98,9 +98,9 @@ class _RuleCounts:
                 if kept:
                     self._counts[symbol][Symbol(str(node.word), True),] += kept
         for word, counts in with_unknown_words(seen).items():
-            for tag, count in counts.items():
+            for tag, weight in counts.items():
                 parent = pooled(tag) if tag in has_context else tag
-                self._counts[parent][Symbol(word, True),] += count
+                self._counts[parent][Symbol(word, True),] += weight
 
     def add_back_off(self, phrases: Counter[Node]) -> None:
         """Let a phrase fall back on a small grammar that knows no ancestors and no siblings."""
