@@ -74,6 +74,7 @@ def test_check_json_counts_words_from_one(cli):
     [
         ("S -> S | 'a' 'b'", "a", ["diverges", "mass: infinite", "{S}", "ends too soon"]),
         ("S -> S S [0.75] | 'a' [0.25]", "", ["0.667 of the mass is lost"]),
+        ("S -> 'a' 'b'", "a\u00a0c", ["holds U+00A0"]),
         ("S -> S 'a'", "a", ["no sentence can parse", "at word 1"]),
         ("S -> 'a' [1e308] | 'b' [1e308]", "", ["total mass: 2e+308"]),
         ("S -> 'แมว' 'กิน'", "แมวกิน", ["words must be split", "split it as: แมว กิน"]),

@@ -102,7 +102,9 @@ def _quoted(word: str) -> str:
 
 def _unknown(unknown: UnknownWord) -> str:
     parts = [f"word {unknown.position + 1}, {_quoted(unknown.word)}, is unknown"]
-    if unknown.unspaced:
+    if space := next((each for each in unknown.word if each.isspace() or each == "\u200b"), None):
+        parts.append(f"it holds U+{ord(space):04X}, and only plain spaces and tabs separate words")
+    elif unknown.unspaced:
         parts.append("this script is typed without spaces, so its words must be split first")
     if unknown.split:
         parts.append(f"split it as: {_some(unknown.split, ' ', _MOST_WORDS)}")
