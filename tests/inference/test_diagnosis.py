@@ -143,7 +143,7 @@ def test_a_grammar_that_diverges_is_still_diagnosed():
     [
         ("the Owls", "owls", (), False),
         ("the lanetrns", "lanterns", (), False),
-        ("the cafe\u0301", "café", (), False),
+        ("the cafe", "café", (), False),
         ("the owls.", "owls", ("owls", "."), False),
         ("the\u00a0owls", "owls", ("the", "owls"), False),
         ("the xyzzy", None, (), False),

@@ -84,6 +84,13 @@ def test_terms_add_up_through_long_unary_and_empty_rules(visit, make):
     assert checked > 100
 
 
+def test_terms_add_up_for_words_that_the_grammar_knows_by_a_stand_in(visit):
+    grammar = pk.Grammar.from_string("S -> S S [0.5] | '<unk1>' [0.25] | 'caf\u00e9' [0.125]")
+    chart = pk.chart(grammar, "unseen cafe\u0301")
+    assert chart.inside("S", 0, 2) == 0.5 * 0.25 * 0.125
+    assert_terms_add_up(visit(chart), chart, list(chart.cells()))
+
+
 def test_pooled_splits_and_rules_add_up(visit):
     rules = [f"S -> {'S ' * size}[0.01]" for size in range(2, 18)]
     chart = pk.chart(pk.Grammar.from_string("\n".join([*rules, "S -> 'a' [0.5]"])), ["a"] * 18)

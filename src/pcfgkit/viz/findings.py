@@ -1,7 +1,6 @@
 """A diagnosis in words."""
 
 import math
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from pcfgkit.formats.figures import power_text
@@ -109,15 +108,8 @@ def _unknown(unknown: UnknownWord) -> str:
     if unknown.split:
         parts.append(f"split it as: {_some(unknown.split, ' ', _MOST_WORDS)}")
     elif unknown.nearest:
-        parts.append(
-            f"nearest: {', '.join(_spelling(each, unknown.word) for each in unknown.nearest)}"
-        )
+        parts.append(f"nearest: {', '.join(map(_quoted, unknown.nearest))}")
     return "; ".join(parts)
-
-
-def _spelling(known: str, word: str) -> str:
-    looks_the_same = unicodedata.normalize("NFC", known) == unicodedata.normalize("NFC", word)
-    return _quoted(known) + " (the same letters in another Unicode form)" * looks_the_same
 
 
 def _piece(piece: Piece, words: Sequence[str]) -> str:

@@ -20,7 +20,9 @@ from pcfgkit.compile.empties import Empties
 from pcfgkit.compile.graphs import rules_where_all
 from pcfgkit.errors import LimitError
 from pcfgkit.inference.chart import Chart
+from pcfgkit.inference.prefixes import tokens_of
 from pcfgkit.kernels.wide import to_log
+from pcfgkit.model.grammar import Grammar
 from pcfgkit.viz import cells
 from pcfgkit.viz.labels import reads_right_to_left, visible
 from pcfgkit.viz.svg import chart_svg
@@ -40,11 +42,13 @@ def chart_html(
     """
     cells.check_length(len(chart.words), MOST_WORDS)
     grammar = chart.grammar
+    codes = (~tokens_of(grammar, chart.words)).tolist()  # An unseen word has its class's code.
     data = {
         "words": [visible(word) for word in chart.words],
+        "codes": codes,
         "symbols": [visible(name) for name in grammar.nonterminals],
         "start": grammar.start_index,
-        "rules": _rules(chart),
+        "rules": _rules(grammar, codes),
         "empty": list(map(_number, to_log(Empties(grammar.table).weights(grammar.weights)))),
         "cells": _entries(chart),
     }
@@ -70,9 +74,8 @@ def _number(log: float) -> float | str:
     return log if math.isfinite(log) else json.dumps(log)
 
 
-def _rules(chart: Chart) -> list[object]:
-    grammar, table = chart.grammar, chart.grammar.table
-    present = [~table.word_index[word] for word in chart.words if word in table.word_index]
+def _rules(grammar: Grammar, present: list[int]) -> list[object]:
+    table = grammar.table
     fits = rules_where_all(table, (table.children >= 0) | np.isin(table.children, present))
     numbers = np.flatnonzero(fits & (grammar.weights > 0)).tolist()
     if len(numbers) > MOST_RULES:
@@ -84,7 +87,10 @@ def _rules(chart: Chart) -> list[object]:
     return [
         [
             index[rule.parent],
-            [visible(name) if is_word else index[name] for name, is_word in rule.children],
+            [
+                ~table.word_index[name] if is_word else index[name]
+                for name, is_word in rule.children
+            ],
             math.log(rule.weight),
             [visible(str(piece)) for piece in (rule.parent, "→", *(rule.children or "ε"))],
         ]

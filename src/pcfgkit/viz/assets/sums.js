@@ -39,10 +39,11 @@ class Sum {
   }
 }
 
-// A rule is [parent, children, log weight, text]; a child is a symbol's number, or a word.
+// A rule is [parent, children, log weight, text]; a child is a symbol's number, or a word's
+// negative code.
 class Chart {
-  constructor({ words, symbols, start, rules, empty, cells }) {
-    Object.assign(this, { words, symbols, start, rules, empty });
+  constructor({ words, codes, symbols, start, rules, empty, cells }) {
+    Object.assign(this, { words, codes, symbols, start, rules, empty });
     this.cells = new Map(cells.map(([symbol, from, to, inside, outside]) =>
       [this.key(symbol, from, to), { inside, outside }]));
   }
@@ -53,14 +54,14 @@ class Chart {
   }
 
   value(kind, symbol, from, to) {
-    if (typeof symbol === "string") return to === from + 1 && this.words[from] === symbol ? 0 : ZERO;
+    if (symbol < 0) return to === from + 1 && this.codes[from] === symbol ? 0 : ZERO;
     if (from === to) return kind === "inside" ? Number(this.empty[symbol]) : ZERO;
     return Number(this.cells.get(this.key(symbol, from, to))?.[kind] ?? ZERO);
   }
 
   factor(keep, kind, symbol, from, to) {
     const log = this.value(kind, symbol, from, to);
-    return typeof symbol === "string" ? Sum.of(keep, log) : Sum.of(keep, log, { kind, symbol, from, to, log });
+    return symbol < 0 ? Sum.of(keep, log) : Sum.of(keep, log, { kind, symbol, from, to, log });
   }
 
   // For each place up to `limit`, the ways for the children to cover the words from `origin` to it.
