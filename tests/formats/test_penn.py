@@ -32,3 +32,36 @@ def test_layout_does_not_matter(tmp_path):
 def test_errors_name_the_line(text, message):
     with pytest.raises(pk.FormatError, match=message):
         trees_from_text(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "spaced", "leaves"),
+    [
+        ("[S [N a 1] [P (]]", None, ["a 1", "("]),
+        ("[S [N a 1] b]", None, ["a", "1", "b"]),
+        ("(S (N a 1) (P [))", None, ["a", "1", "["]),
+        ("(S (N a\n  1))", True, ["a 1"]),
+        ("*x* (c) *x*\n# id (1\n(S (# #\n))", None, ["#"]),
+    ],
+)
+def test_leaves(text, spaced, leaves):
+    assert [tree.leaves() for tree in trees_from_text(text, spaced_leaves=spaced)] == [leaves]
+
+
+def test_failed_parses_keep_their_place(tmp_path):
+    (tmp_path / "parses").write_text("\n(A a)\n(())\n\n(B b)\n\n")
+    parses = pk.read_parses(tmp_path / "parses", 5)
+    assert [tree.leaves() for tree in parses] == [[], ["a"], [], [], ["b"]]
+
+
+def test_nesting_limit(monkeypatch):
+    monkeypatch.setattr("pcfgkit.formats.penn.MAX_DEPTH", 2)
+    with pytest.raises(pk.LimitError, match="line 2"):
+        trees_from_text("(A (B (C c)))\n(A (B (C (D d))))")
+
+
+def test_agrees_with_nltk(data):
+    nltk = pytest.importorskip("nltk")
+    path = data / "gum" / "dev.ptb"
+    expected = [*map(nltk.Tree.fromstring, path.read_text("utf-8").splitlines())]
+    assert [tree.fold(nltk.Tree) for tree in pk.read_trees(path)] == expected

@@ -18,6 +18,8 @@ def extracted(text):
         ("( (ROOT (X X)))", "(ROOT (X X))"),
         ("(NP (Det) (-- fox))", "(NP (Det) (-- fox))"),
         ("( (S (-NONE- *)))", "None"),
+        ("( (IP (NP-SBJ *pro*) (N;* a)) (ID 1;JP))", "(ROOT (IP (N a)))"),
+        ("( (S (SYM *) (ID a)))", "(ROOT (S (SYM *) (ID a)))"),
     ],
 )
 def test_cleaning(text, cleaned):

@@ -1,6 +1,7 @@
 """Public names: corpora, treebanks and scoring."""
 
 from pcfgkit.formats.penn import read_parses, write_trees
+from pcfgkit.formats.sentences import write_sentences
 from pcfgkit.model.markov import unmarkovize
 from pcfgkit.treebank.baselines import baseline_trees
 from pcfgkit.treebank.clean import tagged_words
@@ -13,5 +14,6 @@ __all__ = [
     "read_parses",
     "tagged_words",
     "unmarkovize",
+    "write_sentences",
     "write_trees",
 ]

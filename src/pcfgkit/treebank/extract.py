@@ -1,7 +1,7 @@
 """A treebank's grammar: by relative frequency, Markovised and smoothed to parse new text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pcfgkit.errors import UsageError
 from pcfgkit.model.grammar import Grammar
@@ -17,6 +17,7 @@ _HORIZONTAL = 1
 _FEWEST_USES_IN_CONTEXT = 3
 # What a symbol leaves to its pool, for each distinct rule that it has.
 _BACK_OFF = 0.1
+_ANYWHERE = ("<any>",)
 
 
 def extract(
@@ -26,10 +27,9 @@ def extract(
     vertical: int | None = None,
     horizontal: int | None = None,
     unknown_words: bool | None = None,
+    start: str | None = None,
 ) -> Grammar:
     """The grammar of the trees after `clean_tree`, by default set to parse new text best.
-
-    The start symbol is the label of the roots, or ROOT above them if they differ.
 
     Args:
         plain: Give the treebank's own rules, each with its share of its parent's uses. This turns
@@ -37,6 +37,7 @@ def extract(
         vertical: How many labels a symbol records: 1 is its own, 2 adds its parent's, and so on.
         horizontal: Binarise rules, remembering this many of the children already made.
         unknown_words: Add classes for unseen words, and let rare words take unseen tags.
+        start: The start symbol, if not the label of the roots (or ROOT, if they differ).
     """
     if vertical is None:
         vertical = 1 if plain else _VERTICAL
@@ -45,20 +46,19 @@ def extract(
     if vertical < 1 or (horizontal or 0) < 0:
         raise UsageError("give a vertical order of 1 or more and a horizontal order of 0 or more")
     root, nodes = count_nodes(trees, vertical - 1)
-    counts = _RuleCounts()
     tags: Counter[Node] = Counter()
     if not plain if unknown_words is None else unknown_words:
         tags.update({node: count for node, count in nodes.items() if node.word is not None})
     phrases = nodes - tags
+    counts = _RuleCounts()
     for node, count in phrases.items():
-        counts.add_node(
-            in_context(node.label, node.ancestors), node, count, vertical - 1, horizontal
-        )
-    counts.add_lexicon(tags)
+        below = (node.label, *node.ancestors)[: vertical - 1]
+        counts.add_node(in_context(node.label, node.ancestors), node, count, below, horizontal)
+    counts.add_lexicon(tags, has_pools=vertical > 1 or not plain)
     if not plain:
         counts.add_back_off(phrases)
-        counts.add_bare_labels(node.label for node in nodes)
-    return Grammar.from_rules(counts.rules(root)).normalized()
+        counts.add_alias(start or root, start or root)
+    return Grammar.from_rules(counts.rules(root), start).normalized()
 
 
 class _RuleCounts:
@@ -68,9 +68,8 @@ class _RuleCounts:
         )
 
     def add_node(
-        self, symbol: str, node: Node, count: float, ancestors: int, horizontal: int | None
+        self, symbol: str, node: Node, count: float, below: Sequence[str], horizontal: int | None
     ) -> None:
-        below = (node.label, *node.ancestors)[:ancestors]
         children = [
             Symbol(child, True) if isinstance(child, str) else Symbol(in_context(child[0], below))
             for child in node.children
@@ -85,13 +84,12 @@ class _RuleCounts:
                 parent = rest
         self._counts[parent][tuple(children[made:])] += count
 
-    def add_lexicon(self, tags: Counter[Node]) -> None:
+    def add_lexicon(self, tags: Counter[Node], has_pools: bool) -> None:
         """A tag in context leaves its rare words, and all unseen ones, to the pool of that tag."""
         seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        has_context = {node.label for node in tags if node.ancestors}
         for node, count in tags.items():
             seen[str(node.word)][node.label] += count
-            if node.label in has_context:
+            if has_pools:
                 symbol = in_context(node.label, node.ancestors)
                 kept = count - 1 if count >= _FEWEST_USES_IN_CONTEXT else 0
                 self._counts[symbol][Symbol(pooled(node.label)),] += count - kept
@@ -99,22 +97,25 @@ class _RuleCounts:
                     self._counts[symbol][Symbol(str(node.word), True),] += kept
         for word, counts in with_unknown_words(seen).items():
             for tag, weight in counts.items():
-                parent = pooled(tag) if tag in has_context else tag
+                parent = pooled(tag) if has_pools else tag
                 self._counts[parent][Symbol(word, True),] += weight
 
     def add_back_off(self, phrases: Counter[Node]) -> None:
         """Let a phrase fall back on a small grammar that knows no ancestors and no siblings."""
         for node, count in phrases.items():
-            self.add_node(pooled(node.label), node, count, ancestors=0, horizontal=0)
+            self.add_node(pooled(node.label), node, count, _ANYWHERE, horizontal=0)
         for label, ancestors in dict.fromkeys(node[:2] for node in phrases):
             rules = self._counts[in_context(label, ancestors)]
             rules[Symbol(pooled(label)),] += _BACK_OFF * len(rules)
+        for label in dict.fromkeys(
+            c[0] for node in phrases for c in node.children if isinstance(c, tuple)
+        ):
+            self.add_alias(in_context(label, _ANYWHERE), label)
 
-    def add_bare_labels(self, labels: Iterable[str]) -> None:
-        """A label seen only in context is, on its own, its pool."""
-        for label in labels:
-            if label not in self._counts and pooled(label) in self._counts:
-                self._counts[label][Symbol(pooled(label)),] = 1
+    def add_alias(self, symbol: str, label: str) -> None:
+        """Let a symbol that has no rules stand for the label in any context."""
+        if symbol not in self._counts and pooled(label) in self._counts:
+            self._counts[symbol][Symbol(pooled(label)),] = 1
 
     def rules(self, first: str) -> Iterable[Rule]:
         """Grouped by parent, the most frequent first."""

@@ -45,10 +45,13 @@ def extract(
     check_paths(output, treebank_file)
     trees = pk.read_trees(treebank_file, encoding=encoding, spaced_leaves=spaced_leaves)
     grammar = pk.extract(
-        trees, plain=plain, vertical=vertical, horizontal=horizontal, unknown_words=unknown_words
+        trees,
+        plain=plain,
+        vertical=vertical,
+        horizontal=horizontal,
+        unknown_words=unknown_words,
+        start=start,
     )
-    if start is not None:
-        grammar = grammar.with_start(start)
     grammar.save(output, output_format)
     say(
         f"{counted(len(trees), 'tree')}: {counted(len(grammar.rules), 'rule')}, "
