@@ -17,7 +17,9 @@ def treebank(data: Path) -> Workload:
     """GUM's relative-frequency grammar, and every 90th training sentence of up to 40 words."""
     trees = list(pk.read_trees(data / "gum" / "train.ptb"))
     sentences = [tuple(tree.leaves()) for tree in trees]
-    return Workload(pk.extract(trees, plain=True), [words for words in sentences if len(words) <= 40][::90])
+    return Workload(
+        pk.extract(trees, plain=True), [words for words in sentences if len(words) <= 40][::90]
+    )
 
 
 def tag_sequences(data: Path) -> list[tuple[str, ...]]:

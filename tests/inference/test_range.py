@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+import oracles
 import pytest
-from cases import close_to
+from cases import close_to, layouts_for
 
 import pcfgkit as pk
 from pcfgkit.inference import exact
@@ -128,3 +129,46 @@ def test_a_unary_chain_of_thousands():
 def test_a_sentence_too_long_for_memory_is_refused():
     with pytest.raises(pk.LimitError, match="2,000,000 words"):
         pk.log_prob(pk.Grammar.from_string("S -> S S | 'a'"), [["a"] * 2_000_000])
+
+
+@pytest.mark.parametrize(
+    ("rules", "words", "expected"),
+    [
+        ("S -> E E E E 'b' [1]; E -> [1e200]", "b", [1, 4]),
+        ("S -> B E E A [1]; B -> [1e200]; E -> [1e-200]; A -> 'a' 'a' [1]", "a a", [1, 1, 2, 1]),
+        ("S -> A A [1e308]; A -> C C [1e-154]; C -> 'a' [1]", "a a a a", [1, 2, 4]),
+        ("S -> 'a' E E [1e-300]; E -> F F [1]; F -> [1e80]", "a", [1, 2, 4]),
+    ],
+)
+def test_counts_survive_values_that_the_total_does_not_depend_on(rules, words, expected):
+    grammar = pk.Grammar.from_string(rules.replace(";", "\n"))
+    for layout in layouts_for(grammar):
+        assert pk.expected_counts(grammar, [words], layout=layout).counts.tolist() == close_to(
+            expected
+        )
+
+
+def test_counts_on_a_unary_cycle_at_the_edge_of_the_range():
+    grammar = pk.Grammar.from_string("""
+        A -> B [0.096] | B D [1e-101]
+        B -> C C 'b' [8e-162] | [0.11] | A [0.11]
+        D -> 'b' [1e-101] | D D B B [0.12]
+    """)
+    expected = oracles.counts_by_differences(grammar, ["b", "b"], step=1e-4)
+    assert pk.expected_counts(grammar, ["b b"]).counts.tolist() == close_to(expected, 1e-7)
+
+
+def test_an_empty_cycle_written_to_weigh_one_diverges_however_it_rounds():
+    for share in range(1, 100):
+        text = (
+            f"S -> E 'a' [1]\nE -> E [{share / 100}] | F [{(100 - share) / 100}] | [1]\nF -> E [1]"
+        )
+        with pytest.raises(pk.DivergenceError, match="E, F"):
+            pk.log_prob(pk.Grammar.from_string(text), ["a"])
+
+
+@pytest.mark.parametrize("root", [1, 2])
+def test_nested_critical_empty_weights_are_exact(root):
+    levels = [f"E{i} -> E{i} E{i} [{0.5 / root}] | E{i + 1} [0.5]" for i in range(4)]
+    grammar = pk.Grammar.from_string("\n".join(["S -> E0 'a' [1]", *levels, f"E4 -> [{root}]"]))
+    assert pk.log_prob(grammar, ["a"]) == pytest.approx([math.log(root)], abs=1e-12)

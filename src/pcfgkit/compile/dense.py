@@ -1,5 +1,6 @@
 """A grammar of binary and lexical rules as the dense kernel's arrays, and its gradient back."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -85,6 +86,7 @@ class DenseLayout:
         flat[plan.slots] = self._weights
         if not shape.has_root:
             flat[plan.root_at + shape.tags] = 1
+        self.gradient_weights, self.largest_bits = flat, math.log2(flat.max(initial=1))
         self._arrays = arrays.DenseGrammar(
             shape.tags,
             shape.phrasal,

@@ -18,6 +18,11 @@ class Layout(Protocol):
     flushes_weights: bool
     """Whether `Range.FLUSH` takes some weights for 0."""
 
+    gradient_weights: Floats
+    """The weight that each entry of a gradient belongs to, rounded up to float64."""
+    largest_bits: float
+    """log2 of a bound on the factor that turns any gradient or adjoint into a count."""
+
     def seconds(self, lengths: Ints) -> Floats:
         """A rough time for the inside pass on a sentence of each length."""
 

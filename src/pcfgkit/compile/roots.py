@@ -35,6 +35,8 @@ _LARGEST_DENSE = 400
 _NEARLY_CRITICAL = 1e3
 # Expected growth per generation that rounding can explain.
 _NO_GROWTH = 1 + 1e-13
+# A cycle that this factor would take to 1 was written as 1, and rounded.
+_CYCLE_ROUNDING = 1 + 2.0**-46
 
 
 class Polynomials(NamedTuple):
@@ -139,15 +141,15 @@ def _newton(system: Polynomials) -> Floats | None:
     x = np.zeros(system.size)
     if not len(system.factors):
         return sum_by(system.heads, system.coefficients, system.size)
-    exact = False
+    edges, exact = (system.heads[system.term_of], system.factors), False
+    if neumann_solver(*edges, _slopes(system, x) * _CYCLE_ROUNDING, system.size) is None:
+        return None
     for _ in range(200 + system.size):
         if exact:
             residual = _exact_residual(system, x)
         else:
             residual = sum_by(system.heads, system.terms(x), system.size) - x
-        solve = neumann_solver(
-            system.heads[system.term_of], system.factors, _slopes(system, x), system.size
-        )
+        solve = neumann_solver(*edges, _slopes(system, x), system.size)
         if solve is None:
             # Past the critical point, which is a root if rounding explains what is left.
             return x if np.all(residual <= 2.0**-50 * x) else None
@@ -159,7 +161,12 @@ def _newton(system: Polynomials) -> Floats | None:
             exact = bool(np.any(solve(x) > _NEARLY_CRITICAL * x))
             if not exact and np.all(np.abs(step) <= 1e-11 * x):
                 break
-    return x
+    # A critical parent would take the square root of the last bit's error, so it must be right.
+    rounded = x.astype(np.float32).astype(np.float64)
+    is_root = (
+        exact and np.allclose(rounded, x, 1e-14, 0) and not _exact_residual(system, rounded).any()
+    )
+    return rounded if is_root else x
 
 
 def _slopes(system: Polynomials, x: Floats) -> Floats:

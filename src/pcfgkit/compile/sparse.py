@@ -1,5 +1,6 @@
 """Any grammar as the sparse kernel's arrays, and its gradient back as counts."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -82,6 +83,11 @@ class SparseLayout:
         self.flushes_weights = any(
             map(any_flushed, (self.entry_weights, self.split_weights, empty, closed.closure.factor))
         )
+        weights = self.split_weights, empty[self._phrasal]
+        self.gradient_weights = np.concatenate([in_range(each, Range.ROUND_UP) for each in weights])
+        heaviest_empty = self.gradient_weights[len(self.split_weights) :].max(initial=1)
+        self.largest_bits = math.log2(self.gradient_weights.max(initial=1))
+        self.largest_bits += int(grammar.table.lengths.max() + 1) * math.log2(heaviest_empty)
         self._arrays: dict[Range, arrays.SparseGrammar] = {}
 
     def _refuse_divergence(self, on_cycle: Bools) -> None:

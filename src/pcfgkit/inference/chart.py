@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.ranges import Range
 from pcfgkit.compile.sparse import chart_view, filled
-from pcfgkit.errors import UsageError
+from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.inference.encoding import Batch, word_numbers
 from pcfgkit.inference.passes import prepare
 from pcfgkit.inference.workers import run_alone
@@ -81,10 +82,12 @@ class Chart:
             for start, symbol, *values in zip(*(each.tolist() for each in columns), strict=True):
                 yield Cell(names[symbol], start, start + width, *values)
 
-    def _repr_svg_(self) -> str:
+    def _repr_svg_(self) -> str | None:
         from pcfgkit.viz.svg import chart_svg
 
-        return chart_svg(self)
+        with suppress(LimitError):  # Jupyter then shows the plain repr.
+            return chart_svg(self)
+        return None
 
     def _posteriors(self, inside: Values, outside: Values) -> Floats:
         if self.log_prob == -math.inf:

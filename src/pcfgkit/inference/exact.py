@@ -5,9 +5,11 @@ Flushing to zero only lowers values, so an inside pass is accepted at the first 
 1. Nothing underflowed.
 2. The weights are probabilities, which bounds every outside weight and so the effect of each
    flushed value, and the sentence's probability is far above that.
-3. A second pass, which rounds everything up instead, gives the same total.
+3. A second pass, which rounds everything up instead, gives the same total. If counts are wanted
+   it must give those too, since unary and empty rules' depend on values that the total does not.
 
-Whatever the outside pass loses is missing from some word's posterior, so those must sum to 1.
+Whatever the outside pass loses is missing from some word's posterior, so those must sum to 1. That
+leaves the gradient itself, a count over its weight, which underflows only if weights are huge.
 """
 
 import math
@@ -44,7 +46,7 @@ def evaluate(compiled: Compiled, layout: Layout, batch: Batch, outside: bool, st
     passes = run_passes(layout, batch, shifts, Range.FLUSH, outside, stop)
     is_exact = _inside_is_exact(compiled, layout, batch, shifts, passes, stop)
     if outside:
-        is_exact &= _outside_is_exact(batch, passes)
+        is_exact &= _outside_is_exact(batch, passes) & (layout.largest_bits < -_SAFE_BITS)
         if is_exact.all() and not passes.gradient.max() < _LARGEST_GRADIENT:
             is_exact[:] = False
     if stop[0] or is_exact.all():
@@ -74,10 +76,15 @@ def _inside_is_exact(
         shrunk = per_sentence(shifts.clip(max=0), batch.offsets)
         in_doubt &= log_probs / math.log(2) + shrunk < _SAFE_BITS + layout.gain_bits
     if in_doubt.any():
-        doubtful = np.flatnonzero(in_doubt)
-        part, own_shifts = batch.take(doubtful), shifts[batch.token_places(doubtful)]
-        upper = run_passes(layout, part, own_shifts, Range.ROUND_UP, False, stop).log_probs
-        in_doubt[doubtful] = ~(upper <= log_probs[doubtful] + DRIFT * (part.lengths + 1))
+        outside = len(passes.report.leaf_counts) > 0
+        upper = run_passes(layout, batch, shifts, Range.ROUND_UP, outside, stop)
+        drift = DRIFT * (batch.lengths + 1)
+        agrees = upper.log_probs <= log_probs + drift
+        if outside:
+            with np.errstate(all="ignore"):
+                low, high = (each.gradient * layout.gradient_weights for each in (passes, upper))
+                agrees &= np.all(np.abs(high - low) <= drift[0] * np.maximum(low, 1))
+        in_doubt &= ~agrees
     return is_finite & ~in_doubt
 
 

@@ -99,10 +99,10 @@ def sweep(
     return ExpectedCounts(counts[:-1], log_probs[encoded.place])
 
 
-def log_likelihood(corpus: Corpus, log_probs: Floats) -> float:
-    """The sum over the sentences that parse, each as often as it counts."""
+def log_likelihood(weights: Floats, log_probs: Floats) -> float:
+    """The sum over the sentences that parse, each times its weight."""
     parses = np.isfinite(log_probs)
-    return math.fsum(np.asarray(log_probs)[parses] * corpus.weights[parses])
+    return math.fsum(np.asarray(log_probs)[parses] * weights[parses])
 
 
 def perplexity(
@@ -117,7 +117,7 @@ def perplexity(
         )
     parses = np.isfinite(log_probs)
     total, words = (
-        log_likelihood(corpus, log_probs),
+        log_likelihood(corpus.weights, log_probs),
         float((lengths * corpus.weights)[parses].sum()),
     )
     with np.errstate(over="ignore"):

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -101,7 +101,7 @@ def run_in_order(
                 future, memory = started.popleft()
                 reserved -= memory
                 yield future.result()
-            started.append((pool.submit(work, chunk, stop), chunk.memory))
+            started.append((_submit(pool, partial(work, chunk, stop)), chunk.memory))
             reserved += chunk.memory
         while started:
             yield started.popleft()[0].result()
@@ -109,6 +109,15 @@ def run_in_order(
         stop[0] = True
         for future, _ in started:
             future.cancel()
+
+
+def _submit(pool: ThreadPoolExecutor, job: Callable[[], _Result]) -> Future[_Result]:
+    try:
+        return pool.submit(job)
+    except RuntimeError:  # Pools close when the main thread ends, which a caller may outlive.
+        done: Future[_Result] = Future()
+        done.set_result(job())
+        return done
 
 
 def run_alone(work: Callable[[Bools], _Result], seconds: float) -> _Result:

@@ -106,7 +106,7 @@ def _steps(
         if not parses.any():
             raise NoParseError(_no_parse_message(grammar, corpus))
         unparsed = tuple(corpus.lines[index] for index in np.flatnonzero(~parses).tolist())
-        history.append(log_likelihood(corpus, log_probs))
+        history.append(log_likelihood(corpus.weights, log_probs))
         before, objective = objective, history[-1] + _log_prior(grammar)
         gain, scale = objective - before, abs(objective)
         fell = gain < -_ROUNDING * max(scale, len(corpus)) or len(unparsed) > missing

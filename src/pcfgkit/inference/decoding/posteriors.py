@@ -35,7 +35,7 @@ class _Recording(SparseLayout):
     def run(self, job: Job, report: Report, range_: Range) -> Values:
         grammar, length = self.arrays(range_), len(job.tokens)
         with filled(grammar, job, report) as (gradient, work):
-            if job.outside:
+            if job.outside and range_ is not Range.ROUND_UP:
                 ends, starts = np.nonzero(np.tri(length + 1, k=-1, dtype=bool))
                 inside, outside = (
                     chart_view(grammar, rows, length)[ends, :, starts]

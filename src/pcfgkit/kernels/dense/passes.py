@@ -38,7 +38,7 @@ def _passes(grammar: DenseGrammar, job: Job, work: Work, report: Report, gradien
     report.underflowed[work.first : work.first + work.batch] = float_mode.leave(saved)
     if not job.outside:
         return
-    saved = float_mode.enter(False)
+    saved = float_mode.enter(job.round_up)
     clear(work.outside, 0, row_at(grammar, work, work.length + 1))
     _roots(grammar, job, work, report, True, gradient)
     for width in range(work.length, 1, -1):

@@ -36,7 +36,7 @@ def sparse_passes(
         total = value_at(work.inside.chart, root)
         put(report.totals, sentence, total)
         if job.outside and not job.stop[0] and (live_bits(total) or not grammar.prune):
-            saved = float_mode.enter(False)
+            saved = float_mode.enter(job.round_up)
             _clear_outside(grammar, work, length, used)
             seed = value_at(job.repeats, sentence) / total if grammar.prune else one_of(gradient)
             put(work.outside.chart, root, seed)

@@ -100,9 +100,10 @@ def _live_positions(work: Work, row: int, end: int, keep_all: bool) -> tuple[int
     """List where a trie row has weight. Returns how many places, and their bits modulo 64."""
     count = folded = 0
     for lane in range(0, end + 1, TILE):
-        bits = live_bits(tile_at(work.inside.nodes, row + lane))
-        if keep_all:
-            bits = (1 << min(TILE, end + 1 - lane)) - 1
+        # After an overflow the lanes past the end may hold NaN, so they are masked.
+        bits = (1 << min(TILE, end + 1 - lane)) - 1
+        if not keep_all:
+            bits &= live_bits(tile_at(work.inside.nodes, row + lane))
         folded |= bits << (lane & 63)
         while bits:
             work.positions[count] = lane + lowest_bit(bits)
