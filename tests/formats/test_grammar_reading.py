@@ -85,7 +85,13 @@ def test_extensions(text, expected):
     [
         ("pcfg", "S -> 'a'", "line 2 has no weight, but one on line 1 has"),
         ("pcfg", "S -> 'a' [0.5", "no partner"),
-        ("pcfg", "S -> 'a' [0,5]", "'0,5' is not a number"),
+        ("pcfg", "S -> 'a' [1,500]", "decimals or thousands"),
+        ("pcfg", "S -> 'a' [1/0]", "not a number"),
+        ("pcfg", "S -> 'a' [1 bias=2]", "unknown or repeated attribute"),
+        ("pcfg", "S -> 'a' (0.5) [1]", "no rules; write a weight like"),
+        ("earleyx", "S->[_a]", "not a rule"),
+        ("earleyx", "_a->[S] : 1", "not a rule"),
+        ("earleyx", "x S->[S] : 1", "pseudo-count 'x'"),
         ("pcfg", "S -> 'a' []", "not a number"),
         ("pcfg", "S -> 'a' [-1]", "-1 is negative"),
         ("pcfg", "S -> 'a' [nan]", "out of range"),
@@ -96,9 +102,8 @@ def test_extensions(text, expected):
         ("pcfg", "S S -> 'a' [1]", "not a rule"),
         ("pcfg", "S 'a' [1]", "not a rule"),
         ("pcfg", "'a' -> S [1]", "not a rule"),
-        ("pcfg", "S-->a [1]", "not a rule"),
         ("pcfg", "%begin S", "%start X"),
-        ("lt", "S -> a", "not a rule"),
+        ("lt", "S-->a", "not a rule"),
         ("lt", "1 2 3 S --> a", "not a rule"),
         ("lt", "A B --> a", "'A' is not a number"),
         ("lt", "1 inf S --> a", "pseudo-count 'inf'"),
@@ -109,7 +114,7 @@ def test_extensions(text, expected):
     ],
 )
 def test_errors_name_the_line_and_cause(format, line, cause):
-    first = {"pcfg": "S -> 'a' [1]", "lt": "S --> a", "gr": "1\tS\ta"}[format]
+    first = {"pcfg": "S -> 'a' [1]", "lt": "S --> a", "gr": "1\tS\ta"}.get(format, "S->[_a] : 1")
     with pytest.raises(pk.FormatError, match=f"line 2: .*{cause}"):
         read(f"{first}\n{line}\n", format)
 
@@ -153,7 +158,7 @@ def test_format_overrides_the_suffix(tmp_path):
     path.write_text("S --> a")
     assert pk.Grammar.load(path, format="lt").words == ("a",)
     with pytest.raises(pk.UsageError, match="pcfg, cfg, lt, gr"):
-        pk.Grammar.load(path)
+        pk.Grammar.load(path).save(path)
     with pytest.raises(pk.UsageError, match="unknown grammar format 'xml'"):
         pk.Grammar.load(path, format="xml")
 

@@ -1,12 +1,16 @@
+import random
+from collections import Counter
+
 import nltk
 import pytest
-from hypothesis import assume, given
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 import pcfgkit as pk
-from pcfgkit.formats import pcfg_writer
+from pcfgkit.formats import pcfg_reader, pcfg_writer
 
 SYNTAX = ["''", "#", "->", "-->", "%start", "$", "\\u0041", "ROOT", "1", "\ud800", "\ufeff"]
+SYNTAX += ["→", "::=", "ε", "0.5", "(1)", "“a”", "_a", "a:", "=>"]
 AWKWARD = st.one_of(
     st.sampled_from(SYNTAX),
     st.text("a'\"\\|[]#%$-> \t\n\r\0\u00a0\u2028", min_size=1, max_size=4),
@@ -31,24 +35,36 @@ def grammars(draw, names, pseudocounts):
     return pk.Grammar.from_rules(rules, draw(st.sampled_from(parents)))
 
 
-@pytest.mark.parametrize("suffix", ["pcfg", "cfg"])
+@pytest.mark.parametrize("suffix", ["pcfg", "cfg", "npz", "txt.gz", "npz.gz"])
 @given(grammars(AWKWARD, st.just(0.0) | st.floats(-9, 9)))
-def test_pcfg_says_every_grammar(tmp_path_factory, suffix, grammar):
+def test_our_formats_say_every_grammar(tmp_path_factory, suffix, grammar):
     path = tmp_path_factory.getbasetemp() / f"round-trip.{suffix}"
     grammar.save(path)
     loaded = pk.Grammar.load(path)
     assert (loaded.rules, loaded.start) == (grammar.rules, grammar.start)
 
 
-@pytest.mark.parametrize(("format", "pseudocounts"), [("lt", st.floats(-9, 9)), ("gr", st.just(0))])
+@pytest.mark.parametrize(
+    ("name", "format", "pseudocounts"),
+    [
+        ("g.lt", None, st.floats(-9, 9)),
+        ("g.lt", "lt-pseudocount-first", st.floats(-9, 9)),
+        ("g.gr.gz", None, st.just(0)),
+        ("g.grammar", None, st.floats(-9, 9) | st.just(0)),
+        ("b.rules", None, st.just(0)),
+        ("c.gram.gz", None, st.just(0)),
+    ],
+)
+@settings(max_examples=50, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
-def test_unquoted_formats_round_trip_or_refuse(format, pseudocounts, data):
+def test_unquoted_formats_round_trip_or_refuse(tmp_path_factory, name, format, pseudocounts, data):
     grammar = data.draw(grammars(UNSPACED, pseudocounts))
+    path = tmp_path_factory.getbasetemp() / name
     try:
-        text = grammar.to_string(format)
+        grammar.save(path, format)
     except pk.FormatError:
         assume(False)
-    loaded = pk.Grammar.from_string(text, format)
+    loaded = pk.Grammar.load(path, format=format)
     assert (sorted(loaded.rules), loaded.start) == (sorted(grammar.rules), grammar.start)
 
 
@@ -56,6 +72,9 @@ def test_unquoted_formats_round_trip_or_refuse(format, pseudocounts, data):
     ("text", "suffix", "reason"),
     [
         ("S -> 'S'", "lt", "both a word and a nonterminal"),
+        ("S -> 'a' '#' 'b'", "lt", "would start a comment"),
+        ("S -> S 'a'", "rules", "word beside another symbol"),
+        ("S -> _A", "grammar", "read back as a word"),
         ("S -> A", "lt", "'A' has no rules"),
         ("S -> 'a b'", "gr", "holds a space"),
         ("S -> 'C#'", "gr", "would start a comment"),
@@ -89,3 +108,43 @@ def test_exponents_replace_too_many_zeros(monkeypatch):
 def test_lt_gives_both_numbers_before_a_parent_that_looks_like_one():
     grammar = pk.Grammar.from_string("S --> -LRB-\n-LRB- --> (", "lt")
     assert grammar.to_string("lt") == "1.0\tS --> -LRB-\n1.0\t0.0\t-LRB- --> (\n"
+
+
+@given(AWKWARD)
+def test_a_word_prints_as_it_is_read(word):
+    rule = pk.Rule("S", (pk.Symbol(word, is_word=True),))
+    assert pk.Grammar.from_string(str(rule)).rules == [rule]
+
+
+@given(st.lists(st.tuples(st.sampled_from("AB"), st.text("AB", max_size=3)), min_size=1))
+def test_repeated_rules_add_in_order_of_appearance(rules):
+    grammar = pk.Grammar.from_string("\n".join(f"{a} -> {' '.join(b)}" for a, b in rules))
+    found = [((r.parent, "".join(map(str, r.children))), r.weight) for r in grammar.rules]
+    assert found == list(Counter(rules).items())
+
+
+PIECES = ["A", "B", "'a'", "'a b'", "->", "|", "#", "ε", "''", "[1]", "'['", "\\", "", "“a”", "%"]
+
+
+def test_quick_paths_read_as_the_full_reader_does():
+    rng = random.Random(0)
+
+    def outcome(text):
+        try:
+            grammar = pk.Grammar.from_string(text, "pcfg")
+        except pk.PcfgError as error:
+            return str(error)
+        return list(grammar.rules), grammar.nonterminals, grammar.words
+
+    def line():
+        parent, *children = rng.choices(PIECES[:3] * 9 + ["A"] * 30 + PIECES, k=rng.randint(1, 4))
+        weight = rng.choice(["[0.5]"] * 30 + ["[0]", "[1e-999]", "[-1]", "[e]", "\\", ""])
+        return " ".join([parent, "->", *children, weight])
+
+    texts = ["\n".join(line() for _ in range(6)) for _ in range(1500)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pcfg_reader, "_BLOCK_LINES", 2)
+        quick = list(map(outcome, texts))
+        patch.setattr(pcfg_reader, "_BLOCK_LINES", 99)
+        patch.setattr(pcfg_reader._Reader, "_read_plain_rule", lambda *_: False)
+        assert quick == list(map(outcome, texts))

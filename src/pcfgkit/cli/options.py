@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_FORMATS = "pcfg, cfg, lt or gr"
+_FORMATS = "pcfg, cfg, lt, lt-pseudocount-first, gr, earleyx, bitpar, npz or dense"
 
 CorpusFile = Annotated[
     str, Argument(metavar="CORPUS", help="A sentence per line; - is standard input.")
@@ -14,7 +14,7 @@ Output = Annotated[
     str, Option("--output", "-o", metavar="FILE", help="Where to write; - is standard output.")
 ]
 Format = Annotated[
-    str | None, Option(metavar="NAME", help=f"The grammar's format, if not its suffix: {_FORMATS}.")
+    str | None, Option(metavar="NAME", help=f"The grammar's format, if not detected: {_FORMATS}.")
 ]
 OutputFormat = Annotated[
     str | None, Option(metavar="NAME", help=f"The output's format, if not its suffix: {_FORMATS}.")

@@ -100,20 +100,28 @@ def text_of(data: bytes, source: str, encoding: str | None = None) -> str:
 def _detected(data: bytes, source: str) -> str:
     import charset_normalizer  # Not at the top, where `pcfgkit --help` would wait for it.
 
-    # Grammars and bracketed trees do not look like prose, so statistics on them mislead. With a
-    # sample of one byte, the first candidate that can decode the whole file wins.
+    # Statistics on stretches of text mislead, since grammars and trees are not prose. Samples of
+    # one byte cannot hold a character that counts against UTF-8, so valid UTF-8 wins, while a wrong
+    # code page shows as symbols. KZ-1048 stands in for Windows-1251, with which it agrees on
+    # Russian, because ties go by name and must go to Windows-1252.
     match = charset_normalizer.from_bytes(
         data,
-        steps=1,
+        steps=max(1, min(len(data) - 1, 8192)),
         chunk_size=1,
         threshold=float("inf"),
-        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252", "cp874", "kz1048", "shift_jis"],
+        # In a short file, Shift-JIS can beat UTF-8 by swallowing a symbol as a second byte.
+        cp_exclusion=["shift_jis"] if len(data) < 1024 else [],
         preemptive_behaviour=False,
     ).best()
     if match is None:
         raise FormatError(f"{source} is not text in a known encoding; {_ENCODING_REMEDY}")
     if not match.encoding.startswith("utf"):
-        _log.info("%s is not UTF-8; reading it as %s", source, match.encoding)
+        _log.warning(
+            "%s is not UTF-8; reading it as %s (if that is wrong, pass --encoding)",
+            source,
+            match.encoding,
+        )
     return str(match)
 
 
@@ -135,11 +143,15 @@ def write_lines(path: FilePath, lines: Iterable[str]) -> None:
             _write(sys.stdout, lines)
         return
     with writing(path) as stream:
-        text = io.TextIOWrapper(stream, "utf-8", errors="backslashreplace", newline="\n")
-        try:
-            _write(text, lines)
-        finally:
-            text.detach()
+        write_into(stream, lines)
+
+
+def write_into(stream: BinaryIO, lines: Iterable[str]) -> None:
+    text = io.TextIOWrapper(stream, "utf-8", errors="backslashreplace", newline="\n")
+    try:
+        _write(text, lines)
+    finally:
+        text.detach()
 
 
 @contextmanager

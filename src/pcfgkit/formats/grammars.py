@@ -1,78 +1,197 @@
 """The grammar formats, and the choice among them."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import NamedTuple
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 
-from pcfgkit.errors import FormatError, GrammarError, UsageError
-from pcfgkit.formats import gr, lt, pcfg_reader, pcfg_writer
-from pcfgkit.formats.files import FilePath, check_writable, read_text, source_name, write_lines
+from pcfgkit.errors import FormatError, GrammarError, LimitError, UsageError
+from pcfgkit.formats import bitpar, earleyx, files, gr, lt, npz, pcfg_reader, pcfg_writer
+from pcfgkit.formats.detection import format_of_text
+from pcfgkit.formats.files import FilePath
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.table import MOST_RULES
 
-
-class _Format(NamedTuple):
-    read: Callable[[str, str, str | None], Grammar]
-    """From the text, its name in messages, and a start symbol that overrides the text's."""
-    obstacle: Callable[[Grammar], str | None]
-    """Why the format cannot say a grammar, whatever its weights; None if it can."""
-    write: Callable[[Grammar], Iterator[str]]
-
-
-_FORMATS = {
-    "pcfg": _Format(pcfg_reader.read, pcfg_writer.obstacle, pcfg_writer.write),
-    "cfg": _Format(pcfg_reader.read, pcfg_writer.obstacle, pcfg_writer.write_cfg),
-    "lt": _Format(lt.read, lt.obstacle, lt.write),
-    "gr": _Format(gr.read, gr.obstacle, gr.write),
+_READERS: dict[str, Callable[[str, str, str | None], Grammar]] = {
+    "pcfg": pcfg_reader.read,
+    "cfg": pcfg_reader.read,
+    "lt": lt.read,
+    "gr": gr.read,
+    lt.PSEUDOCOUNT_FIRST: partial(lt.read, pseudocount_first=True),
+    "earleyx": earleyx.read,
 }
-_CHOICES = ", ".join(_FORMATS)
+"""From a text, its name in messages, and a start symbol that overrides the text's."""
+_WRITERS: dict[str, Callable[[Grammar], Iterator[str]]] = {
+    "pcfg": pcfg_writer.write,
+    "cfg": pcfg_writer.write_cfg,
+    "lt": lt.write,
+    "gr": gr.write,
+    lt.PSEUDOCOUNT_FIRST: partial(lt.write, pseudocount_first=True),
+    "earleyx": earleyx.write,
+}
+_ARCHIVERS = {"npz": npz.write, "dense": npz.write_dense}
+_OBSTACLES: dict[str, Callable[[Grammar], str | None]] = {
+    "pcfg": pcfg_writer.obstacle,
+    "cfg": pcfg_writer.obstacle,
+    "lt": lt.obstacle,
+    "gr": gr.obstacle,
+    lt.PSEUDOCOUNT_FIRST: lt.obstacle,
+    "earleyx": earleyx.obstacle,
+    "bitpar": bitpar.obstacle,
+    "npz": lambda _: None,
+    "dense": npz.dense_obstacle,
+}
+"""Why a format cannot say a grammar, whatever its weights; None if it can."""
+
+FORMATS = tuple(_OBSTACLES)
+FORMAT_OF_SUFFIX = {
+    **{name: name for name in ("pcfg", "cfg", "lt", "gr", "earleyx", "bitpar", "npz")},
+    **{"grammar": "earleyx", "rules": "bitpar", "gram": "bitpar"},
+}
+_CHOICES = ", ".join(FORMATS)
+_MOST_LINES = 2 * MOST_RULES
 
 
-def load(path: FilePath, format: str | None, start: str | None, encoding: str | None) -> Grammar:
-    text = read_text(path, encoding)
-    return from_text(text, format or _format_of(path), start, source_name(path))
+def load(
+    path: FilePath,
+    format: str | None,
+    start: str | None,
+    encoding: str | None,
+    lexicon: FilePath | None = None,
+) -> Grammar:
+    return from_bytes(files.read_bytes(path), path, format, start, encoding, lexicon)
 
 
-def from_text(text: str, format: str, start: str | None, source: str = "grammar text") -> Grammar:
+def from_bytes(
+    data: bytes,
+    path: FilePath,
+    format: str | None = None,
+    start: str | None = None,
+    encoding: str | None = None,
+    lexicon: FilePath | None = None,
+) -> Grammar:
+    """The grammar in what `read_bytes(path)` gave."""
+    source, suffix = files.source_name(path), files.suffix_of(path)
+    format = _known(format) if format else "bitpar" if lexicon else None
+    if data.startswith(npz.MAGIC) or (format or suffix) in _ARCHIVERS:
+        with _naming(source):
+            return npz.read(data, source, start)
+    if format is None and suffix in bitpar.LEXICON_SUFFIXES:
+        raise UsageError(f"{source} is a lexicon; name the file of BitPar rules beside it")
+    text = files.text_of(data, source, encoding)
+    format = format or _format_to_read(text, path)
+    if format != "bitpar":
+        return from_text(text, format, start, source)
+    with _naming(source):
+        _check_lines(text)
+        return bitpar.read(text, source, start, lexicon or bitpar.lexicon_beside(path), encoding)
+
+
+def _format_to_read(text: str, path: FilePath) -> str:
+    named = FORMAT_OF_SUFFIX.get(files.suffix_of(path))
+    if named in ("pcfg", "cfg") or (named == "lt" and lt.ARROW in text):
+        return named
+    has_lexicon = bitpar.lexicon_beside(path) is not None
+    if named == "bitpar" and has_lexicon:
+        return named
+    found = format_of_text(text)
+    if found not in ("gr", "bitpar"):
+        return found or named or "pcfg"
+    # These two differ in little but the lexicon.
+    if named == "gr":
+        return found if has_lexicon else named
+    return "bitpar" if named == "bitpar" or has_lexicon else found
+
+
+def from_text(
+    text: str, format: str | None, start: str | None, source: str = "grammar text"
+) -> Grammar:
+    if format is None:
+        format = format_of_text(text) or "pcfg"
+        format = "gr" if format == "bitpar" else format
+    read = _READERS[_textual(format)]
     try:
-        return _named(format).read(text, source, start)
-    except GrammarError as error:
-        raise GrammarError(f"{source}: {error}") from None
+        with _naming(source):
+            _check_lines(text)
+            return read(text, source, start)
+    except FormatError as error:
+        found = format_of_text(text)
+        if found is None or found in format or format in found:
+            raise
+        raise FormatError(f"{error} (it looks like the format {found}: --format {found})") from None
+
+
+def _check_lines(text: str) -> None:
+    if len(text) > _MOST_LINES and max(map(text.count, "\n\r")) > _MOST_LINES:
+        raise LimitError(f"a grammar may have {_MOST_LINES:,} lines at most; prune it")
+
+
+@contextmanager
+def _naming(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (GrammarError, LimitError) as error:
+        if str(error).startswith(source):
+            raise
+        raise type(error)(f"{source}: {error}") from None
 
 
 def save(grammar: Grammar, path: FilePath, format: str | None) -> None:
-    write_lines(path, _able_to_say(grammar, format or _format_of(path)).write(grammar))
+    format = _format_to_write(grammar, path, format)
+    if format == "bitpar":
+        bitpar.save(grammar, path)
+    elif format in _ARCHIVERS:
+        with files.writing(path) as stream:
+            if stream.isatty():
+                raise UsageError("an archive is not for a terminal; name a file with -o")
+            stream.write(_ARCHIVERS[format](grammar))
+    else:
+        files.write_lines(path, _WRITERS[format](grammar))
 
 
 def check_save(grammar: Grammar, path: FilePath, format: str | None) -> None:
-    _able_to_say(grammar, format or _format_of(path))
-    check_writable(path)
+    if _format_to_write(grammar, path, format) == "bitpar":
+        files.check_writable(bitpar.lexicon_target(path))
+    files.check_writable(path)
 
 
 def to_text(grammar: Grammar, format: str) -> str:
-    return "\n".join(_able_to_say(grammar, format).write(grammar)) + "\n"
+    _check_able(grammar, _textual(format))
+    return "\n".join(_WRITERS[format](grammar)) + "\n"
 
 
-def _able_to_say(grammar: Grammar, name: str) -> _Format:
-    format = _named(name)
-    if obstacle := format.obstacle(grammar):
-        remedy = "rename it" if pcfg_writer.obstacle(grammar) else "save it as .pcfg"
-        raise FormatError(f"cannot save this grammar as .{name}: {obstacle}; {remedy}")
+def _format_to_write(grammar: Grammar, path: FilePath, format: str | None) -> str:
+    suffix = files.suffix_of(path)
+    format = format or ("pcfg" if suffix in ("", "txt") else FORMAT_OF_SUFFIX.get(suffix))
+    if format is None:
+        raise UsageError(
+            f"{path}: .{suffix} is not the suffix of a grammar format; use one of "
+            f"{', '.join(FORMAT_OF_SUFFIX)}, or name the format with format= (CLI: --output-format)"
+        )
+    _check_able(grammar, _known(format))
+    if format == "gr" and format_of_text("\n".join(islice(gr.write(grammar), 999))) != "gr":
+        raise _refusal(grammar, format, "its symbols would be read back as arrows")
     return format
 
 
-def _named(name: str) -> _Format:
-    if name not in _FORMATS:
-        raise UsageError(f"unknown grammar format {name!r}; choose one of {_CHOICES}")
-    return _FORMATS[name]
+def _check_able(grammar: Grammar, format: str) -> None:
+    if obstacle := _OBSTACLES[format](grammar):
+        raise _refusal(grammar, format, obstacle)
 
 
-def _format_of(path: FilePath) -> str:
-    suffix = Path(path).suffix.lower().removeprefix(".")
-    if suffix in ("", "txt"):
-        return "pcfg"
-    if suffix not in _FORMATS:
-        raise UsageError(
-            f"{path}: .{suffix} is not the suffix of a grammar format; use one of {_CHOICES}, "
-            "or name the format with format= (CLI: --format, --output-format)"
-        )
-    return suffix
+def _refusal(grammar: Grammar, format: str, obstacle: str) -> FormatError:
+    remedy = "rename it" if pcfg_writer.obstacle(grammar) else "save it as .pcfg"
+    shown = f".{format}" if format in FORMAT_OF_SUFFIX else format
+    return FormatError(f"cannot save this grammar as {shown}: {obstacle}; {remedy}")
+
+
+def _known(format: str) -> str:
+    if format not in FORMATS:
+        raise UsageError(f"unknown grammar format {format!r}; choose one of {_CHOICES}")
+    return format
+
+
+def _textual(format: str) -> str:
+    if _known(format) not in _READERS:
+        raise UsageError(f"a grammar in the format {format} is not one text; use load and save")
+    return format

@@ -6,23 +6,29 @@ backslash in a nonterminal, and `$'...'` around a word.
 
 import re
 
+from pcfgkit.formats.spelling import ARROWS
+from pcfgkit.model.rule import UNPRINTABLE, escape
+
 CLOSING_QUOTE_TAG = "''"
 """The treebank tag. It is a nonterminal in a file that gives it rules, and else the empty word."""
+
+EPSILONS = ("ε", "ϵ")
+"""Each stands for no symbol at all, unless the file gives it rules."""
+BARE_WEIGHT = re.compile(r"\(?\d*[.,]\d+(?:[eE][-+]?\d+)?\)?|\([\d/]+\)")
+"""A weight that lacks its square brackets, unless the file gives it rules."""
 
 NONTERMINAL = r"""(?:[^\s'"|\[\]\\]|\\\S?+)+"""
 WORD = r"""'[^']*'|"[^"]*"|\$'(?:[^'\\]|\\.)*+'"""
 
 _ESCAPE = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|([\\'"|\[\]#%>]))""")
-_UNPRINTABLE = r"\0\n\r\ud800-\udfff"
-_SPECIAL_IN_WORD = re.compile(rf"([{_UNPRINTABLE}])|['\\]")
-_SPECIAL_IN_NONTERMINAL = re.compile(
-    rf"""([{_UNPRINTABLE}\s\ufeff])|['"|\[\]\\]|\A[#%]|(?<=\A-)>"""
-)
-_NEEDS_ESCAPES = re.compile(f"[{_UNPRINTABLE}]")
+_SPECIAL_IN_NONTERMINAL = re.compile(rf"""([{UNPRINTABLE}\s\ufeff])|['"|\[\]\\]|\A[#%]""")
+_CURLY_QUOTES = ("‘’", "’’", "“”", "„“", "””")
 
 
 def is_word(token: str) -> bool:
-    return token.startswith(("'", '"', "$'"))
+    return token.startswith(("'", '"', "$'")) or (
+        len(token) > 2 and token[0] + token[-1] in _CURLY_QUOTES
+    )
 
 
 def read_word(token: str) -> str:
@@ -34,17 +40,11 @@ def unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda match: match[2] or chr(int(match[1], 16)), text)
 
 
-def spell_word(word: str) -> str:
-    if _NEEDS_ESCAPES.search(word) or ("'" in word and '"' in word):
-        return f"$'{_SPECIAL_IN_WORD.sub(_escape, word)}'"
-    return f'"{word}"' if "'" in word or not word else f"'{word}'"
-
-
 def spell_nonterminal(name: str, has_rules: bool) -> str:
     if name == CLOSING_QUOTE_TAG and has_rules:
         return name
-    return _SPECIAL_IN_NONTERMINAL.sub(_escape, name)
-
-
-def _escape(match: re.Match[str]) -> str:
-    return f"\\u{ord(match[1]):04x}" if match[1] else "\\" + match[0]
+    spelling = _SPECIAL_IN_NONTERMINAL.sub(escape, name)
+    is_misread = not has_rules and (name in EPSILONS or BARE_WEIGHT.fullmatch(name))
+    if is_misread or name in ARROWS or is_word(spelling):
+        return f"\\u{ord(spelling[0]):04x}{spelling[1:]}"
+    return spelling

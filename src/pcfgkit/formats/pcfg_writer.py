@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pcfgkit.formats.numbers import fixed_point
-from pcfgkit.formats.pcfg_symbols import spell_nonterminal, spell_word
+from pcfgkit.formats.pcfg_symbols import spell_nonterminal
 from pcfgkit.formats.spelling import parent_names, spelled_rules
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.rule import spell_word
 
 # NLTK rejects exponents, but writing 1e-300 out in a million rules would take 300 MB.
 _MOST_LEADING_ZEROS = 20_000_000

@@ -7,6 +7,10 @@ import numpy as np
 
 from pcfgkit.model.table import RuleTable
 
+ARROWS = ("-->", "->", "→", "⟶", "⇒", "=>", "::=", "–>", "—>")
+"""What people type between a parent and its children. Word processors make the last two."""
+ARROW_PATTERN = "|".join(ARROWS)
+
 
 def spelled_rules(
     table: RuleTable, nonterminals: Sequence[str], words: Sequence[str]

@@ -1,10 +1,23 @@
 """Collects rules one at a time into arrays."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
-from pcfgkit.model.arrays import Floats
+from pcfgkit.model.arrays import Floats, Ints, offsets_of, ranges, sum_by
 from pcfgkit.model.rule import Rule
 from pcfgkit.model.table import RuleTable
+
+
+class Codes(dict[str, int]):
+    """The child code of each spelling, asked of `code_of` the first time."""
+
+    def __init__(self, code_of: Callable[[str], int]) -> None:
+        self._code_of = code_of
+
+    def __missing__(self, spelling: str) -> int:
+        code = self[spelling] = self._code_of(spelling)
+        return code
 
 
 class TableBuilder:
@@ -13,7 +26,8 @@ class TableBuilder:
     def __init__(self) -> None:
         self._nonterminals: dict[str, int] = {}
         self._words: dict[str, int] = {}
-        self._rules: dict[tuple[int, ...], int] = {}
+        self._codes: list[int] = []
+        self._ends: list[int] = [0]
         self._weights: list[float] = []
         self._pseudocounts: list[float] = []
 
@@ -25,15 +39,19 @@ class TableBuilder:
         """The child code of a word."""
         return ~self._words.setdefault(name, len(self._words))
 
-    def add_codes(self, codes: tuple[int, ...], weight: float, pseudocount: float = 0.0) -> None:
+    def add_codes(self, codes: Iterable[int], weight: float, pseudocount: float = 0.0) -> None:
         """Add the rule whose parent has the first code and whose children have the rest."""
-        index = self._rules.setdefault(codes, len(self._weights))
-        if index == len(self._weights):
-            self._weights.append(weight)
-            self._pseudocounts.append(pseudocount)
-        else:
-            self._weights[index] += weight
-            self._pseudocounts[index] += pseudocount
+        self._codes += codes
+        self._ends.append(len(self._codes))
+        self._weights.append(weight)
+        self._pseudocounts.append(pseudocount)
+
+    def add_many(self, codes: Ints, starts: Ints, weights: Floats) -> None:
+        """Add rules whose codes lie end to end, given where each rule's parent is."""
+        self._ends += (np.append(starts[1:], len(codes)) + len(self._codes)).tolist()
+        self._codes += codes.tolist()
+        self._weights += weights.tolist()
+        self._pseudocounts += [0.0] * len(weights)
 
     def add(self, rule: Rule) -> None:
         parent = self.nonterminal(rule.parent)
@@ -45,11 +63,21 @@ class TableBuilder:
 
     def build(self) -> tuple[RuleTable, Floats, Floats]:
         """The table, with its rules' weights and pseudo-counts."""
-        table = RuleTable(
-            list(self._nonterminals),
-            list(self._words),
-            parents=[codes[0] for codes in self._rules],
-            offsets=np.cumsum([0, *(len(codes) - 1 for codes in self._rules)]),
-            children=[code for codes in self._rules for code in codes[1:]],
+        codes, ends = np.array(self._codes, np.int64), np.array(self._ends)
+        weights, pseudocounts = np.array(self._weights, float), np.array(self._pseudocounts, float)
+
+        def table_of(starts: Ints, lengths: Ints) -> RuleTable:
+            names = list(self._nonterminals), list(self._words)
+            children = codes[ranges(starts + 1, lengths)]
+            return RuleTable(*names, codes[starts], offsets_of(lengths), children)
+
+        table = table_of(ends[:-1], np.diff(ends) - 1)
+        first = table.first_copies()
+        kept = first == np.arange(len(first))
+        if kept.all():
+            return table, weights, pseudocounts
+        return (
+            table_of(ends[:-1][kept], table.lengths[kept]),
+            sum_by(first, weights, len(first))[kept],
+            sum_by(first, pseudocounts, len(first))[kept],
         )
-        return table, np.array(self._weights, float), np.array(self._pseudocounts, float)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,9 @@ from pcfgkit.model.arrays import Floats, frozen_copy, sum_by
 from pcfgkit.model.builder import TableBuilder
 from pcfgkit.model.rule import Rule
 from pcfgkit.model.table import RuleTable
+
+if TYPE_CHECKING:
+    from pcfgkit.formats.dense import DenseArrays
 
 # Sums this close to 1 differ from it only by rounding.
 _ROUNDING = 1e-12
@@ -74,18 +77,57 @@ class Grammar:
         format: str | None = None,
         start: str | None = None,
         encoding: str | None = None,
+        lexicon: str | PathLike[str] | None = None,
     ) -> Grammar:
-        """Read a file. `format` is "pcfg", "cfg", "lt" or "gr", and defaults to the suffix."""
+        """Read a file, gzipped or not. `lexicon` is BitPar's, if it is not beside the rules.
+
+        `format` is "pcfg", "cfg", "lt", "lt-pseudocount-first", "gr", "earleyx", "bitpar", "npz"
+        or "dense". By default the suffix and the content tell it.
+        """
         from pcfgkit.formats.grammars import load
 
-        return load(path, format, start, encoding)
+        return load(path, format, start, encoding, lexicon)
 
     @classmethod
-    def from_string(cls, text: str, format: str = "pcfg", start: str | None = None) -> Grammar:
-        """Read the text of a grammar file."""
+    def from_string(cls, text: str, format: str | None = None, start: str | None = None) -> Grammar:
+        """Read the text of a grammar file. By default the content tells the format."""
         from pcfgkit.formats.grammars import from_text
 
         return from_text(text, format, start)
+
+    @classmethod
+    def from_nltk(cls, grammar: Any) -> Grammar:
+        """The grammar of an `nltk.PCFG`, or of an `nltk.CFG` with weight 1 on every rule."""
+        from pcfgkit.formats.nltk_objects import from_nltk
+
+        return from_nltk(grammar)
+
+    def to_nltk(self) -> Any:
+        """An `nltk.PCFG` if each parent's weights sum to 1, or else an `nltk.CFG` if all are 1."""
+        from pcfgkit.formats.nltk_objects import to_nltk
+
+        return to_nltk(self)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        terms: ArrayLike,
+        rules: ArrayLike,
+        roots: ArrayLike,
+        words: Sequence[str] | None = None,
+        symbols: Sequence[str] | None = None,
+        start: str = "ROOT",
+    ) -> Grammar:
+        """A rule for each entry that is not 0, in arrays laid out as `DenseArrays` says."""
+        from pcfgkit.formats.dense import from_arrays
+
+        return from_arrays(terms, rules, roots, words, symbols, start)
+
+    def to_arrays(self) -> DenseArrays:
+        """The weights of a grammar in Chomsky normal form as dense arrays."""
+        from pcfgkit.formats.dense import to_arrays
+
+        return to_arrays(self)
 
     def save(self, path: str | PathLike[str], format: str | None = None) -> None:
         """Write a file atomically. A format that would lose anything raises `FormatError`."""

@@ -1,6 +1,25 @@
 """One rule, as users read and write it."""
 
+import re
 from typing import NamedTuple
+
+UNPRINTABLE = r"\0\n\r\ud800-\udfff"
+"""The characters that a line of UTF-8 text cannot hold, for use in a pattern's brackets."""
+
+_NEEDS_ESCAPES = re.compile(f"[{UNPRINTABLE}]")
+_SPECIAL_IN_WORD = re.compile(rf"([{UNPRINTABLE}])|['\\]")
+
+
+def spell_word(word: str) -> str:
+    """A word in quotes, as `.pcfg` files have it."""
+    if _NEEDS_ESCAPES.search(word) or ("'" in word and '"' in word):
+        return f"$'{_SPECIAL_IN_WORD.sub(escape, word)}'"
+    return f'"{word}"' if "'" in word or not word else f"'{word}'"
+
+
+def escape(match: re.Match[str]) -> str:
+    """The matched character: by number if it is in the first group, else after a backslash."""
+    return f"\\u{ord(match[1]):04x}" if match[1] else "\\" + match[0]
 
 
 class Symbol(NamedTuple):
@@ -10,10 +29,7 @@ class Symbol(NamedTuple):
     is_word: bool = False
 
     def __str__(self) -> str:
-        if not self.is_word:
-            return self.name
-        quote = '"' if "'" in self.name and '"' not in self.name else "'"
-        return quote + self.name.replace(quote, quote * 2) + quote
+        return spell_word(self.name) if self.is_word else self.name
 
 
 class Rule(NamedTuple):

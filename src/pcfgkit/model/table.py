@@ -8,8 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcfgkit.model.arrays import Ints, frozen_copy, row_of_each
+from pcfgkit.errors import LimitError
+from pcfgkit.model.arrays import Ints, frozen_copy, offsets_of, row_of_each
 from pcfgkit.model.rule import Symbol
+
+MOST_RULES = 50_000_000
+MOST_CHILDREN = 100_000
+LONGEST_SYMBOL = 100_000
+
+
+def check_rule_count(count: int) -> None:
+    if count > MOST_RULES:
+        raise LimitError(
+            f"the grammar has {count:,} rules, and the limit is {MOST_RULES:,}; prune it"
+        )
 
 
 class RuleTable:
@@ -36,6 +48,41 @@ class RuleTable:
         self.children = frozen_copy(children, np.int64)
         self.plans: dict[object, Any] = {}
         """What has been compiled from this table, kept here so that it lives exactly as long."""
+        self._check_limits()
+
+    def _check_limits(self) -> None:
+        check_rule_count(len(self))
+        longest = max((*self.nonterminals, *self.words), key=len, default="")
+        if len(longest) > LONGEST_SYMBOL:
+            raise LimitError(
+                f"the symbol that starts {longest[:40]!r} has {len(longest):,} characters, and the "
+                f"limit is {LONGEST_SYMBOL:,}; look for a missing space or quote"
+            )
+        if self.lengths.max(initial=0) > MOST_CHILDREN:
+            parent = self.nonterminals[self.parents[self.lengths.argmax()]]
+            raise LimitError(
+                f"a rule for {parent!r} has {self.lengths.max():,} children, and the limit is "
+                f"{MOST_CHILDREN:,}; look for missing line breaks, or split the rule"
+            )
+
+    def first_copies(self) -> Ints:
+        """For each rule, the first that equals it: itself, in a table fit for a grammar."""
+        # Hashes clear nearly every rule; the few that share one are compared exactly.
+        rng, size = np.random.default_rng(0), len(self.nonterminals) + len(self.words)
+        of_symbol = rng.integers(2**63, size=size)
+        of_place = rng.integers(2**63, size=self.lengths.max(initial=0))
+        places = np.arange(len(self.children)) - np.repeat(self.offsets[:-1], self.lengths)
+        sums = offsets_of(of_symbol[self.children] * of_place[places])
+        hashes = np.diff(sums[self.offsets]) + of_symbol[self.parents]
+        ordered, first = np.sort(hashes), np.arange(len(self))
+        suspects = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
+        seen: dict[tuple[int, bytes], int] = {}
+        columns = suspects, self.parents[suspects], *self.offsets[[suspects, suspects + 1]]
+        first[suspects] = [
+            seen.setdefault((parent, self.children[start:end].tobytes()), rule)
+            for rule, parent, start, end in zip(*(c.tolist() for c in columns), strict=True)
+        ]
+        return first
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RuleTable, (self.nonterminals, self.words, self.parents, self.offsets, self.children)
