@@ -19,13 +19,12 @@ MAX_DEPTH = 1_000_000
 
 _COMMENT = re.compile(r"\n(?:\*x\*|;;|#(?![)\]])).*")
 _OPENING = re.compile(r"\s*([(\[])")
-_NO_PARSE = re.compile(r"\(\s*\(\s*\)\s*\)")
 _WORD_BESIDE_SQUARE_BRACKET = re.compile(r"\]\s*[^\s\[\]]|\[\s*[^\s\[\]]++\s+[^\s\[\]][^\[\]]*+\[")
 
 _Words = tuple[str, ...]
 _Piece = tuple[str, _Words, Tree | None, _Words, tuple[_Words, ...]]
-"""The text from one opening bracket to the next: the label and words of that bracket; its tree if
-it closes here, and the words after it; then the words after each further closing bracket."""
+"""The text from one opening bracket to the next: that bracket's label; its words if it stays open,
+or else its tree and the words after that; then the words after each further closing bracket."""
 
 
 def read_trees(
@@ -68,9 +67,9 @@ def _with_unspaced_words(label: str, children: list[Tree | str]) -> Tree:
 
 
 def looks_like_trees(text: str) -> bool:
-    """Whether text starts with a bracket that holds a label, or another bracket, and no arrow."""
-    start = _without_comments(text[:100_000]).lstrip().partition("\n")[0]
-    return start[:1] in ("(", "[") and not re.match(r"\S+\s*(-+>|→|::=)", start)
+    """Whether text starts with a bracket that is not the parent of a rule."""
+    start = _without_comments(text).lstrip().partition("\n")[0]
+    return start[:1] in ("(", "[") and not re.match(r"\S+\s+(-+>|→|::=)\s", start)
 
 
 def _without_comments(text: str) -> str:
@@ -83,7 +82,7 @@ def _without_comments(text: str) -> str:
 def trees_from_text(
     text: str, source: str = "tree text", spaced_leaves: bool | None = None
 ) -> list[Tree]:
-    text = _NO_PARSE.sub(lambda match: "()" + "\n" * match[0].count("\n"), _without_comments(text))
+    text = _without_comments(text)
     first = _OPENING.match(text)
     brackets = "[]" if first and first[1] == "[" else "()"
     if spaced_leaves is None:
@@ -112,6 +111,8 @@ class _Reader:
         self._open, self._close = brackets[0], brackets[1]
         self._pieces = text.split(self._open)
         self._unread = iter(self._pieces)
+        self._leaves: dict[str, Tree] = {}
+        self._tails: dict[str, tuple[_Words, tuple[_Words, ...]]] = {}
 
     def trees(self) -> list[Tree]:
         if words_of(next(self._unread)):
@@ -129,7 +130,7 @@ class _Reader:
                     if after or closings:
                         raise self._outside(1)
                     continue
-            elif not new_label:
+            elif not new_label and (label or children or leaf is None):  # (()) is no parse.
                 raise self._unlabelled_inside(root)
             if leaf is None:
                 outer.append((label, children))
@@ -159,13 +160,21 @@ class _Reader:
         return trees
 
     def _analysed(self, piece: str) -> _Piece:
-        head, *tails = (tuple(map(sys.intern, words_of(part))) for part in piece.split(self._close))
-        label, words = head[0] if head else "", head[1:]
-        if not tails:
-            return label, words, None, (), ()
-        if self._spaced_leaves and words:
-            words = (" ".join(words),)
-        return label, words, Tree(label, words), tails[0], tuple(tails[1:])
+        head, closes, rest = piece.partition(self._close)
+        if not closes:
+            label, *words = words_of(head) or [""]
+            return label, tuple(words), None, (), ()
+        leaf = self._leaves.get(head)
+        if leaf is None:
+            label, *words = words_of(head) or [""]
+            if self._spaced_leaves and words:
+                words = [" ".join(words)]
+            leaf = self._leaves[head] = Tree(sys.intern(label), words)
+        tails = self._tails.get(rest)
+        if tails is None:
+            after, *closings = map(words_of, rest.split(self._close))
+            tails = self._tails[rest] = after, tuple(closings)
+        return leaf.label, (), leaf, *tails
 
     def _place(self) -> int:
         """The number of the piece last read."""

@@ -1,0 +1,69 @@
+"""`pcfgkit convert`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import pcfgkit as pk
+from pcfgkit.cli import options
+from pcfgkit.cli.corpora import CorpusFormat, SpacedLeaves
+from pcfgkit.cli.inputs import check_paths
+from pcfgkit.errors import UsageError
+from pcfgkit.formats.files import read_bytes, source_name, suffix_of, text_of
+
+_KIND_OF_SUFFIX = {
+    **dict.fromkeys(["ptb", "mrg", "psd", "tree", "trees", "penn"], "trees"),
+    "tags": "tags",
+    "tagged": "tagged",
+}
+
+
+def convert(
+    input_file: Annotated[
+        str, Argument(metavar="IN", help="A grammar, treebank or corpus; - is standard input.")
+    ] = "-",
+    output: options.Output = "-",
+    to: Annotated[
+        str | None,
+        Option(
+            metavar="KIND",
+            help="What to make of a treebank: sentences, tags, tagged (word/TAG), trees or "
+            "clean-trees.  [default: trees for .ptb, .mrg or .trees, else sentences]",
+        ),
+    ] = None,
+    format: options.Format = None,
+    output_format: options.OutputFormat = None,
+    normalize: options.Normalize = False,
+    start: options.Start = None,
+    corpus_format: CorpusFormat = None,
+    spaced_leaves: SpacedLeaves = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Convert a grammar to another format, or a treebank to sentences, tags or trees."""
+    # Not at the top, where `pcfgkit --help` would wait for NumPy.
+    from pcfgkit.formats import grammars, penn, sentences
+    from pcfgkit.formats.contents import contents_of
+
+    check_paths(output, input_file)
+    data, source, suffix = read_bytes(input_file), source_name(input_file), suffix_of(output)
+    kind = "corpus" if corpus_format else "grammar" if format else None
+    kind = kind or contents_of(data, input_file, encoding)
+    if kind == "grammar":
+        if to:
+            raise UsageError(f"{source} is a grammar; in place of --to, give --output-format")
+        grammar = grammars.from_bytes(data, input_file, format, start, encoding)
+        (grammar.normalized() if normalize else grammar).save(output, output_format)
+        return
+    if output_format or normalize or start or suffix in grammars.FORMAT_OF_SUFFIX:
+        maker = "extract" if kind == "treebank" else "train --nonterminals N"
+        raise UsageError(f"{source} is a {kind}; make a grammar from it with `pcfgkit {maker}`")
+    text, to = text_of(data, source, encoding), to or _KIND_OF_SUFFIX.get(suffix, "sentences")
+    if kind == "treebank":
+        pk.export_treebank(output, penn.trees_from_text(text, source, spaced_leaves), to)
+        return
+    if to != "sentences" and not (to == "tags" and corpus_format):
+        raise UsageError(f"{source} has no trees; choose its words or tags with --corpus-format")
+    corpus = sentences.corpus_from_text(text, source, corpus_format)
+    if corpus.counts is not None:
+        raise UsageError("plain sentences would lose the counts; every command can read them as is")
+    pk.write_sentences(output, corpus)

@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import pytest
+
+import pcfgkit as pk
+
+TREES = """( (S (NP-SBJ (D the) (N owl))
+     (VP (V eats) (NP (-NONE- *)))))
+( (S (NP (N mice)) (VP (V see) (NP (D an) (J old) (N owl)))))
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "first"),
+    [
+        ("", "the owl eats"),
+        ("--to tags", "D N V"),
+        ("--to tagged", "the/D owl/N eats/V"),
+        ("--to trees", "( (S (NP-SBJ (D the) (N owl)) (VP (V eats) (NP (-NONE- *)))))"),
+        ("--to clean-trees", "(ROOT (S (NP (D the) (N owl)) (VP (V eats))))"),
+    ],
+)
+def test_convert_a_treebank(cli, options, first):
+    assert cli(f"convert {options}", stdin=TREES).out.splitlines()[0] == first
+
+
+def test_convert_keeps_a_spaced_leaf_whole(cli):
+    cli("convert -o out.mrg", stdin="[S [N a 1] [V b]]")
+    assert cli("convert out.mrg").out == "a\u00a01 b\n"
+
+
+@pytest.mark.parametrize("name", ["out.lt", "out.gr", "out.npz", "out.pcfg.gz"])
+def test_convert_a_grammar_and_back(cli, name):
+    cli(f"convert g.pcfg -o {name}")
+    assert cli(f"convert {name}").out == pk.Grammar.load("g.pcfg").to_string()
+
+
+def test_convert_conllu(cli):
+    row = "1\towls\t_\tNOUN\t_\t_\t0\troot\t_\t_\n"
+    assert cli("convert", stdin=row).out == "owls\n"
+    assert cli("convert --corpus-format conllu-tags", stdin=row).out == "NOUN\n"
+
+
+def test_eval(cli):
+    Path("gold.mrg").write_text(TREES)
+    test = "(ROOT (S (NP (D the) (N owl)) (VP (V eats))))\n(())\n"
+    (row,) = cli("eval gold.mrg --json", stdin=test).rows
+    assert (row["parsed"], row["precision"], row["f1"]) == (1, 100, pytest.approx(60))
+    assert cli("eval gold.mrg --max-length 3", stdin=test).out.count("100.00") == 12
+    assert cli("eval gold.mrg --baseline right --json").rows[0]["unlabelled_recall"] == 400 / 7
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("convert - -o out.pcfg", "pcfgkit extract"),
+        ("convert - --to leaves", "choose one of"),
+        ("convert g.pcfg --to tags", "is a grammar"),
+        ("eval - --baseline up", "choose one of"),
+        ("eval - g.pcfg --baseline left", "leave out TEST"),
+    ],
+)
+def test_refusals(cli, line, message):
+    result = cli(line, stdin=TREES)
+    assert result.status == 2
+    assert message in result.err
