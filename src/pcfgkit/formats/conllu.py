@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from pcfgkit.formats.lines import excerpt, line_error
 
 COLUMNS = {"conllu-words": 1, "conllu-tags": 3, "conllu-xpos": 4}
 
-_FIRST_WORD = re.compile(r"(?:1|1-\d+|0\.1)(?:\t[^\t]+){5}\t(?:\d+|_)(?:\t[^\t]+){3}")
+_WORD_ROW = re.compile(r"\d+(?:\t[^\t]+){5}\t(?:\d+|_)(?:\t[^\t]+){3}")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
 
 
 def looks_like_conllu(lines: Sequence[str]) -> bool:
     rows = (line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#"))
-    return bool(_FIRST_WORD.fullmatch(next(rows, "")))
+    return any(map(_WORD_ROW.fullmatch, islice(rows, 5)))
 
 
 def read_column(lines: Sequence[str], column: int, source: str) -> Iterator[tuple[int, list[str]]]:

@@ -1,7 +1,7 @@
 """A treebank's grammar: by relative frequency, Markovised and smoothed to parse new text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from pcfgkit.errors import UsageError
 from pcfgkit.model.grammar import Grammar
@@ -17,7 +17,10 @@ _HORIZONTAL = 1
 _FEWEST_USES_IN_CONTEXT = 3
 # What a symbol leaves to its pool, for each distinct rule that it has.
 _BACK_OFF = 0.1
+_LEAST_SHARE_OF_CONTEXT = 1e-4
 _ANYWHERE = ("<any>",)
+
+_Context = tuple[str, tuple[str, ...]]
 
 
 def extract(
@@ -50,10 +53,10 @@ def extract(
     if not plain if unknown_words is None else unknown_words:
         tags.update({node: count for node, count in nodes.items() if node.word is not None})
     phrases = nodes - tags
-    counts = _RuleCounts()
+    counts = _RuleCounts(set() if plain else _rare_contexts(nodes, vertical))
     for node, count in phrases.items():
         below = (node.label, *node.ancestors)[: vertical - 1]
-        counts.add_node(in_context(node.label, node.ancestors), node, count, below, horizontal)
+        counts.add_node(counts.symbol(node.label, node.ancestors), node, count, below, horizontal)
     counts.add_lexicon(tags, has_pools=vertical > 1 or not plain)
     if not plain:
         counts.add_back_off(phrases)
@@ -61,17 +64,32 @@ def extract(
     return Grammar.from_rules(counts.rules(root), start).normalized()
 
 
+def _rare_contexts(nodes: Counter[Node], vertical: int) -> set[_Context]:
+    """The labels with ancestors that are too rare to be worth their furthest ancestor."""
+    uses: Counter[_Context] = Counter()
+    for node, count in nodes.items():
+        if len(node.ancestors) == vertical - 1 > 1:
+            uses[node.label, node.ancestors] += count
+    fewest = _LEAST_SHARE_OF_CONTEXT * nodes.total()
+    return {context for context, count in uses.items() if count < fewest}
+
+
 class _RuleCounts:
-    def __init__(self) -> None:
+    def __init__(self, rare_contexts: set[_Context]) -> None:
+        self._rare_contexts = rare_contexts
         self._counts: defaultdict[str, defaultdict[tuple[Symbol, ...], float]] = defaultdict(
             lambda: defaultdict(float)
         )
 
+    def symbol(self, label: str, ancestors: tuple[str, ...]) -> str:
+        is_rare = (label, ancestors) in self._rare_contexts
+        return in_context(label, ancestors[:-1] if is_rare else ancestors)
+
     def add_node(
-        self, symbol: str, node: Node, count: float, below: Sequence[str], horizontal: int | None
+        self, symbol: str, node: Node, count: float, below: tuple[str, ...], horizontal: int | None
     ) -> None:
         children = [
-            Symbol(child, True) if isinstance(child, str) else Symbol(in_context(child[0], below))
+            Symbol(child, True) if isinstance(child, str) else Symbol(self.symbol(child[0], below))
             for child in node.children
         ]
         parent, made = symbol, 0
@@ -90,7 +108,7 @@ class _RuleCounts:
         for node, count in tags.items():
             seen[str(node.word)][node.label] += count
             if has_pools:
-                symbol = in_context(node.label, node.ancestors)
+                symbol = self.symbol(node.label, node.ancestors)
                 kept = count - 1 if count >= _FEWEST_USES_IN_CONTEXT else 0
                 self._counts[symbol][Symbol(pooled(node.label)),] += count - kept
                 if kept:
@@ -104,8 +122,8 @@ class _RuleCounts:
         """Let a phrase fall back on a small grammar that knows no ancestors and no siblings."""
         for node, count in phrases.items():
             self.add_node(pooled(node.label), node, count, _ANYWHERE, horizontal=0)
-        for label, ancestors in dict.fromkeys(node[:2] for node in phrases):
-            rules = self._counts[in_context(label, ancestors)]
+        for symbol, label in {self.symbol(*node[:2]): node.label for node in phrases}.items():
+            rules = self._counts[symbol]
             rules[Symbol(pooled(label)),] += _BACK_OFF * len(rules)
         for label in dict.fromkeys(
             c[0] for node in phrases for c in node.children if isinstance(c, tuple)
