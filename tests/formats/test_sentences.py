@@ -34,7 +34,7 @@ def test_formats(format, text, expected, counts):
     [
         ("counts", "1 a\nb c", "line 2: the count 'b'"),
         ("counts", "-1 a", "line 1: the count '-1'"),
-        ("counts", "1,200 a", "line 1: the count '1,200'"),
+        ("counts", "1,200 a", "line 1: .*1,200"),
         ("tagged-words", "a/B\nc", "line 2: 'c' is not a word with its tag"),
         ("conllu-xpos", CONLLU, "line 3: column 5 has no tag"),
         (None, CONLLU + "4\ta", "line 6: .* is not word 3"),

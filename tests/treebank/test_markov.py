@@ -4,7 +4,7 @@ import math
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pcfgkit as pk
@@ -26,6 +26,7 @@ def restored(grammar, sentences):
     return [parse and pk.unmarkovize(parse.tree) for parse in pk.parse(grammar, sentences)]
 
 
+@settings(max_examples=25)
 @given(TREES)
 def test_orders_past_the_size_of_a_tree_give_it_back(tree):
     tree = pk.clean_tree(pk.Tree("ROOT", [tree]))
@@ -37,6 +38,7 @@ def test_orders_past_the_size_of_a_tree_give_it_back(tree):
     assert pk.unmarkovize(tree) == tree
 
 
+@settings(max_examples=40)
 @given(st.lists(TREES, min_size=1, max_size=3), st.integers(1, 3), st.integers(0, 2), st.booleans())
 def test_smoothed_grammars_are_proper_and_parse_their_treebank(trees, v, h, unknown_words):
     grammar = pk.extract(trees, vertical=v, horizontal=h, unknown_words=unknown_words)

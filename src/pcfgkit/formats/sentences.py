@@ -99,8 +99,8 @@ def _without_counts(lines: list[str], source: str) -> tuple[list[tuple[int, str]
             counts.append(read_number(match[1], "count"))
         except FormatError as error:
             raise line_error(source, number, error) from None
-        if counts[-1] < 0 or "," in match[1]:
-            problem = f"the count {excerpt(match[1])} is not clear; use 0 or more, like 1200 or 2.5"
+        if counts[-1] < 0:
+            problem = f"the count {excerpt(match[1])} is negative; use 0 or more"
             raise line_error(source, number, problem)
     return [(number, match[2].removeprefix(colon)) for number, match in found], counts
 
