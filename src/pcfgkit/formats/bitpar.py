@@ -14,7 +14,7 @@ from pcfgkit.formats import files, rows
 from pcfgkit.formats.files import FilePath
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.formats.numbers import read_weight
-from pcfgkit.model.builder import Codes, TableBuilder
+from pcfgkit.model.builder import TableBuilder
 from pcfgkit.model.grammar import Grammar
 
 LEXICON_SUFFIXES = ("lex", "lexicon")
@@ -67,7 +67,7 @@ def _read_rule(split: rows.Split, line: str) -> rows.Row | None:
 
 
 def _add_lexicon(builder: TableBuilder, text: str, source: str) -> None:
-    split, tags = rows.splitter_for(text), Codes(builder.nonterminal)
+    split, tag = rows.splitter_for(text), builder.nonterminal
     for number, line in enumerate(lines_of(text), 1):
         word, tab, rest = line.lstrip(" \t").partition("\t")
         if not tab:
@@ -82,7 +82,7 @@ def _add_lexicon(builder: TableBuilder, text: str, source: str) -> None:
                     "write the word, then a tab before each tag and its frequency"
                 )
             for index in range(0, len(fields), 2):
-                builder.add_codes((tags[fields[index]], code), read_weight(fields[index + 1]))
+                builder.add_codes((tag(fields[index]), code), read_weight(fields[index + 1]))
         except FormatError as problem:
             raise line_error(source, number, problem) from None
 

@@ -7,7 +7,7 @@ from pcfgkit.errors import FormatError
 from pcfgkit.formats import rows
 from pcfgkit.formats.lines import excerpt
 from pcfgkit.formats.numbers import read_number, read_weight
-from pcfgkit.model.builder import TableBuilder
+from pcfgkit.model.builder import Codes, TableBuilder
 from pcfgkit.model.grammar import Grammar
 
 _WORD_MARK = "_"
@@ -19,7 +19,8 @@ def read(text: str, source: str, start: str | None) -> Grammar:
     def code_of(token: str) -> int:
         return builder.word(token[1:]) if token[0] == _WORD_MARK else builder.nonterminal(token)
 
-    rows.add_rows(builder, text, source, partial(_read_line, rows.splitter_for(text)), code_of)
+    read_line = partial(_read_line, rows.splitter_for(text))
+    rows.add_rows(builder, text, source, read_line, Codes(code_of).__getitem__)
     table, weights, pseudocounts = builder.build()
     return Grammar(table, weights, pseudocounts, rows.root_or(start, table))
 

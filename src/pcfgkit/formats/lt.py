@@ -2,13 +2,13 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from pcfgkit.errors import FormatError
 from pcfgkit.formats import rows, unquoted
-from pcfgkit.formats.lines import excerpt
+from pcfgkit.formats.lines import excerpt, lines_of
 from pcfgkit.formats.numbers import read_number, read_weight
 from pcfgkit.formats.spelling import ARROWS
 from pcfgkit.model.arrays import Floats, sum_by
@@ -21,8 +21,8 @@ PSEUDOCOUNT_FIRST = "lt-pseudocount-first"
 _log = logging.getLogger("pcfgkit")
 # A `#` that is a parent, or a first or last child, is no comment; nor then is any other.
 _HASH_AS_SYMBOL = re.compile(
-    r"(?m)^(?:[ \t]*[^\s#]\S*+[ \t]++){0,2}(?:#[ \t]+-->|\S++[ \t]+-->[ \t]+#(?!\S))"
-    r"|^[^#\r\n]*+(?<=[ \t])#[ \t\r]*$(?<!^#)"
+    r"(?:[ \t]*+[^\s#]\S*+[ \t]++){0,2}[ \t]*+(?:#[ \t]+-->|\S++[ \t]+-->[ \t]+#(?!\S))"
+    r"|[ \t]*+[^\s#].*[ \t]#[ \t]*$"
 )
 
 
@@ -44,13 +44,17 @@ def read(text: str, source: str, start: str | None, pseudocount_first: bool = Fa
     return grammar
 
 
+def _has_hash_symbol(lines: Iterable[str]) -> bool:
+    return any(_HASH_AS_SYMBOL.match(line) for line in lines if "#" in line)
+
+
 class _LineReader:
     def __init__(self, text: str, pseudocount_first: bool) -> None:
         self.arrow_places: set[int] = set()
         self.commented_line = ""
         self._split = rows.splitter_for(text)
         self._pseudocount_first = pseudocount_first
-        self._has_comments = "#" in text and not _HASH_AS_SYMBOL.search(text)
+        self._has_comments = "#" in text and not _has_hash_symbol(lines_of(text))
 
     def read(self, line: str) -> rows.Row | None:
         fields = self._split(line)
@@ -92,7 +96,7 @@ def _looks_pseudocount_first(grammar: Grammar, arrow_places: set[int]) -> bool:
 def obstacle(grammar: Grammar) -> str | None:
     if ARROW in grammar.nonterminals:
         return f"the nonterminal {ARROW!r} would be read back as the arrow"
-    if "#" in grammar.words and not any(map(_HASH_AS_SYMBOL.search, write(grammar))):
+    if "#" in grammar.words and not _has_hash_symbol(write(grammar)):
         return "the word '#' is only ever in the middle of a rule, where it would start a comment"
     return unquoted.obstacle(grammar)
 

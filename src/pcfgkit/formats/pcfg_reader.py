@@ -119,7 +119,7 @@ class _Reader:
         self._quotes_are_symbol = "''" in text and _has_rules(text, symbols.CLOSING_QUOTE_TAG)
         self._epsilons = {e for e in symbols.EPSILONS if e in text and not _has_rules(text, e)}
         self._plain_code = Codes(self._plain_symbol).__getitem__
-        self._block_codes = Codes(self._plain_code)
+        self._block_codes = Codes(self._block_symbol)
         self._block_codes["->"] = _ARROW_CODE
         self._parent: int | None = None
         self._line = 0
@@ -162,6 +162,12 @@ class _Reader:
         self.builder.add_many(np.delete(codes, arrows), arrows - 1 - np.arange(len(lines)), weights)
         self._parent = int(codes[arrows[-1] - 1])
         return True
+
+    def _block_symbol(self, token: str) -> int:
+        word = token[1:-1]
+        if word and token[0] == token[-1] == "'" and "'" not in word:
+            return self.builder.word(word)
+        return self._plain_code(token)
 
     def _read_plain_rule(self, line: str) -> bool:
         """Read `A -> B 'c' [0.5]` or `A -> B 'c'` quickly, as most lines of a large file are."""

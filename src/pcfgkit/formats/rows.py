@@ -8,7 +8,7 @@ import numpy as np
 from pcfgkit.errors import FormatError
 from pcfgkit.formats.lines import line_error, lines_of
 from pcfgkit.formats.spelling import spelled_rules
-from pcfgkit.model.builder import Codes, TableBuilder
+from pcfgkit.model.builder import TableBuilder
 from pcfgkit.model.corpus import words_of
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import RuleTable
@@ -39,7 +39,7 @@ def add_rows(
     code_of: Callable[[str], int],
 ) -> None:
     """Add the rule of each line on which `read_line` finds one."""
-    code, add = Codes(code_of).__getitem__, builder.add_codes
+    add = builder.add_codes
     for number, line in enumerate(lines_of(text), 1):
         try:
             row = read_line(line)
@@ -47,7 +47,7 @@ def add_rows(
             raise line_error(source, number, problem) from None
         if row:
             names, weight, pseudocount = row
-            add(map(code, names), weight, pseudocount)
+            add(map(code_of, names), weight, pseudocount)
 
 
 def root_or(start: str | None, table: RuleTable) -> str | None:

@@ -1,6 +1,8 @@
 """Collects rules one at a time into arrays."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import count
 
 import numpy as np
 
@@ -24,20 +26,16 @@ class TableBuilder:
     """Numbers symbols and rules in order of appearance. A repeated rule adds to the first."""
 
     def __init__(self) -> None:
-        self._nonterminals: dict[str, int] = {}
-        self._words: dict[str, int] = {}
+        self._nonterminals = defaultdict[str, int](count().__next__)
+        self._words = defaultdict[str, int](count(-1, -1).__next__)
+        self.nonterminal: Callable[[str], int] = self._nonterminals.__getitem__
+        """The child code of a nonterminal."""
+        self.word: Callable[[str], int] = self._words.__getitem__
+        """The child code of a word."""
         self._codes: list[int] = []
         self._ends: list[int] = [0]
         self._weights: list[float] = []
         self._pseudocounts: list[float] = []
-
-    def nonterminal(self, name: str) -> int:
-        """The child code of a nonterminal."""
-        return self._nonterminals.setdefault(name, len(self._nonterminals))
-
-    def word(self, name: str) -> int:
-        """The child code of a word."""
-        return ~self._words.setdefault(name, len(self._words))
 
     def add_codes(self, codes: Iterable[int], weight: float, pseudocount: float = 0.0) -> None:
         """Add the rule whose parent has the first code and whose children have the rest."""
