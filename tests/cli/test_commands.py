@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import pcfgkit as pk
-from pcfgkit.cli.report import exp_text
+from pcfgkit.formats.figures import power_text
 
 
 def test_score_json_keeps_lines_and_failures(cli):
@@ -74,7 +74,7 @@ def test_chart_beyond_float_range(cli):
     [(math.log(3.1) - 4521 * math.log(10), "3.1e-4521"), (-math.inf, "0"), (math.inf, "inf")],
 )
 def test_values_print_from_their_logs(log, text):
-    assert exp_text(log) == text
+    assert power_text(log) == text
 
 
 def test_extract(cli):

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from strategies import WORDS, convergent_grammar, extreme_grammar, seeds, sentence_for
 
 import pcfgkit as pk
+from pcfgkit.viz.findings import failure_lines, grammar_lines
 
 
 def check(text):
@@ -164,3 +165,15 @@ def test_unknown_words(sentence, nearest, split, unspaced):
 def test_pieces_of_a_long_sentence_lie_around_the_fault():
     found = failure("S -> 'a' S | 'a'", ["a"] * 300 + ["b"] + ["a"] * 300)
     assert (found.stuck_at, found.pieces) == (300, ((250, 300, ("S",)), (301, 350, ("S",))))
+
+
+def test_a_mass_over_one_is_not_called_lost():
+    grammar = pk.Grammar.from_string("S -> S [0.999] | 'a' [0.0010000005]")
+    *_, problem = grammar_lines(grammar, pk.check_grammar(grammar))
+    assert problem.startswith("problem: the total mass is over 1")
+
+
+def test_a_word_that_holds_a_space_is_explained():
+    assert any(
+        "cut at spaces" in line for line in failure_lines(failure("S -> 'New York'", "New York"))
+    )

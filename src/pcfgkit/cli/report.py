@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterable, Sequence
-from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 
 import pcfgkit as pk
 from pcfgkit.cli.console import progress_bar, say
@@ -13,8 +12,6 @@ from pcfgkit.formats.files import write_lines
 from pcfgkit.formats.lines import printable
 
 _MOST_LINES_NAMED = 20
-_SIX_DIGITS_OF_ANY_SIZE = Context(prec=6, Emin=MIN_EMIN, Emax=MAX_EMAX)
-_LOG_FLOAT_RANGE = 700
 
 
 def write_results(output: str, lines: Iterable[str]) -> None:
@@ -29,13 +26,6 @@ def json_line(**fields: object) -> str:
         for name, value in fields.items()
     }
     return printable(json.dumps(row, ensure_ascii=False))
-
-
-def exp_text(log: float) -> str:
-    """e to this power, to six digits, however far outside the range of a float."""
-    if math.isinf(log) or abs(log) < _LOG_FLOAT_RANGE:
-        return f"{math.exp(log):.6g}"
-    return f"{Decimal(log).exp(_SIX_DIGITS_OF_ANY_SIZE).normalize(_SIX_DIGITS_OF_ANY_SIZE):e}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,19 +1,27 @@
 """Why sentences have no parse."""
 
+import logging
 import math
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
 
 from pcfgkit.inference.encoding import word_numbers
-from pcfgkit.inference.lookalikes import Vocabulary, is_unspaced_script
+from pcfgkit.inference.lookalikes import Vocabulary, is_unspaced_script, unknown_words
 from pcfgkit.inference.pieces import Piece, largest_pieces
 from pcfgkit.inference.prefixes import prefix_log_probs
 from pcfgkit.inference.scores import Progress, log_prob
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
+
+_MOST_NAMED = 20
+# Few single words of a script that is typed without spaces have more characters.
+_LONGEST_WORD = 8
+
+_log = logging.getLogger("pcfgkit")
 
 
 class UnknownWord(NamedTuple):
@@ -51,7 +59,29 @@ def diagnose(
     """
     corpus, grammar = Corpus.of(sentences), _convergent(grammar)
     fails = log_prob(grammar, corpus, threads=threads) == -math.inf
+    _warn_of_guesses(grammar, list(compress(corpus, ~fails)))
     return _failures(grammar, corpus, np.flatnonzero(fails).tolist(), progress)
+
+
+def _warn_of_guesses(grammar: Grammar, parsed: list[tuple[str, ...]]) -> None:
+    """Unknown-word classes let a misspelling parse, or even a whole line with no spaces."""
+    words = dict.fromkeys(chain.from_iterable(parsed))
+    unknown = unknown_words(grammar.table, words)
+    if not unknown:
+        return
+    named = [repr(word) for word in words if word in unknown][:_MOST_NAMED]
+    _log.warning(
+        "unknown words that parsed as their classes (%s): %s",
+        f"{len(unknown):,}",
+        ", ".join(named + ["…"] * (len(unknown) > len(named))),
+    )
+    alone = (each[0] for each in parsed if len(each) == 1 and each[0] in unknown)
+    if text := next((each for each in alone if len(each) > 1 and is_unspaced_script(each)), None):
+        _log.warning(
+            "%r was read as one word; this script is typed without spaces, "
+            "so its words must be split first",
+            text,
+        )
 
 
 def _convergent(grammar: Grammar) -> Grammar:
@@ -73,16 +103,20 @@ def _failures(
         if not split and (is_unspaced or is_alone):
             split = vocabulary.split_anywhere(word)
         is_several = (
-            len(split) > 1 or (is_alone and len(word) > 1) or (len(word) > 8 and not nearest)
+            len(split) > 1
+            or (is_alone and len(word) > 1)
+            or (len(word) > _LONGEST_WORD and not nearest)
         )
         return UnknownWord(word, 0, nearest, split, is_unspaced and is_several)
 
     for done, index in enumerate(failed, 1):
         words = corpus.sentences[index]
         places = np.flatnonzero(word_numbers(grammar.table, words) < 0).tolist()
+        missing = unknown_words(grammar.table, words)
         unknown = tuple(
             described(word, len(words) == 1)._replace(position=words.index(word))
-            for word in dict.fromkeys(words[place] for place in places)
+            for word in dict.fromkeys(words)
+            if word in missing
         )
         prefixes = prefix_log_probs(grammar, words[: min(places, default=len(words))])
         stuck_at = int(np.count_nonzero(prefixes > -math.inf))

@@ -6,7 +6,7 @@ import random
 from bisect import bisect
 from collections.abc import Iterator
 from functools import cache
-from itertools import islice
+from itertools import islice, starmap
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from pcfgkit.errors import GrammarError, LimitError, UsageError
 from pcfgkit.kernels.wide import over, to_float, wide
 from pcfgkit.model.arrays import grouped
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.markov import is_markovized, unmarkovize
 from pcfgkit.model.tree import Tree
+from pcfgkit.model.unknown import is_class
 
 MAX_NODES = 100_000
 # One sample is given up once its rejected draws pass both of these.
@@ -74,32 +76,40 @@ class _Chooser:
             drawn.append((code, len(children)))
             if len(drawn) + len(pending) > max_nodes or words > max_words:
                 return None, len(drawn)
-        return self._tree(drawn), len(drawn)
+        return Tree.from_preorder(list(starmap(self._node, drawn))), len(drawn)
 
-    def _tree(self, drawn: list[tuple[int, int]]) -> Tree:
-        built: list[Tree | str] = []
-        for code, count in reversed(drawn):
-            if code < 0:
-                built.append(self._table.words[~code])
-            else:
-                tree = Tree(self._table.nonterminals[code], [built.pop() for _ in range(count)])
-                built.append(tree)
-        return tree  # The root comes last.
+    def _node(self, code: int, children: int) -> str | tuple[str, int]:
+        return self._table.words[~code] if code < 0 else (self._table.nonterminals[code], children)
 
 
 def samples(
-    grammar: Grammar, *, seed: int = 0, max_words: int | None = None, max_nodes: int = MAX_NODES
+    grammar: Grammar,
+    *,
+    seed: int = 0,
+    max_words: int | None = None,
+    max_nodes: int = MAX_NODES,
+    known_words: bool = False,
 ) -> Iterator[Tree]:
     """An endless stream of finite trees, each drawn in proportion to its weight.
 
     A tree with more than `max_words` words, or `max_nodes` nodes and words, is drawn again.
+    With `known_words`, only trees with no unknown-word class are drawn.
     """
     if seed < 0 or max_nodes < 1 or (max_words or 0) < 0:
         raise UsageError(
             f"got seed {seed}, max_words {max_words} and max_nodes {max_nodes}; "
             "use at least 1 node, and nothing negative"
         )
-    return _stream(_Chooser(grammar, seed), max_nodes, math.inf if max_words is None else max_words)
+    chooser = _Chooser(_without_classes(grammar) if known_words else grammar, seed)
+    trees = _stream(chooser, max_nodes, math.inf if max_words is None else max_words)
+    return map(unmarkovize, trees) if is_markovized(grammar.nonterminals) else trees
+
+
+def _without_classes(grammar: Grammar) -> Grammar:
+    table, weights = grammar.table, grammar.weights.copy()
+    codes = [~number for number, word in enumerate(table.words) if is_class(word)]
+    weights[table.rule_of_child[np.isin(table.children, codes)]] = 0
+    return grammar.with_weights(weights)
 
 
 def _stream(chooser: _Chooser, max_nodes: int, max_words: float) -> Iterator[Tree]:
@@ -129,8 +139,12 @@ def sample(
     seed: int = 0,
     max_words: int | None = None,
     max_nodes: int = MAX_NODES,
+    known_words: bool = False,
 ) -> list[Tree]:
     """The first `n` of `samples`. A tree's sentence is `tree.leaves()`."""
     if n < 0:
         raise UsageError(f"n is {n}; ask for 0 or more trees")
-    return list(islice(samples(grammar, seed=seed, max_words=max_words, max_nodes=max_nodes), n))
+    trees = samples(
+        grammar, seed=seed, max_words=max_words, max_nodes=max_nodes, known_words=known_words
+    )
+    return list(islice(trees, n))

@@ -3,15 +3,29 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 from functools import cached_property
 
 import numpy as np
 
+from pcfgkit.inference.encoding import word_numbers
+from pcfgkit.model.table import RuleTable
+from pcfgkit.model.unknown import is_class
+
 _UNSPACED_SCRIPTS = "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "CJK", "HIRAGANA", "KATAKANA"
 _MOST_NEAREST, _SHORTLIST, _LEAST_LIKENESS = 3, 25, 0.6
 _WORD_OR_MARK = re.compile(r"\w+|[^\w\s\u200b\ufeff]")
+
+
+def unknown_words(table: RuleTable, words: Iterable[str]) -> set[str]:
+    """Those that the grammar has in no equivalent spelling, whether or not a class stands in."""
+    missing = list(set(words).difference(table.word_index))
+    return {
+        word
+        for word, number in zip(missing, word_numbers(table, missing).tolist(), strict=True)
+        if number < 0 or is_class(table.words[number])
+    }
 
 
 def is_unspaced_script(text: str) -> bool:
@@ -29,9 +43,10 @@ def _grams(folded: str) -> set[str]:
 
 
 class Vocabulary:
-    def __init__(self, words: Sequence[str]) -> None:
-        self._words, self._known = words, set(words)
-        self._lengths = sorted(set(map(len, words)) - {0}, reverse=True)
+    def __init__(self, words: Iterable[str]) -> None:
+        self._words = [word for word in words if not is_class(word)]
+        self._known = set(self._words)
+        self._lengths = sorted(set(map(len, self._words)) - {0}, reverse=True)
 
     @cached_property
     def _index(self) -> tuple[dict[str, np.ndarray], np.ndarray]:

@@ -15,6 +15,7 @@ from pcfgkit.inference.workers import run_alone
 from pcfgkit.kernels.wide import to_log
 from pcfgkit.model.arrays import Bools, Floats
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.markov import treebank_label
 
 WINDOW = 100
 """Pieces are sought among this many words, since the work grows as their cube."""
@@ -32,6 +33,8 @@ def largest_pieces(grammar: Grammar, words: tuple[str, ...], around: int) -> tup
     """The longest derived span, then the longest that does not overlap it, and so on; in order."""
     first = max(min(around - WINDOW // 2, len(words) - WINDOW), 0)
     logs = _log_insides(grammar, words[first : first + WINDOW])
+    labels = list(map(treebank_label, grammar.nonterminals))
+    logs[:, [label is None for label in labels]] = -math.inf
     ends, starts = np.nonzero(np.tril((logs > -math.inf).any(axis=1), -1))
     order = np.argsort(starts - ends, kind="stable")
     is_taken, pieces = [False] * WINDOW, []
@@ -40,7 +43,7 @@ def largest_pieces(grammar: Grammar, words: tuple[str, ...], around: int) -> tup
             is_taken[start:end] = [True] * (end - start)
             symbols = np.flatnonzero(logs[end, :, start] > -math.inf)
             ranks = np.lexsort((-logs[end, symbols, start], symbols != grammar.start_index))
-            names = tuple(grammar.nonterminals[each] for each in symbols[ranks])
+            names = tuple(filter(None, dict.fromkeys(labels[each] for each in symbols[ranks])))
             pieces.append(Piece(first + start, first + end, names))
     return tuple(sorted(pieces))
 

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from pcfgkit.compile.forward import ForwardLayout
+from pcfgkit.inference.lookalikes import unknown_words
 from pcfgkit.inference.prefixes import prefix_logs
 from pcfgkit.inference.scores import Progress
 from pcfgkit.kernels.wide import to_log
@@ -61,20 +62,21 @@ def surprisal(
     tokens = [list(chain.from_iterable(word.tokens for word in words)) for words in texts]
     logs = prefix_logs(grammar, tokens, threads, progress)
     log_mass = float(to_log(ForwardLayout.of(grammar).total_mass)[0])
+    unknown = unknown_words(grammar.table, chain.from_iterable(tokens))
     return [
         row
         for line, words, own in zip(corpus.lines, texts, logs, strict=True)
-        for row in _rows(grammar, line, words, [log_mass, *own.tolist()])
+        for row in _rows(unknown, line, words, [log_mass, *own.tolist()])
     ]
 
 
 def _rows(
-    grammar: Grammar, line: int, words: Sequence[Word], logs: list[float]
+    missing: set[str], line: int, words: Sequence[Word], logs: list[float]
 ) -> Iterator[WordSurprisal]:
-    known, at = grammar.table.word_index, 0
+    at = 0
     for position, (text, tokens) in enumerate(words, 1):
         before, at = logs[at], at + len(tokens)
-        unknown = tuple(token for token in tokens if token not in known)
+        unknown = tuple(token for token in tokens if token in missing)
         bits = bits_between(before, logs[at])
         yield WordSurprisal(line, position, text, tokens, bits, unknown, False, logs[at])
     bits = bits_between(logs[-2], logs[-1])

@@ -23,7 +23,6 @@ from pcfgkit.kernels.packs import (
     live_bits,
     lowest_bit,
     one_of,
-    padded,
     put,
     tile_at,
     value_at,
@@ -31,8 +30,7 @@ from pcfgkit.kernels.packs import (
     zero_tile_of,
 )
 from pcfgkit.kernels.sparse.arrays import SparseGrammar, Work
-from pcfgkit.kernels.sparse.rules import sum_rules
-from pcfgkit.kernels.sparse.strings import extend_strings
+from pcfgkit.kernels.sparse.passes import read_word
 from pcfgkit.kernels.sparse.symbols import complete_symbols
 from pcfgkit.model.arrays import Ints
 
@@ -76,7 +74,7 @@ def prefix_passes(
             work.ends[:] = 0
             forward.resume[1] = 0
         for end in range(done + (done > 0), done + length + 1):
-            if end and not _read_word(grammar, predictor, job, work, forward, first, end):
+            if end and not _extend_prefix(grammar, predictor, job, work, forward, first, end):
                 break
             complete_symbols(grammar, work, end, pitch)
             if end < done + length or forward.will_resume:
@@ -88,7 +86,7 @@ def prefix_passes(
 
 
 @step
-def _read_word(
+def _extend_prefix(
     grammar: SparseGrammar,
     predictor: Predictor,
     job: Job,
@@ -100,24 +98,14 @@ def _read_word(
     """Take in the word that ends at `end`. Returns whether to go on."""
     lexicon, pitch, start = grammar.lexicon, forward.pitch, end - 1
     token = first + start - forward.resume[0]
-    word, prefix, emitters = job.tokens[token], zero_of(forward.rows), 0
-    clear(work.pending, 0, grammar.phrasal * padded(end + 1))
+    word, prefix = job.tokens[token], zero_of(forward.rows)
     for entry in range(lexicon.start[word], lexicon.start[word + 1]):
-        emitter = lexicon.symbol[entry]
         emitted = value_at(lexicon.weight, entry) * value_at(job.scales, token)
-        prefix += value_at(forward.rows, start * predictor.width + emitter) * emitted
-        emitters |= 1 << (emitter & 63)
-        if emitter < grammar.phrasal:
-            put(work.pending, emitter * padded(end + 1) + start, emitted)
-        else:
-            put(work.inside.tags, (emitter - grammar.phrasal) * pitch + start, emitted)
-            work.ends[emitter] |= 1 << (end & 63)
+        prefix += value_at(forward.rows, start * predictor.width + lexicon.symbol[entry]) * emitted
     put(forward.prefixes, token, prefix)
     if job.stop[0] or not live_bits(prefix):
         return False
-    work.next_word[start] = emitters
-    strings = extend_strings(grammar, work, start, pitch)
-    forward.resume[1] = sum_rules(grammar, work, start, strings, forward.resume[1])
+    forward.resume[1] = read_word(grammar, job, work, token, start, pitch, forward.resume[1])
     return True
 
 

@@ -28,6 +28,10 @@ def treebank_spelling(word: str) -> str:
     return unspaced(composed(word)).replace("(", "-LRB-").replace(")", "-RRB-")
 
 
+def is_class(word: str) -> bool:
+    return word == ANY_WORD or (word.startswith(ANY_WORD[:-1] + "/") and word.endswith(">"))
+
+
 def classes_of(word: str) -> list[str]:
     """The word's classes, from the most specific to `ANY_WORD`.
 

@@ -73,7 +73,9 @@ def _problems(grammar: Grammar, report: GrammarReport) -> Iterator[str]:
         yield "no sentence can parse, as the start symbol is unproductive"
     elif report.log_total_mass == math.inf:
         yield "the total mass is infinite, so prefixes, surprisal and samples need --normalize"
-    elif abs(report.total_mass - 1) > TOLERANCE and not report.unnormalized:
+    elif report.total_mass > 1 + TOLERANCE and not report.unnormalized:
+        yield "the total mass is over 1, as recursion magnifies weights that are slightly too large"
+    elif report.total_mass < 1 - TOLERANCE and not report.unnormalized:
         yield (
             f"{1 - report.total_mass:.3g} of the mass is lost to trees that never finish; "
             "give less weight to the rules that recurse or that have an unproductive child"
@@ -109,6 +111,8 @@ def _unknown(unknown: UnknownWord) -> str:
         parts.append(f"split it as: {_some(unknown.split, ' ', _MOST_WORDS)}")
     elif unknown.nearest:
         parts.append(f"nearest: {', '.join(map(_quoted, unknown.nearest))}")
+        if " " in unknown.nearest[0]:
+            parts.append("a line of text is cut at spaces, so give the grammar separate words")
     return "; ".join(parts)
 
 

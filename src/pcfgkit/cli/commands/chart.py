@@ -13,6 +13,7 @@ from pcfgkit.cli import options, pictures, report
 from pcfgkit.cli.console import say
 from pcfgkit.cli.inputs import check_paths, load_grammar
 from pcfgkit.errors import UsageError
+from pcfgkit.formats.figures import power_text
 
 _HEADER = "p", "q", "symbol", "inside β", "outside α", "posterior", "words"
 _MOST_WORDS_SHOWN = 8
@@ -60,7 +61,7 @@ def chart(
     if result.log_prob == -math.inf:
         say("no parse for this sentence; `pcfgkit check` says why")
     else:
-        say(f"probability {report.exp_text(result.log_prob)}, log {result.log_prob:.6f}")
+        say(f"probability {power_text(result.log_prob)}, log {result.log_prob:.6f}")
 
 
 def _draw(
@@ -123,8 +124,8 @@ def _row(cell: pk.Cell, result: pk.Chart) -> tuple[str, ...]:
         str(cell.start + 1),
         str(cell.end),
         cell.symbol,
-        report.exp_text(cell.log_inside),
-        report.exp_text(cell.log_outside),
+        power_text(cell.log_inside),
+        power_text(cell.log_outside),
         f"{cell.posterior:.6g}",
         " ".join(words),
     )

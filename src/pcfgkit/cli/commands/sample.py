@@ -23,6 +23,9 @@ def sample(
     max_nodes: Annotated[
         int, Option(metavar="N", min=1, help="Draw again if a tree is larger.")
     ] = 100_000,
+    known_words: Annotated[
+        bool, Option("--known-words", help="Draw no unknown-word class, such as <unk1/a/a/ing>.")
+    ] = False,
     output: options.Output = "-",
     json: options.Json = False,
     normalize: options.Normalize = False,
@@ -33,7 +36,9 @@ def sample(
     """Draw sentences or trees from a grammar, in proportion to their weights."""
     check_paths(output, grammar_file)
     grammar = load_grammar(grammar_file, format, start, encoding, normalize)
-    drawn = pk.samples(grammar, seed=seed, max_words=max_words, max_nodes=max_nodes)
+    drawn = pk.samples(
+        grammar, seed=seed, max_words=max_words, max_nodes=max_nodes, known_words=known_words
+    )
     report.write_results(output, (_line(tree, trees, json) for tree in islice(drawn, number)))
 
 

@@ -47,8 +47,8 @@ def sparse_passes(
 @step
 def inside_pass(grammar: SparseGrammar, job: Job, work: Work, first: int, length: int) -> int:
     """Returns how much of F it used."""
-    lexicon, phrasal, pitch = grammar.lexicon, grammar.phrasal, padded(length + 1)
-    clear(work.inside.tags, 0, (grammar.symbols - phrasal) * pitch)
+    pitch = padded(length + 1)
+    clear(work.inside.tags, 0, (grammar.symbols - grammar.phrasal) * pitch)
     work.ends[:] = 0
     used = 0
     for end in range(length + 1):
@@ -57,20 +57,29 @@ def inside_pass(grammar: SparseGrammar, job: Job, work: Work, first: int, length
         complete_symbols(grammar, work, end, pitch)
         if end == length:
             break
-        clear(work.pending, 0, phrasal * padded(end + 2))
-        word, scale = job.tokens[first + end], value_at(job.scales, first + end)
-        work.next_word[end] = 0
-        for entry in range(lexicon.start[word], lexicon.start[word + 1]):
-            symbol, weight = lexicon.symbol[entry], value_at(lexicon.weight, entry) * scale
-            is_live = live_bits(weight)
-            work.next_word[end] |= is_live << (symbol & 63)
-            if symbol < phrasal:
-                put(work.pending, symbol * padded(end + 2) + end, weight)
-            else:
-                put(work.inside.tags, (symbol - phrasal) * pitch + end, weight)
-                work.ends[symbol] |= is_live << ((end + 1) & 63)
-        used = sum_rules(grammar, work, end, extend_strings(grammar, work, end, pitch), used)
+        used = read_word(grammar, job, work, first + end, end, pitch, used)
     return used
+
+
+@step
+def read_word(
+    grammar: SparseGrammar, job: Job, work: Work, token: int, start: int, pitch: int, used: int
+) -> int:
+    """Enter the word at `start`, and the rows of F that wait for it. Returns F's new size."""
+    lexicon, phrasal = grammar.lexicon, grammar.phrasal
+    clear(work.pending, 0, phrasal * padded(start + 2))
+    word, scale = job.tokens[token], value_at(job.scales, token)
+    work.next_word[start] = 0
+    for entry in range(lexicon.start[word], lexicon.start[word + 1]):
+        symbol, weight = lexicon.symbol[entry], value_at(lexicon.weight, entry) * scale
+        is_live = live_bits(weight)
+        work.next_word[start] |= is_live << (symbol & 63)
+        if symbol < phrasal:
+            put(work.pending, symbol * padded(start + 2) + start, weight)
+        else:
+            put(work.inside.tags, (symbol - phrasal) * pitch + start, weight)
+            work.ends[symbol] |= is_live << ((start + 1) & 63)
+    return sum_rules(grammar, work, start, extend_strings(grammar, work, start, pitch), used)
 
 
 @step
