@@ -32,7 +32,7 @@ def test_help_imports_no_numerics(line):
 
 def test_a_closed_pipe_is_quiet():
     Path("trees.mrg").write_text("".join(f"(S w{index})" for index in range(20_000)))
-    with start("extract trees.mrg") as process:
+    with start("extract trees.mrg --plain") as process:
         assert process.stdout.readline().startswith(b"S -> 'w0'")
         process.stdout.close()
         assert (process.wait(), process.stderr.read()) == (141, b"")

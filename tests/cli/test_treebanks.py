@@ -64,3 +64,23 @@ def test_refusals(cli, line, message):
     result = cli(line, stdin=TREES)
     assert result.status == 2
     assert message in result.err
+
+
+def test_from_treebank_to_score(cli):
+    Path("gold.mrg").write_text(TREES)
+    cli("extract gold.mrg -o gold.pcfg")
+    parsed = cli("parse -g gold.pcfg", stdin=cli("convert gold.mrg").out).out
+    assert cli("eval gold.mrg --json", stdin=parsed).rows[0]["f1"] == 100
+
+
+@pytest.mark.parametrize("command", ["score", "counts", "parse", "surprisal", "check"])
+def test_commands_share_the_corpus_format(cli, command):
+    line = f"{command} - -g g.pcfg"
+    assert cli(f"{line} --corpus-format characters", stdin="ab") == cli(line, stdin="a b")
+
+
+def test_a_counted_sentence_trains_like_its_repeats(cli):
+    line = "train - -g g.pcfg --iterations 2 -o"
+    cli(f"{line} counted.pcfg --corpus-format counts", stdin="2 a b\n1 a")
+    cli(f"{line} repeated.pcfg", stdin="a b\na\na b")
+    assert Path("counted.pcfg").read_text() == Path("repeated.pcfg").read_text()

@@ -23,7 +23,7 @@ TREES = st.recursive(
 
 
 def restored(grammar, sentences):
-    return [parse and pk.unmarkovize(parse.tree) for parse in pk.parse(grammar, sentences)]
+    return [parse and parse.tree for parse in pk.parse(grammar, sentences)]
 
 
 @settings(max_examples=25)
@@ -106,3 +106,21 @@ def test_held_out_text_parses(data, pattern, count, least_f1):
     scores = pk.evaluate(trees[-100:], restored(pk.extract(trees[:-100]), sentences))
     assert scores.parsed >= 99
     assert scores.f1 > least_f1
+
+
+def test_every_decoder_gives_treebank_trees():
+    (tree,) = trees_from_text("(S (NP (D a) (J b) (J b) (N c)) (VP (V d)))")
+    grammar, words = pk.extract([tree] * 9), tree.leaves()
+    assert next(iter(pk.k_best(grammar, words, 1))).tree == tree
+    assert pk.sample_parses(grammar, words, 1, seed=0)[0].tree == tree
+    assert pk.min_risk_parse(grammar, [words]) == [(tree, pytest.approx(2))]
+
+
+def test_minimum_risk_adds_up_the_symbols_of_a_label():
+    grammar = pk.Grammar.from_string("""
+        S -> X^<under1>a 'c' [0.3] | X^<under1>b 'c' [0.3] | 'a' Y [0.4]
+        X^<under1>a -> 'a' 'b' [1]
+        X^<under1>b -> 'a' 'b' [1]
+        Y -> 'b' 'c' [1]""")
+    ((tree, correct),) = pk.min_risk_parse(grammar, ["a b c"])
+    assert (str(tree), correct) == ("(S (X a b) c)", pytest.approx(0.6))

@@ -102,7 +102,7 @@ def samples(
         )
     chooser = _Chooser(_without_classes(grammar) if known_words else grammar, seed)
     trees = _stream(chooser, max_nodes, math.inf if max_words is None else max_words)
-    return map(unmarkovize, trees) if is_markovized(grammar.nonterminals) else trees
+    return map(unmarkovize, trees) if is_markovized(grammar.table) else trees
 
 
 def _without_classes(grammar: Grammar) -> Grammar:

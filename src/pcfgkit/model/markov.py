@@ -4,8 +4,9 @@ The markers are too odd to be written by chance, so a user's own `@X` or `NP^S` 
 digit is a version.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tree import Tree
 
 _UNDER = "^<under1>"
@@ -27,18 +28,30 @@ def pooled(symbol: str) -> str:
     return symbol + _PART + "<pool>"
 
 
-def is_markovized(symbols: Iterable[str]) -> bool:
-    return any(_UNDER in symbol or _PART in symbol for symbol in symbols)
+def is_markovized(table: RuleTable) -> bool:
+    if is_markovized not in table.plans:
+        table.plans[is_markovized] = any(node_label(n) != n for n in table.nonterminals)
+    return bool(table.plans[is_markovized])
+
+
+def is_part(symbol: str) -> bool:
+    """Whether a symbol stands for some children of a node, and not for a node."""
+    return _PART in symbol
+
+
+def node_label(symbol: str) -> str:
+    """The label of the node that a symbol stands for, or for part of."""
+    return symbol.partition(_PART)[0].partition(_UNDER)[0]
 
 
 def treebank_label(symbol: str) -> str | None:
-    """The label that a symbol stands for, or None if it is only a part of a node."""
-    return None if _PART in symbol else symbol.partition(_UNDER)[0]
+    """The label that a symbol shows in a tree, or None if it is only a part of a node."""
+    return None if is_part(symbol) else node_label(symbol)
 
 
 def unmarkovize(tree: Tree) -> Tree:
     """The tree in the treebank's own labels and shape. Other trees come back equal."""
-    labels = [tree.label.partition(_PART)[0].partition(_UNDER)[0]]
+    labels = [node_label(tree.label)]
     children: list[list[Tree | str]] = [[]]
     pending: list[Tree | str | None] = [*reversed(tree.children)]
     while pending:

@@ -12,6 +12,7 @@ from typer import Argument, Exit, Option
 import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar, say
+from pcfgkit.cli.corpora import CorpusFormat
 from pcfgkit.cli.inputs import check_paths, load_grammar
 
 
@@ -27,6 +28,7 @@ def check(
         bool, Option("--strict", help="Exit with 1 if there is a problem or a sentence fails.")
     ] = False,
     threads: options.Threads = None,
+    corpus_format: CorpusFormat = None,
     empty_sentences: options.EmptySentences = False,
     normalize: options.Normalize = False,
     start: options.Start = None,
@@ -43,7 +45,9 @@ def check(
     grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
     corpus = pk.Corpus.of([])
     if corpus_file is not None:
-        corpus = pk.read_corpus(corpus_file, encoding=encoding, empty_sentences=empty_sentences)
+        corpus = pk.read_corpus(
+            corpus_file, format=corpus_format, encoding=encoding, empty_sentences=empty_sentences
+        )
     found, failed = pk.check_grammar(grammar), 0
 
     def lines() -> Iterator[str]:

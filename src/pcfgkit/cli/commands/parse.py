@@ -12,6 +12,7 @@ from typer import Option
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, report
 from pcfgkit.cli.console import progress_bar, say
+from pcfgkit.cli.corpora import CorpusFormat
 from pcfgkit.cli.inputs import check_paths, load_grammar
 from pcfgkit.errors import UsageError
 
@@ -42,6 +43,7 @@ def parse(
     draw: Annotated[bool, Option("--draw", help="Draw each tree below its line.")] = False,
     json: options.Json = False,
     threads: options.Threads = None,
+    corpus_format: CorpusFormat = None,
     empty_sentences: options.EmptySentences = False,
     normalize: options.Normalize = False,
     start: options.Start = None,
@@ -62,7 +64,9 @@ def parse(
     is_picture = pictures.picture_suffix(output, ".svg", json=json)
     check_paths(output, grammar_file, corpus_file)
     grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
-    text = pk.read_corpus(corpus_file, encoding=encoding, empty_sentences=True)
+    text = pk.read_corpus(
+        corpus_file, format=corpus_format, encoding=encoding, empty_sentences=True
+    )
     corpus = {
         n: words for n, words in zip(text.lines, text, strict=True) if words or empty_sentences
     }

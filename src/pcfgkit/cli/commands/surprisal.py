@@ -7,6 +7,7 @@ from typer import Argument, Option
 import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar
+from pcfgkit.cli.corpora import CorpusFormat
 from pcfgkit.cli.inputs import check_paths, load_grammar
 from pcfgkit.cli.surprisal_table import json_rows, say_problems, table_rows
 from pcfgkit.formats.delimited import delimiter_for, sheet_lines
@@ -34,6 +35,7 @@ def surprisal(
     ] = None,
     json: options.Json = False,
     threads: options.Threads = None,
+    corpus_format: CorpusFormat = None,
     empty_sentences: options.EmptySentences = False,
     normalize: options.Normalize = False,
     start: options.Start = None,
@@ -45,11 +47,13 @@ def surprisal(
     check_paths(output, grammar_file, corpus_file)
     grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
     sheet = None
-    if column is not None or delimiter_for(corpus_file):
+    if column is not None or (delimiter_for(corpus_file) and not corpus_format):
         sheet = pk.read_sheet(corpus_file, column, encoding=encoding)
         corpus = sheet.corpus(empty_sentences=empty_sentences)
     else:
-        corpus = pk.read_corpus(corpus_file, encoding=encoding, empty_sentences=empty_sentences)
+        corpus = pk.read_corpus(
+            corpus_file, format=corpus_format, encoding=encoding, empty_sentences=empty_sentences
+        )
     raw = sheet is not None if raw is None else raw
     rows = pk.surprisal(grammar, corpus, raw=raw, threads=threads, progress=progress_bar)
     delimiter = delimiter_for(output) or ("," if sheet and sheet.delimiter != "\t" else "\t")

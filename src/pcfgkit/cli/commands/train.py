@@ -10,6 +10,7 @@ from typer import Option
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, report
 from pcfgkit.cli.console import progress_bar, say
+from pcfgkit.cli.corpora import CorpusFormat
 from pcfgkit.cli.inputs import check_paths, load_grammar
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import check_writable, is_standard_output, output_name
@@ -40,6 +41,7 @@ def train(
     json: options.Json = False,
     end_token: options.EndToken = False,
     threads: options.Threads = None,
+    corpus_format: CorpusFormat = None,
     empty_sentences: options.EmptySentences = False,
     normalize: options.Normalize = False,
     start: options.Start = None,
@@ -60,7 +62,9 @@ def train(
     check_paths(output, corpus_file)
     if plot is not None:
         _check_plot(plot, output, corpus_file, grammar_file)
-    corpus = pk.read_corpus(corpus_file, encoding=encoding, empty_sentences=empty_sentences)
+    corpus = pk.read_corpus(
+        corpus_file, format=corpus_format, encoding=encoding, empty_sentences=empty_sentences
+    )
     if grammar_file is not None:
         grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
     elif nonterminals is not None:

@@ -12,6 +12,7 @@ from pcfgkit.compile.sparse import SparseLayout
 from pcfgkit.compile.symbols import Symbols
 from pcfgkit.errors import UsageError
 from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
+from pcfgkit.inference.decoding.labels import Labels
 from pcfgkit.inference.decoding.posteriors import Posteriors, posteriors
 from pcfgkit.inference.decoding.trees import make_tree
 from pcfgkit.inference.encoding import Batch, encode
@@ -52,11 +53,14 @@ def min_risk_parse(
         raise UsageError(f"the bracket cost is {bracket_cost}; use a number from 0 to 1")
     corpus, compiled = Corpus.of(sentences), Compiled.of(grammar)
     layout = compiled.sparse
-    stacked = _stacker(layout)
+    shown = Labels.of(grammar, layout.symbols)
+    stacked = _stacker(layout, shown)
 
     def of_one(sentence: Batch, stop: Bools) -> tuple[_Nodes, float] | None:
         found = posteriors(compiled, sentence, stop)
-        return found and _decode(layout.symbols, sentence.tokens, found, bracket_cost, stacked)
+        return found and _decode(
+            layout.symbols, shown, sentence.tokens, found, bracket_cost, stacked
+        )
 
     encoded = encode(grammar.table, corpus)
     results = for_each_sentence(one_at_a_time(of_one), layout, encoded, True, threads, progress)
@@ -68,23 +72,27 @@ def min_risk_parse(
 
 def _decode(
     symbols: Symbols,
+    shown: Labels,
     tokens: Ints,
     found: Posteriors,
     cost: float,
     stacked: Callable[[tuple[int, ...]], list[int]],
 ) -> tuple[_Nodes, float]:
-    length, names = len(tokens), symbols.nonterminal_of
+    length, names = len(tokens), shown.nonterminals
     if not length:
         return [(int(names[0]), 0)], 0.0
-    chances = np.zeros((length + 1, length + 1, symbols.phrasal))
-    chances[found.starts, found.ends] = found.nodes
+    chances = np.zeros((length + 1, length + 1, shown.phrasal))
+    chances[found.starts, found.ends] = shown.summed(found.nodes)
     # A node right above a word is a tag, whatever else its symbol can do.
     counts = symbols.entry_count[tokens]
     word = row_of_each(counts)
     emitter = symbols.entry_symbol[ranges(symbols.entry_start[tokens], counts)]
-    own = emitter < symbols.phrasal
-    chances[word[own], word[own] + 1, emitter[own]] -= found.leaves[own]
-    tags = emitter[np.lexsort((-found.leaves, word))[offsets_of(counts)[:-1]]].tolist()
+    emitter = emitter.clip(max=len(symbols.nonterminal_of))
+    tag, own = shown.of_symbol[emitter], (emitter < symbols.phrasal) | shown.is_part[emitter]
+    np.subtract.at(chances, (word[own], word[own] + 1, tag[own]), found.leaves[own])
+    same_tag = np.unique(word * (len(names) + 1) + tag, return_inverse=True)[1]
+    tag_chances = np.bincount(same_tag, found.leaves)[same_tag]
+    tags = tag[np.lexsort((-tag_chances, word))[offsets_of(counts)[:-1]]].tolist()
     root_is_tag = length == 1 and tags[0] == 0 and chances[0, 1, 0] < 0.5
     chances[0, length, 0] -= 1
     chances = chances.clip(0, 1)
@@ -131,14 +139,17 @@ def _best_middles(gains: Floats) -> Ints:
     return middles
 
 
-def _stacker(layout: SparseLayout) -> Callable[[tuple[int, ...]], list[int]]:
+def _stacker(layout: SparseLayout, shown: Labels) -> Callable[[tuple[int, ...]], list[int]]:
     """Orders the labels of one span: A goes above B if the chain A ⇒ B outweighs B ⇒ A."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import dijkstra
 
-    plan, size = layout.plan, layout.symbols.phrasal
+    plan, size = layout.plan, shown.phrasal
     pairs = plan.splits.pair[plan.unary]
-    edges = plan.splits.pair_parent[pairs], plan.splits.pair_last[pairs]
+    edges = (
+        shown.of_symbol[plan.splits.pair_parent[pairs]],
+        shown.of_symbol[plan.splits.pair_last[pairs]],
+    )
     weights = in_range(layout.split_weights[plan.unary], Range.ROUND_UP)
     graph = coo_array((weights, edges), shape=(size, size)).tocsr()
     graph.eliminate_zeros()

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pcfgkit.kernels.sparse.backtrace import WORD
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.markov import is_markovized, unmarkovize
 from pcfgkit.model.tree import Tree
 
 
@@ -20,12 +21,13 @@ class Parse(NamedTuple):
 def make_tree(grammar: Grammar, nodes: Iterable[tuple[int, int]], words: Sequence[str]) -> Tree:
     """The tree of these (nonterminal, number of children), parents first.
 
-    A nonterminal of `WORD` stands for the next of the caller's own words.
+    A nonterminal of `WORD` stands for the next of the caller's own words. Markovisation is undone.
     """
     names, leaves = grammar.nonterminals, iter(words)
-    return Tree.from_preorder(
+    tree = Tree.from_preorder(
         [next(leaves) if label == WORD else (names[label], size) for label, size in nodes]
     )
+    return unmarkovize(tree) if is_markovized(grammar.table) else tree
 
 
 def tree_of_rules(grammar: Grammar, rules: ArrayLike, words: Sequence[str]) -> Tree:
