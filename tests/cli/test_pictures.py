@@ -86,3 +86,8 @@ def test_check_says_what_is_wrong(cli, grammar, sentence, messages):
     assert result.status == 1
     assert [each for each in messages if each not in result.out] == []
     assert cli("check -g bad.pcfg --json", stdin=sentence).rows
+
+
+def test_a_right_to_left_symbol_does_not_turn_the_table_around(cli):
+    Path("rtl.pcfg").write_text("משפט -> 'a' [1]", "utf-8")
+    assert "\u200eמשפט\u200e  " in cli("chart -g rtl.pcfg a").out

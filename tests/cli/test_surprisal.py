@@ -82,3 +82,10 @@ def test_sample_prints_the_same_draws_in_each_form(cli):
     for option, key in ("", "sentence"), ("--trees", "tree"):
         lines = cli(f"sample -g g.pcfg -n 20 --seed 3 {option}").out.splitlines()
         assert lines == [row[key] for row in rows]
+
+
+def test_samples_with_spaces_and_classes_read_back(cli):
+    Path("u.pcfg").write_text("S -> 'New York' [0.25] | '<unk1>' [0.75]")
+    drawn = cli("sample -g u.pcfg -n 9 --known-words").out
+    rows = cli("surprisal -g u.pcfg --json", stdin=drawn).rows
+    assert [(row["surprisal"], row["unknown"]) for row in rows] == [(2, []), (0, [])] * 9

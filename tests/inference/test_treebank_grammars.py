@@ -55,3 +55,5 @@ def test_unsplit_text_is_reported_even_though_it_parses(caplog):
     assert not caplog.text
     assert not list(pk.diagnose(GRAMMAR, ["แมวกินปลา"]))
     assert "'แมวกินปลา' was read as one word" in caplog.text
+    assert not list(pk.diagnose(GRAMMAR, ["café hunts การประชุมทางวิชาการ"]))
+    assert "'การประชุมทางวิชาการ' was read as one word" in caplog.text

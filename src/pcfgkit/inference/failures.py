@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import chain, compress
 from typing import NamedTuple
 
@@ -69,19 +69,33 @@ def _warn_of_guesses(grammar: Grammar, parsed: list[tuple[str, ...]]) -> None:
     unknown = unknown_words(grammar.table, words)
     if not unknown:
         return
-    named = [repr(word) for word in words if word in unknown][:_MOST_NAMED]
+    guessed = [word for word in words if word in unknown]
+    named = list(map(repr, guessed[:_MOST_NAMED]))
     _log.warning(
         "unknown words that parsed as their classes (%s): %s",
         f"{len(unknown):,}",
         ", ".join(named + ["…"] * (len(unknown) > len(named))),
     )
-    alone = (each[0] for each in parsed if len(each) == 1 and each[0] in unknown)
-    if text := next((each for each in alone if len(each) > 1 and is_unspaced_script(each)), None):
-        _log.warning(
-            "%r was read as one word; this script is typed without spaces, "
-            "so its words must be split first",
-            text,
-        )
+    vocabulary, alone = Vocabulary(grammar.words), {each[0] for each in parsed if len(each) == 1}
+    for word in filter(is_unspaced_script, guessed):
+        if _described(vocabulary, word, word in alone).unspaced:
+            _log.warning(
+                "%r was read as one word, but looks like several; this script is typed without "
+                "spaces, so its words must be split first",
+                word,
+            )
+            return
+
+
+def _described(vocabulary: Vocabulary, word: str, is_alone: bool) -> UnknownWord:
+    nearest, is_unspaced = vocabulary.nearest(word), is_unspaced_script(word)
+    split = vocabulary.split_at_marks(word)
+    # Elsewhere, a few short words would spell almost anything.
+    if not split and (is_unspaced or is_alone):
+        split = vocabulary.split_anywhere(word)
+    is_too_long = len(word) > _LONGEST_WORD and not nearest
+    is_several = len(split) > 1 or (is_alone and len(word) > 1) or is_too_long
+    return UnknownWord(word, 0, nearest, split, is_unspaced and is_several)
 
 
 def _convergent(grammar: Grammar) -> Grammar:
@@ -93,22 +107,7 @@ def _convergent(grammar: Grammar) -> Grammar:
 def _failures(
     grammar: Grammar, corpus: Corpus, failed: list[int], progress: Progress | None
 ) -> Iterator[Failure]:
-    vocabulary = Vocabulary(grammar.words)
-
-    @cache
-    def described(word: str, is_alone: bool) -> UnknownWord:
-        nearest, is_unspaced = vocabulary.nearest(word), is_unspaced_script(word)
-        split = vocabulary.split_at_marks(word)
-        # Elsewhere, a few short words would spell almost anything.
-        if not split and (is_unspaced or is_alone):
-            split = vocabulary.split_anywhere(word)
-        is_several = (
-            len(split) > 1
-            or (is_alone and len(word) > 1)
-            or (len(word) > _LONGEST_WORD and not nearest)
-        )
-        return UnknownWord(word, 0, nearest, split, is_unspaced and is_several)
-
+    described = cache(partial(_described, Vocabulary(grammar.words)))
     for done, index in enumerate(failed, 1):
         words = corpus.sentences[index]
         places = np.flatnonzero(word_numbers(grammar.table, words) < 0).tolist()

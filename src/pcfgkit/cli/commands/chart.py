@@ -111,19 +111,20 @@ def _exp(log: float) -> float:
 
 
 def _table(result: pk.Chart) -> Iterator[str]:
-    from pcfgkit.viz.terminal import aligned
+    from pcfgkit.viz.terminal import aligned, isolated
 
-    return aligned([_HEADER, *(_row(cell, result) for cell in result.cells())])
+    shown = {name: isolated(name) for name in result.grammar.nonterminals}
+    return aligned([_HEADER, *(_row(cell, shown[cell.symbol], result) for cell in result.cells())])
 
 
-def _row(cell: pk.Cell, result: pk.Chart) -> tuple[str, ...]:
+def _row(cell: pk.Cell, symbol: str, result: pk.Chart) -> tuple[str, ...]:
     words = result.words[cell.start : cell.end]
     if len(words) > _MOST_WORDS_SHOWN:
         words = (*words[:3], "…", *words[-3:])
     return (
         str(cell.start + 1),
         str(cell.end),
-        cell.symbol,
+        symbol,
         power_text(cell.log_inside),
         power_text(cell.log_outside),
         f"{cell.posterior:.6g}",

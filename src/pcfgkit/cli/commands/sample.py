@@ -10,6 +10,7 @@ from typer import Option
 import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.inputs import check_paths, load_grammar
+from pcfgkit.model.unknown import unspaced
 
 
 def sample(
@@ -43,7 +44,8 @@ def sample(
 
 
 def _line(tree: pk.Tree, as_tree: bool, json: bool) -> str:
+    words = tree.leaves()
+    sentence = " ".join(map(unspaced, words))
     if json:
-        words = tree.leaves()
-        return report.json_line(sentence=" ".join(words), words=words, tree=str(tree))
-    return str(tree) if as_tree else " ".join(tree.leaves()).replace("\n", "\\n")
+        return report.json_line(sentence=sentence, words=words, tree=str(tree))
+    return str(tree) if as_tree else sentence.replace("\n", "\\n")
