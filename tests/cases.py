@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -33,8 +34,9 @@ def close_to(expected, tolerance=1e-9):
 
 
 def layouts_for(grammar):
-    try:
-        pk.log_prob(grammar, [], layout="dense")
-    except pk.UsageError:
-        return ["sparse"]
-    return ["sparse", "dense"]
+    layouts = ["sparse"]
+    for layout in ("dense", "linear"):
+        with suppress(pk.UsageError):
+            pk.log_prob(grammar, [], layout=layout)
+            layouts.append(layout)
+    return layouts

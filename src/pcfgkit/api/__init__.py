@@ -4,6 +4,7 @@
 from pcfgkit.api.core import *
 from pcfgkit.api.decoding import *
 from pcfgkit.api.files import *
+from pcfgkit.api.hmm import *
 from pcfgkit.api.pictures import *
 from pcfgkit.api.prefixes import *
 from pcfgkit.api.training import *

@@ -3,7 +3,7 @@
 import copy
 import threading
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from pcfgkit.compile.best import BestLayout
 from pcfgkit.compile.dense import DenseLayout, DensePlan, DenseShape
 from pcfgkit.compile.layout import Layout
+from pcfgkit.compile.linear import LinearLayout, LinearPlan
+from pcfgkit.compile.linear_automaton import automaton_of
 from pcfgkit.compile.sparse import SparseLayout, SparsePlan
 from pcfgkit.compile.symbols import Symbols
 from pcfgkit.errors import UsageError
@@ -18,7 +20,7 @@ from pcfgkit.model.arrays import Ints
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import RuleTable
 
-LayoutName = Literal["sparse", "dense"]
+LayoutName = Literal["sparse", "dense", "linear"]
 
 
 class _Plans:
@@ -40,6 +42,11 @@ class _Plans:
     @cached_property
     def dense(self) -> DensePlan:
         return DensePlan(self.symbols, self.shape)
+
+    @cached_property
+    def linear(self) -> LinearPlan | None:
+        automaton = automaton_of(self.symbols)
+        return None if automaton is None else LinearPlan(self.symbols, automaton)
 
     @property
     def suits_dense(self) -> bool:
@@ -93,9 +100,20 @@ class Compiled:
     def _dense(self) -> DenseLayout:
         return DenseLayout(self._plans.dense, self.grammar, self._entry_weights)
 
-    def layout(self, name: LayoutName | None) -> Layout:
-        if name not in (None, "sparse", "dense"):
-            raise UsageError(f"unknown layout {name!r}; use 'sparse', 'dense' or None")
+    @cached_property
+    def linear(self) -> LinearLayout:
+        if self._plans.linear is None:
+            raise UsageError(
+                "the grammar is not left- or right-linear; write it so that only the last child "
+                "of each rule, or only the first, is a phrase"
+            )
+        return LinearLayout(self._plans.linear, self.grammar, lambda: self.sparse)
+
+    def layout(self, name: LayoutName | None) -> Layout | LinearLayout:
+        if name not in (None, *get_args(LayoutName)):
+            raise UsageError(f"unknown layout {name!r}; use 'sparse', 'dense', 'linear' or None")
+        if name == "linear" or (name is None and self._plans.linear):
+            return self.linear
         if name == "dense" and not self._plans.shape.fits:
             raise UsageError(
                 "the dense layout takes only binary and lexical rules, under an optional root "

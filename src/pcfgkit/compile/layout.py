@@ -9,8 +9,21 @@ from pcfgkit.kernels.packs import Values
 from pcfgkit.model.arrays import Floats, Ints
 
 
-class Layout(Protocol):
-    """A grammar's structure and current weights, as one kernel takes them."""
+class Costs(Protocol):
+    """What is needed to cut a corpus into jobs."""
+
+    def seconds(self, lengths: Ints) -> Floats:
+        """A rough time for the inside pass on a sentence of each length."""
+
+    def job_size(self, wanted: int, length: int) -> int:
+        """About `wanted` sentences of this length, rounded up to suit the kernel."""
+
+    def memory(self, sentences: int, length: int, outside: bool) -> int:
+        """The most bytes that a job touches."""
+
+
+class Layout(Costs, Protocol):
+    """A grammar's structure and current weights, as one chart kernel takes them."""
 
     symbols: Symbols
     gain_bits: float
@@ -22,15 +35,6 @@ class Layout(Protocol):
     """The weight that each entry of a gradient belongs to, rounded up to float64."""
     largest_bits: float
     """log2 of a bound on the factor that turns any gradient or adjoint into a count."""
-
-    def seconds(self, lengths: Ints) -> Floats:
-        """A rough time for the inside pass on a sentence of each length."""
-
-    def job_size(self, wanted: int, length: int) -> int:
-        """About `wanted` sentences of this length, rounded up to suit the kernel."""
-
-    def memory(self, sentences: int, length: int, outside: bool) -> int:
-        """The most bytes that a job touches."""
 
     def run(self, job: Job, report: Report, range_: Range) -> Values:
         """Fill the report. Returns ∂ln Z/∂w for the layout's own weights; jobs' results add."""

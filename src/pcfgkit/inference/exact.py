@@ -10,6 +10,8 @@ Flushing to zero only lowers values, so an inside pass is accepted at the first 
 
 Whatever the outside pass loses is missing from some word's posterior, so those must sum to 1. That
 leaves the gradient itself, a count over its weight, which underflows only if weights are huge.
+
+The linear layout scales as it goes, and takes both its passes through tests 1 and 3.
 """
 
 import math
@@ -19,9 +21,19 @@ import numpy as np
 
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.layout import Layout
+from pcfgkit.compile.linear import LinearLayout
 from pcfgkit.compile.ranges import Range
 from pcfgkit.inference.encoding import Batch
-from pcfgkit.inference.passes import Passes, leaf_rules, per_sentence, run_passes, token_shifts
+from pcfgkit.inference.passes import (
+    LinearPasses,
+    Passes,
+    leaf_rules,
+    per_sentence,
+    run_linear,
+    run_passes,
+    token_shifts,
+)
+from pcfgkit.kernels.arithmetic import WIDE
 from pcfgkit.kernels.wide import to_float
 from pcfgkit.model.arrays import Bools, Floats, Ints
 
@@ -29,6 +41,7 @@ from pcfgkit.model.arrays import Bools, Floats, Ints
 _SAFE_BITS = -1022 + 120
 # Rounding every operation one way drifts by less than this for each word.
 DRIFT = 4e-12
+_LINEAR_DRIFT = 4e-14
 # Gradients below this can be added across any number of jobs.
 _LARGEST_GRADIENT = 1e280
 
@@ -41,7 +54,11 @@ class Shard(NamedTuple):
     additions: list[tuple[Ints, Floats]]
 
 
-def evaluate(compiled: Compiled, layout: Layout, batch: Batch, outside: bool, stop: Bools) -> Shard:
+def evaluate(
+    compiled: Compiled, layout: Layout | LinearLayout, batch: Batch, outside: bool, stop: Bools
+) -> Shard:
+    if isinstance(layout, LinearLayout):
+        return _evaluate_linear(layout, batch, outside, stop)
     shifts = token_shifts(layout, compiled.word_shifts, batch, stop)
     passes = run_passes(layout, batch, shifts, Range.FLUSH, outside, stop)
     is_exact = _inside_is_exact(compiled, layout, batch, shifts, passes, stop)
@@ -106,3 +123,35 @@ def _evaluate_wide(compiled: Compiled, batch: Batch, outside: bool, stop: Bools)
     used = np.flatnonzero(counts)
     leaves = leaf_rules(layout.symbols, batch.tokens), to_float(passes.report.leaf_counts)
     return Shard(passes.log_probs, None, [(used, counts[used]), leaves])
+
+
+def _evaluate_linear(layout: LinearLayout, batch: Batch, outside: bool, stop: Bools) -> Shard:
+    log_probs, gradient, *_ = exact_linear(layout, batch, outside, False, stop)
+    if stop[0] or not outside:
+        return Shard(log_probs, None, [])
+    if gradient.dtype != WIDE:
+        return Shard(log_probs, gradient, [])
+    counts = layout.rule_counts(gradient)
+    return Shard(log_probs, None, [(np.arange(len(counts)), counts)])
+
+
+def exact_linear(
+    layout: LinearLayout, batch: Batch, outside: bool, posteriors: bool, stop: Bools
+) -> LinearPasses:
+    """The float64 passes if they can be shown to be exact, or else the wide ones."""
+    low = run_linear(layout, batch, Range.FLUSH, outside, posteriors, stop)
+    is_exact = low.log_probs.max() < np.inf and low.gradient.max(initial=0) < _LARGEST_GRADIENT
+    if is_exact and low.underflowed:
+        high = run_linear(layout, batch, Range.ROUND_UP, outside, posteriors, stop)
+        drift = _LINEAR_DRIFT * (batch.lengths + 100)
+        weights = layout.weights[: len(low.gradient)]
+        with np.errstate(all="ignore"):
+            counts = low.gradient * weights
+            is_exact = (
+                np.all(high.log_probs <= np.nextafter(low.log_probs + drift, np.inf))
+                and np.all(abs(high.gradient * weights - counts) <= drift[0] * counts.clip(min=1))
+                and np.all(abs(high.posteriors - low.posteriors) <= drift[0])
+            )
+    if is_exact or stop[0]:
+        return low
+    return run_linear(layout, batch, Range.WIDE, outside, posteriors, stop)

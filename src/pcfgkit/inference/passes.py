@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pcfgkit.compile.layout import Layout
+from pcfgkit.compile.linear import LinearLayout
 from pcfgkit.compile.ranges import Range, in_range
 from pcfgkit.compile.symbols import Symbols
 from pcfgkit.inference.encoding import Batch
 from pcfgkit.kernels.arithmetic import WIDE
 from pcfgkit.kernels.batch import Job, Report
+from pcfgkit.kernels.linear.arrays import Task
 from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.wide import to_log, wide
+from pcfgkit.kernels.wide import to_float, to_log, wide
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges
 
 _FIRST_PROBE = 24
@@ -23,6 +25,13 @@ class Passes(NamedTuple):
     log_probs: Floats
     report: Report
     gradient: Values
+
+
+class LinearPasses(NamedTuple):
+    log_probs: Floats
+    gradient: Values
+    posteriors: Floats  # As [token, state], flattened; empty unless asked for.
+    underflowed: bool
 
 
 def prepare(
@@ -47,6 +56,18 @@ def run_passes(
     if totals.dtype != WIDE:
         totals = wide(totals, -per_sentence(shifts, batch.offsets))
     return Passes(to_log(totals), report, gradient)
+
+
+def run_linear(
+    layout: LinearLayout, batch: Batch, range_: Range, outside: bool, posteriors: bool, stop: Bools
+) -> LinearPasses:
+    repeats = in_range(batch.repeats, range_)
+    task = Task(batch.tokens, batch.offsets, repeats, outside, range_ is Range.ROUND_UP, stop)
+    results, gradient, underflowed = layout.run(task, range_, posteriors)
+    totals, shares = results.totals, results.shares.values
+    if range_ is Range.WIDE:
+        return LinearPasses(to_log(totals), gradient, to_float(shares), False)
+    return LinearPasses(to_log(wide(totals, results.exponents)), gradient, shares, underflowed)
 
 
 def per_sentence(values: Values, offsets: Ints) -> Values:

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pcfgkit.compile.layout import Layout
+from pcfgkit.compile.layout import Costs
 from pcfgkit.compile.memory import require_memory
 from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import Bools, Ints
@@ -62,7 +62,7 @@ def _pool(threads: int, cores: tuple[int, ...], process: int) -> ThreadPoolExecu
     return ThreadPoolExecutor(threads, "pcfgkit", keep_apart)
 
 
-def chunks_of(layout: Layout, lengths: Ints, outside: bool) -> list[Chunk]:
+def chunks_of(layout: Costs, lengths: Ints, outside: bool) -> list[Chunk]:
     """Cuts that do not depend on the thread count, so that neither does the order of any sum."""
     elapsed = np.concatenate([[0.0], np.cumsum(layout.seconds(lengths))])
     chunks, start = [], 0

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 
-from pcfgkit.compile.best import BestLayout
-from pcfgkit.compile.layout import Layout
+from pcfgkit.compile.layout import Costs
 from pcfgkit.inference.encoding import Batch, Encoded
 from pcfgkit.inference.scores import Progress
 from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
@@ -18,7 +17,7 @@ _Result = TypeVar("_Result")
 
 def for_each_sentence(
     decode: Callable[[Batch, Bools], list[_Result | None]],
-    layout: Layout | BestLayout,
+    layout: Costs,
     encoded: Encoded,
     outside: bool,
     threads: int | None,
@@ -26,7 +25,7 @@ def for_each_sentence(
 ) -> list[_Result | None]:
     """A result per original sentence, with None for those that have unknown words."""
     batch = encoded.batch
-    chunks = chunks_of(cast(Layout, layout), batch.lengths, outside)  # It only asks for costs.
+    chunks = chunks_of(layout, batch.lengths, outside)
 
     def work(chunk: Chunk, stop: Bools) -> list[_Result | None]:
         return decode(batch.part(chunk.start, chunk.end), stop)

@@ -1,0 +1,167 @@
+"""A left- or right-linear grammar as the linear kernel's arrays, and its gradient as counts."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from pcfgkit.compile.linear_automaton import Automaton
+from pcfgkit.compile.ranges import Range, any_flushed, in_range
+from pcfgkit.compile.symbols import Symbols, indices
+from pcfgkit.compile.unary import UnarySteps
+from pcfgkit.kernels.arithmetic import PLAIN, WIDE
+from pcfgkit.kernels.batch import Indices
+from pcfgkit.kernels.closure import Closure
+from pcfgkit.kernels.jit import kernel
+from pcfgkit.kernels.linear.arrays import BLOCK, Links, Machine, Results, Runs, Shares, Task, Work
+from pcfgkit.kernels.linear.passes import linear_passes, tiled_linear_passes
+from pcfgkit.kernels.packs import TILE, Values
+from pcfgkit.kernels.scratch import Request, borrowed, bytes_for
+from pcfgkit.kernels.wide import times, to_float, wide
+from pcfgkit.model.arrays import Floats, Ints, offsets_of, sum_by
+from pcfgkit.model.grammar import Grammar
+
+_MOST_TILED_BYTES = 120 << 20
+# A tile costs about as much as this many single lanes.
+_FEWEST_LANES = 3
+# Unary chains that magnify a value by this much may be a divergent cycle, rounded.
+_SUSPECT_GAIN_BITS = 40
+# The time that a job needs to outweigh its calls from Python.
+_SHORTEST_JOB = 6e-4
+
+
+class LinearPlan:
+    """Everything that does not depend on the weights."""
+
+    def __init__(self, symbols: Symbols, automaton: Automaton) -> None:
+        self.symbols, self.automaton = symbols, automaton
+        target, source = automaton.edge_target, automaton.edge_source
+        self.steps = UnarySteps(target, source, automaton.nodes)
+        self.transposed_steps = UnarySteps(source, target, automaton.nodes)
+        self.rules = np.concatenate([symbols.entry_rule, automaton.arc_rule, automaton.edge_rule])
+        """The rule of each weight: the lexicon's, then the arcs', then the edges'."""
+        self._first_arc, self._first_edge = len(symbols.entry_rule), len(self.rules) - len(target)
+        self._entry_symbol = indices(symbols.entry_symbol)
+        arc_counts = np.bincount(automaton.arc_symbol, minlength=symbols.count)
+        self._arc_start = indices(offsets_of(arc_counts))
+        self._arcs = indices(automaton.arc_target), indices(automaton.arc_source)
+        self._edges = indices(target), indices(source)
+        arcs_per_word = arc_counts[symbols.entry_symbol].sum() / max(len(symbols.table.words), 1)
+        self.token_seconds = 1e-9 * float(
+            4 + 2 * arcs_per_word + (len(target) + automaton.nodes) / 8
+        )
+
+    def parts(self, values: Values) -> tuple[Values, Values, Values]:
+        """Views of the lexicon's, the arcs' and the edges' share of values aligned with `rules`."""
+        arc, edge = self._first_arc, self._first_edge
+        return values[:arc], values[arc:edge], values[edge:]
+
+    def machine(self, weights: Values, closure: Runs, transposed: Runs) -> Machine:
+        entries, arcs, edges = self.parts(weights)
+        return Machine(
+            self.automaton.nodes,
+            self.automaton.root,
+            self.automaton.is_mirrored,
+            self.symbols.lexicon(self._entry_symbol, entries),
+            self._arc_start,
+            Links(*self._arcs, arcs),
+            Links(*self._edges, edges),
+            closure,
+            transposed,
+        )
+
+    def requests(self, lanes: int, length: int, outside: bool, like: Values) -> list[Request]:
+        """The arrays of a `Work`."""
+        rows, pitch, dtype = length + 1 if outside else 2, self.automaton.nodes * lanes, like.dtype
+        return [(rows * pitch, dtype), (BLOCK * pitch, dtype), (rows * lanes, dtype), (TILE, PLAIN)]
+
+    @cached_property
+    def states(self) -> tuple[Ints, Indices]:
+        """The nonterminals that have a word in a rule, and each arc's place among them."""
+        symbols, table, automaton = self.symbols, self.symbols.table, self.automaton
+        states = np.unique(table.parents[table.rule_of_child[table.children < 0]])
+        arc_state = states.searchsorted(symbols.nonterminal_of[automaton.arc_parent])
+        return states, indices(arc_state)
+
+
+def runs_of(closure: Closure) -> Runs:
+    target, source, _ = closure
+    begins = np.ones(len(target) + 1, bool)
+    begins[1:-1] = (target[1:] != target[:-1]) | (target[1:] == source[1:])
+    return Runs(indices(np.flatnonzero(begins)), Links(*closure))
+
+
+class LinearLayout:
+    """A grammar's current weights on its automaton.
+
+    `refuse_divergence` must raise if a tree can use a cycle whose sum is infinite.
+    """
+
+    def __init__(
+        self, plan: LinearPlan, grammar: Grammar, refuse_divergence: Callable[[], object]
+    ) -> None:
+        self.plan, self._rule_count = plan, len(grammar.table)
+        self.weights = np.append(grammar.weights, 1.0)[plan.rules]
+        edges = plan.parts(self.weights)[2]
+        closed = plan.steps.close(wide_edges := wide(edges))
+        if closed.diverges.any() or closed.gain_bits > _SUSPECT_GAIN_BITS:
+            refuse_divergence()
+            edges[closed.diverges[plan.automaton.edge_target]] = 0
+            closed = plan.steps.close(wide_edges := wide(edges))
+        closures = closed.closure, plan.transposed_steps.close(wide_edges).closure
+        self._runs = [runs_of(closure) for closure in closures]
+        self.flushes_weights = any(map(any_flushed, (self.weights, *(c.factor for c in closures))))
+        self._machines: dict[Range, Machine] = {}
+        self.machine(Range.FLUSH)  # Before the threads, which would each make it.
+
+    def machine(self, range_: Range) -> Machine:
+        if range_ not in self._machines:
+            closures = (
+                Runs(start, Links(target, source, in_range(factors, range_)))
+                for start, (target, source, factors) in self._runs
+            )
+            self._machines[range_] = self.plan.machine(in_range(self.weights, range_), *closures)
+        return self._machines[range_]
+
+    def seconds(self, lengths: Ints) -> Floats:
+        return self.plan.token_seconds * (lengths + 1.0)
+
+    def job_size(self, wanted: int, length: int) -> int:
+        # Each job also clears and adds a whole gradient.
+        shortest = _SHORTEST_JOB + 4e-9 * len(self.weights)
+        wanted = max(wanted, int(shortest / (self.plan.token_seconds * (length + 1))))
+        return -(-wanted // TILE) * TILE if self._can_tile(length) else wanted
+
+    def memory(self, sentences: int, length: int, outside: bool) -> int:
+        lanes = TILE if sentences >= _FEWEST_LANES and self._can_tile(length) else 1
+        return bytes_for(self.plan.requests(lanes, length, outside, self.weights))
+
+    def _can_tile(self, length: int) -> bool:
+        return 8 * TILE * self.plan.automaton.nodes * (length + BLOCK) <= _MOST_TILED_BYTES
+
+    def run(self, task: Task, range_: Range, posteriors: bool) -> tuple[Results, Values, bool]:
+        """The results, their whole gradient, and whether anything may have been flushed to 0."""
+        machine, count, dtype = self.machine(range_), len(task.repeats), task.repeats.dtype
+        longest = task.offsets[1::TILE] - task.offsets[:-1:TILE]
+        length = int(longest[0])
+        is_tiled = len(task.tokens) >= _FEWEST_LANES * longest.sum() and self._can_tile(length)
+        gradient = np.zeros(len(self.weights) * task.outside, dtype)
+        states, arc_state = self.plan.states
+        width = len(states) * posteriors
+        shares = Shares(width, arc_state, np.zeros(len(task.tokens) * width, dtype))
+        results = Results(
+            np.zeros(count, dtype), np.zeros(count), *self.plan.parts(gradient), shares
+        )
+        passes = tiled_linear_passes if is_tiled else linear_passes
+        requests = self.plan.requests(TILE if is_tiled else 1, length, task.outside, gradient)
+        with borrowed(requests) as memory:
+            run = kernel(passes, "wide" if dtype == WIDE else "plain")
+            underflowed = run(machine, task, Work(*memory), results)
+        return results, gradient, underflowed or self.flushes_weights
+
+    def rule_counts(self, gradient: Values) -> Floats:
+        is_wide = gradient.dtype == WIDE
+        counts = (
+            to_float(times(wide(self.weights), gradient)) if is_wide else self.weights * gradient
+        )
+        return sum_by(self.plan.rules, counts, self._rule_count + 1)[:-1]
