@@ -17,12 +17,12 @@ def test_weights_of_any_size_agree_with_enumeration(rng):
     sentences = [sentence_for(rng, grammar) for _ in range(3)]
     try:
         forests = [oracles.all_trees(grammar, words) for words in sentences]
-        counts, log_probs = pk.expected_counts(grammar, sentences)
+        counts, log_probs = pk.expected_counts(grammar, sentences, layout="sparse")
     except (oracles.InfinitelyAmbiguousError, pk.DivergenceError):
         assume(False)
     expected = [oracles.log(sum(weight for _, weight, _ in trees)) for trees in forests]
     assert log_probs.tolist() == close_to(expected, 1e-11)
-    assert pk.log_prob(grammar, sentences).tolist() == close_to(expected, 1e-11)
+    assert pk.log_prob(grammar, sentences, layout="sparse").tolist() == close_to(expected, 1e-11)
     summed = np.sum([oracles.counts_by_enumeration(grammar, trees) for trees in forests], axis=0)
     assert counts.tolist() == close_to(summed.tolist(), 1e-10)
 
@@ -32,7 +32,7 @@ def test_weights_of_any_size_agree_with_enumeration(rng):
 def test_counts_through_cycles_agree_with_finite_differences(rng):
     grammar = convergent_grammar(rng)
     words = sentence_for(rng, grammar, longest=3)
-    counts, [log_prob] = pk.expected_counts(grammar, [words])
+    counts, [log_prob] = pk.expected_counts(grammar, [words], layout="sparse")
     assert log_prob == close_to(oracles.log_prob(grammar, words), 1e-11)
     if log_prob == -math.inf:
         assert not counts.any()
@@ -70,7 +70,7 @@ def test_long_sentences_agree_with_the_unpruned_chart(rng):
     top = pk.Grammar.from_string("Top -> S [0.3] | Top S Top [0.2] | Top S [0.3] | 'b' Top [0.2]")
     grammar = pk.Grammar.from_rules([*top.rules, *inner.rules])
     words = [word for _ in range(rng.choice([6, 12, 40])) for word in sentence_for(rng, inner)]
-    counts, [log_prob] = pk.expected_counts(grammar, [words])
+    counts, [log_prob] = pk.expected_counts(grammar, [words], layout="sparse")
     assert log_prob == close_to(pk.chart(grammar, words).log_prob, 1e-11)
     if log_prob > -math.inf:
         direction = np.array([rng.uniform(-1, 1) for _ in counts])

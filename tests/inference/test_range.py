@@ -10,6 +10,9 @@ from cases import close_to, layouts_for
 import pcfgkit as pk
 from pcfgkit.inference import exact
 
+# Most of these grammars are linear, so the default layout is not the sparse one.
+with_and_without_a_chart = pytest.mark.parametrize("layout", ["sparse", None])
+
 
 @pytest.fixture
 def widened(monkeypatch):
@@ -59,15 +62,17 @@ def test_only_the_sentence_in_trouble_is_redone(widened, layout):
     assert log_probs[0] == close_to(3 * math.log(1e-200) + math.log(0.5))
 
 
-def test_a_subnormal_weight_is_not_zero():
+@with_and_without_a_chart
+def test_a_subnormal_weight_is_not_zero(layout):
     grammar = pk.Grammar.from_string("S -> 'a' 'b' [5e-324] | 'c' [1e-310]")
-    counts, log_probs = pk.expected_counts(grammar, ["a b", "c"])
+    counts, log_probs = pk.expected_counts(grammar, ["a b", "c"], layout=layout)
     assert log_probs.tolist() == close_to([math.log(5e-324), math.log(1e-310)])
     assert counts.tolist() == close_to([1, 1])
 
 
-def test_the_callers_floating_point_mode_is_restored():
-    pk.log_prob(pk.Grammar.from_string("S -> 'a' S [1e-200] | 'a' [1]"), ["a a a a"])
+@with_and_without_a_chart
+def test_the_callers_floating_point_mode_is_restored(layout):
+    pk.log_prob(pk.Grammar.from_string("S -> 'a' S [1e-200] | 'a' [1]"), ["a a a a"], layout=layout)
     assert np.float64(1e-300) * 1e-20 > 0
     assert np.float64(1) + 1e-30 == 1
 
@@ -103,26 +108,31 @@ def test_a_nearly_critical_empty_weight():
         "Loop -> Loop Loop [1e200] | [1e200]",
     ],
 )
-def test_divergence_is_refused_only_if_a_tree_can_use_it(loop):
+@with_and_without_a_chart
+def test_divergence_is_refused_only_if_a_tree_can_use_it(layout, loop):
     with pytest.raises(pk.DivergenceError, match="Loop"):
-        pk.log_prob(pk.Grammar.from_string(f"S -> 'a' [0.5] | 'a' Loop [0.5]\n{loop}"), ["a"])
+        pk.log_prob(
+            pk.Grammar.from_string(f"S -> 'a' [0.5] | 'a' Loop [0.5]\n{loop}"), ["a"], layout=layout
+        )
     for unusable in ("Loop [0]", "Loop Stuck [1]", "'b' [1]"):
         grammar = pk.Grammar.from_string(f"S -> 'a' [0.5] | {unusable}\n{loop}")
-        counts, log_probs = pk.expected_counts(grammar, ["a", "a a"])
+        counts, log_probs = pk.expected_counts(grammar, ["a", "a a"], layout=layout)
         assert log_probs.tolist() == [math.log(0.5), -math.inf]
         assert counts.tolist() == [1] + [0] * (len(counts) - 1)
         assert pk.chart(grammar, "a").posterior("Loop", 0, 1) == 0
 
 
-def test_a_rule_with_many_optional_children_is_not_expanded():
+@with_and_without_a_chart
+def test_a_rule_with_many_optional_children_is_not_expanded(layout):
     grammar = pk.Grammar.from_string(f"S -> {'A ' * 60}[1]\nA -> 'a' [0.5] | [0.5]")
-    counts, [found] = pk.expected_counts(grammar, [["a"] * 20])
+    counts, [found] = pk.expected_counts(grammar, [["a"] * 20], layout=layout)
     assert [found, *counts] == close_to([math.log(math.comb(60, 20) / 2**60), 1, 20, 40])
 
 
-def test_a_unary_chain_of_thousands():
+@with_and_without_a_chart
+def test_a_unary_chain_of_thousands(layout):
     text = "\n".join(f"A{i} -> A{i + 1} [0.5]" for i in range(3000)) + "\nA3000 -> 'a' [1]"
-    counts, [found] = pk.expected_counts(pk.Grammar.from_string(text), ["a"])
+    counts, [found] = pk.expected_counts(pk.Grammar.from_string(text), ["a"], layout=layout)
     assert [found, *counts] == close_to([3000 * math.log(0.5)] + [1] * 3001)
 
 
@@ -148,23 +158,27 @@ def test_counts_survive_values_that_the_total_does_not_depend_on(rules, words, e
         )
 
 
-def test_counts_on_a_unary_cycle_at_the_edge_of_the_range():
+@with_and_without_a_chart
+def test_counts_on_a_unary_cycle_at_the_edge_of_the_range(layout):
     grammar = pk.Grammar.from_string("""
         A -> B [0.096] | B D [1e-101]
         B -> C C 'b' [8e-162] | [0.11] | A [0.11]
         D -> 'b' [1e-101] | D D B B [0.12]
     """)
     expected = oracles.counts_by_differences(grammar, ["b", "b"], step=1e-4)
-    assert pk.expected_counts(grammar, ["b b"]).counts.tolist() == close_to(expected, 1e-7)
+    assert pk.expected_counts(grammar, ["b b"], layout=layout).counts.tolist() == close_to(
+        expected, 1e-7
+    )
 
 
-def test_an_empty_cycle_written_to_weigh_one_diverges_however_it_rounds():
+@with_and_without_a_chart
+def test_an_empty_cycle_written_to_weigh_one_diverges_however_it_rounds(layout):
     for share in range(1, 100):
         text = (
             f"S -> E 'a' [1]\nE -> E [{share / 100}] | F [{(100 - share) / 100}] | [1]\nF -> E [1]"
         )
         with pytest.raises(pk.DivergenceError, match="E, F"):
-            pk.log_prob(pk.Grammar.from_string(text), ["a"])
+            pk.log_prob(pk.Grammar.from_string(text), ["a"], layout=layout)
 
 
 @pytest.mark.parametrize("root", [1, 2])

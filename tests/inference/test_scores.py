@@ -53,7 +53,9 @@ def test_perplexity_covers_the_sentences_that_parse():
 
 def test_progress_rises_to_one():
     seen = []
-    pk.log_prob(COIN, [["h"] * length for length in range(200)], progress=seen.append)
+    pk.log_prob(
+        COIN, [["h"] * length for length in range(200)], layout="sparse", progress=seen.append
+    )
     assert len(seen) > 1
     assert seen == sorted(seen)
     assert seen[-1] == pytest.approx(1)
