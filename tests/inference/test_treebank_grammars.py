@@ -57,3 +57,21 @@ def test_unsplit_text_is_reported_even_though_it_parses(caplog):
     assert "'แมวกินปลา' was read as one word" in caplog.text
     assert not list(pk.diagnose(GRAMMAR, ["café hunts การประชุมทางวิชาการ"]))
     assert "'การประชุมทางวิชาการ' was read as one word" in caplog.text
+
+
+def test_k_best_lists_each_treebank_tree_once():
+    grammar = pk.Grammar.from_string(f"""
+    S -> {SUBJECT} [0.5] | {OBJECT} [0.3] | V [0.2]
+    {SUBJECT} -> 'a' [1]
+    {OBJECT} -> 'a' [1]
+    V -> 'a' [1]
+    """)
+    found = [(str(tree), math.exp(log)) for tree, log in pk.k_best(grammar, "a", 2)]
+    assert found == [("(S (NP a))", pytest.approx(0.5)), ("(S (V a))", pytest.approx(0.2))]
+
+
+def test_k_best_ends_when_derivations_only_repeat(monkeypatch):
+    monkeypatch.setattr("pcfgkit.inference.decoding.k_best._MOST_REPEATS", 50)
+    grammar = pk.Grammar.from_string(f"S -> {REST} [1]\n{REST} -> {REST} [0.5] | 'a' [0.5]")
+    with pytest.raises(pk.LimitError, match="after tree 1, 50 derivations"):
+        list(pk.k_best(grammar, "a", 2))

@@ -31,7 +31,7 @@ def parse(
     ] = None,
     seed: Annotated[int, Option(metavar="S", min=0, help="The seed for --samples.")] = 0,
     min_risk: Annotated[
-        bool, Option("--min-risk", help="Print the tree with the most expected correct brackets.")
+        bool, Option("--min-risk", help="Print the tree with the fewest expected bracket errors.")
     ] = False,
     bracket_cost: Annotated[
         float | None,

@@ -13,11 +13,14 @@ from typing import Any
 from pcfgkit.compile.best import check_size
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.forest import Forest, Item, Kind
-from pcfgkit.errors import UsageError
+from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.inference.decoding.forests import best_forest
 from pcfgkit.inference.decoding.trees import Parse, tree_of_rules
 from pcfgkit.model.corpus import Sentence, words_of
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.markov import is_markovized
+
+_MOST_REPEATS = 10_000
 
 _List = tuple[Any, "_List"] | None
 """Linked, so that the sets share the choices that they have in common."""
@@ -30,7 +33,24 @@ def k_best(grammar: Grammar, words: Sentence, k: int | None = None) -> Iterator[
     words = words_of(words)
     forest = best_forest(Compiled.of(grammar), words)
     found = _derivations(forest) if forest else ()
-    return (Parse(tree_of_rules(grammar, rules, words), log) for rules, log in islice(found, k))
+    parses = (Parse(tree_of_rules(grammar, rules, words), log) for rules, log in found)
+    return islice(_distinct(parses) if is_markovized(grammar.table) else parses, k)
+
+
+def _distinct(parses: Iterator[Parse]) -> Iterator[Parse]:
+    """Each tree's first derivation. Undoing Markovisation gives many of them the same tree."""
+    seen, repeats = set(), 0
+    for parse in parses:
+        repeats += 1
+        if parse.tree not in seen:
+            seen.add(parse.tree)
+            repeats = 0
+            yield parse
+        elif repeats == _MOST_REPEATS:
+            raise LimitError(
+                f"after tree {len(seen):,}, {repeats:,} derivations in a row gave no new one; "
+                "ask for fewer trees, or use a grammar without Markovisation (extract --plain)"
+            )
 
 
 def _derivations(forest: Forest) -> Iterator[tuple[list[int], float]]:
