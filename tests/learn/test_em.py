@@ -9,7 +9,7 @@ from hypothesis import assume, given
 from strategies import convergent_grammar, seeds, sentence_for
 
 import pcfgkit as pk
-from pcfgkit.learn import em
+from pcfgkit.learn import updates
 
 COIN = pk.Grammar.from_string("S -> 'h' [2] | 't' [2]")
 
@@ -52,7 +52,7 @@ def test_pseudocounts_are_added_and_may_lower_the_bare_likelihood():
 
 
 def test_a_fall_is_not_convergence(monkeypatch):
-    monkeypatch.setattr(em, "reestimate", lambda g, _: g.with_weights(g.weights * (1 - 1e-9)))
+    monkeypatch.setattr(updates, "most_likely", lambda g, _: g.weights * (1 - 1e-9))
     fit = pk.train(COIN, ["h"], iterations=3, tol=1e-3)
     assert (fit.fell, fit.converged, fit.iterations) == (True, False, 3)
 

@@ -20,7 +20,8 @@ from pcfgkit.inference.scores import (
     log_prob,
     perplexity,
 )
-from pcfgkit.learn.em import Fit, train, train_steps
+from pcfgkit.learn.em import train, train_steps
+from pcfgkit.learn.fit import Fit
 from pcfgkit.learn.start import random_grammar
 from pcfgkit.model.corpus import Corpus
 from pcfgkit.model.grammar import Grammar

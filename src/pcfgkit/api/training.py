@@ -1,3 +1,6 @@
 """Public names: training methods."""
 
-__all__: list[str] = []
+from pcfgkit.learn.data import TrainingSet
+from pcfgkit.learn.settings import Settings
+
+__all__ = ["Settings", "TrainingSet"]

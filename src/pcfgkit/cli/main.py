@@ -81,11 +81,16 @@ def run(arguments: Sequence[str]) -> int:
     return 0
 
 
-def main() -> None:
+def io_main() -> None:
+    """The `pcfgkit-io` command."""
+    main("io")
+
+
+def main(*leading: str) -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    status = run(sys.argv[1:])
+    status = run([*leading, *sys.argv[1:]])
     if status in (_INTERRUPTED, _PIPE_CLOSED):
         # A normal exit would wait for a thread that may be compiling, and would complain of the
         # output that it cannot flush. Every finished write has been flushed already.

@@ -220,13 +220,24 @@ def _check_access(path: Path) -> None:
         raise OSError(errno.EACCES, os.strerror(errno.EACCES))
 
 
+def _draft_prefix(target: Path) -> str:
+    return f".pcfgkit-{zlib.crc32(os.fsencode(target.name)):08x}-"
+
+
+def remove_drafts(path: FilePath) -> None:
+    """Delete the temporary files that killed writers of this file left behind."""
+    target = Path(os.path.realpath(path))
+    for draft in target.parent.glob(f"{_draft_prefix(target)}*.tmp"):
+        draft.unlink(missing_ok=True)
+
+
 @contextmanager
 def _draft_of(path: FilePath) -> Iterator[tuple[Path, Path]]:
     """An empty temporary file, and the real file beside it that it may replace."""
     target = Path(os.path.realpath(path))
     if target.exists():
         _check_access(target)
-    draft = target.with_name(f".pcfgkit-{os.urandom(8).hex()}.tmp")
+    draft = target.with_name(f"{_draft_prefix(target)}{os.urandom(8).hex()}.tmp")
     draft.touch(exist_ok=False)
     try:
         if target.exists():

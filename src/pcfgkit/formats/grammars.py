@@ -175,6 +175,8 @@ def _format_to_write(grammar: Grammar, path: FilePath, format: str | None) -> st
 
 
 def _check_able(grammar: Grammar, format: str) -> None:
+    if grammar.constraints.exist and format not in ("pcfg", "cfg", "npz"):
+        raise _refusal(grammar, format, "the format has no frozen or tied rules")
     if obstacle := _OBSTACLES[format](grammar):
         raise _refusal(grammar, format, obstacle)
 

@@ -26,8 +26,14 @@ _HASH_AS_SYMBOL = re.compile(
 )
 
 
-def read(text: str, source: str, start: str | None, pseudocount_first: bool = False) -> Grammar:
-    reader = _LineReader(text, pseudocount_first)
+def read(
+    text: str,
+    source: str,
+    start: str | None,
+    pseudocount_first: bool = False,
+    default_pseudocount: float = 0.0,
+) -> Grammar:
+    reader = _LineReader(text, pseudocount_first, default_pseudocount)
     grammar = Grammar(*unquoted.read_rows(text, source, reader.read), start=start)
     if reader.commented_line:
         _log.warning(
@@ -49,7 +55,8 @@ def _has_hash_symbol(lines: Iterable[str]) -> bool:
 
 
 class _LineReader:
-    def __init__(self, text: str, pseudocount_first: bool) -> None:
+    def __init__(self, text: str, pseudocount_first: bool, default_pseudocount: float) -> None:
+        self._default_pseudocount = default_pseudocount
         self.arrow_places: set[int] = set()
         self.commented_line = ""
         self._split = rows.splitter_for(text)
@@ -77,7 +84,9 @@ class _LineReader:
         return (
             (fields[numbers], *fields[arrow + 1 :]),
             read_weight(fields[weight_at]) if weight_at < numbers else 1.0,
-            read_number(fields[pseudocount_at], "pseudo-count") if pseudocount_at < numbers else 0,
+            read_number(fields[pseudocount_at], "pseudo-count")
+            if pseudocount_at < numbers
+            else self._default_pseudocount,
         )
 
 

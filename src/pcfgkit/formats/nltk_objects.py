@@ -39,10 +39,10 @@ def to_nltk(grammar: Grammar) -> Any:
         nltk = import_module("nltk.grammar")
     except ImportError:
         raise UsageError("this needs NLTK; install it with `pip install nltk`") from None
-    if grammar.pseudocounts.any():
+    if grammar.pseudocounts.any() or grammar.constraints.exist:
         raise FormatError(
-            "NLTK has no place for pseudo-counts; drop them with Grammar(g.table, g.weights, "
-            "start=g.start)"
+            "NLTK has no place for pseudo-counts, or frozen or tied rules; drop them with "
+            "Grammar(g.table, g.weights, start=g.start)"
         )
     table = grammar.table
     items = {s: s.name if s.is_word else nltk.Nonterminal(s.name) for s in table.symbols}

@@ -43,8 +43,13 @@ _LAYOUT = {
     "children_lengths": (_INTEGERS, 1),
     "weights": (_FLOATS, 1),
     "pseudocounts": (_FLOATS, 1),
+    "frozen": ("b", 1),
+    "ties": (_INTEGERS, 1),
+    "tie_names": ("u", 1),
+    "tie_names_lengths": (_INTEGERS, 1),
 }
-_OPTIONAL = {"pseudocounts"}
+_CONSTRAINTS = {"frozen", "ties", "tie_names", "tie_names_lengths"}
+_OPTIONAL = {"pseudocounts", *_CONSTRAINTS}
 # What zipfile, its decompressors and NumPy's header parser raise for damaged bytes.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError),
@@ -103,7 +108,13 @@ def _from_layout(arrays: Arrays) -> Grammar:
     table = RuleTable(nonterminals, words, parents, offsets, children)
     _require(np.array_equal(table.first_copies(), np.arange(len(table))), "a rule is repeated")
     start = nonterminals[_indices(arrays, "start", 0, len(nonterminals)).item()]
-    return Grammar(table, arrays["weights"], arrays.get("pseudocounts"), start)
+    grammar = Grammar(table, arrays["weights"], arrays.get("pseudocounts"), start)
+    if _CONSTRAINTS.isdisjoint(arrays):
+        return grammar
+    _require(arrays.keys() >= _CONSTRAINTS, "an array of constraints is missing")
+    names = [*_names(arrays, "tie_names"), None]
+    ties = _indices(arrays, "ties", -1, len(names) - 1).tolist()
+    return grammar.with_constraints(arrays["frozen"], (names[tie] for tie in ties))
 
 
 def _indices(arrays: Arrays, name: str, low: int, high: int) -> Ints:
@@ -167,6 +178,9 @@ def write(grammar: Grammar) -> bytes:
     }
     if grammar.pseudocounts.any():
         arrays["pseudocounts"] = grammar.pseudocounts
+    if grammar.constraints.exist:
+        frozen, ties, names = grammar.constraints
+        arrays |= {"frozen": frozen, "ties": _narrow(ties), **_packed("tie_names", names)}
     return _archive(arrays)
 
 

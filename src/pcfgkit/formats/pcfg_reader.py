@@ -13,6 +13,7 @@ from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.formats.numbers import read_number, read_weight
 from pcfgkit.formats.spelling import ARROW_PATTERN, ARROWS, parent_names
 from pcfgkit.model.builder import Codes, TableBuilder
+from pcfgkit.model.constraints import TIE_NAME
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import RuleTable
 
@@ -26,7 +27,7 @@ _PLAIN_BLOCK = re.compile(
     r"""(?:(?!-> )[^ \n#%'"$‘’“”„][^ \n]*+ -> [^\[\n]*+(?<= )\[[\d.e+-]++\]\n)++"""
 )
 _ARROW_CODE = 2**62
-_ATTRIBUTE = re.compile(r"(?<!\S)([a-z]+)=")
+_ATTRIBUTE = re.compile(r"(?<!\S)([a-z]+=|frozen\b)")
 _HASH_RULE = re.compile(r"#\s+->")
 _STRAY_TOKENS = {
     **dict.fromkeys("'\"", "a quote is not closed; close it, or in a nonterminal write \\{0}"),
@@ -57,7 +58,8 @@ def read(text: str, source: str, start: str | None) -> Grammar:
         logging.getLogger("pcfgkit").warning(
             "%s has no words; put them in quotes, as in N -> 'fox'", source
         )
-    return Grammar(table, weights, pseudocounts, reader.start if start is None else start)
+    start = reader.start if start is None else start
+    return Grammar(table, weights, pseudocounts, start, reader.builder.constraints)
 
 
 def _check_for_bare_weights(
@@ -92,17 +94,23 @@ def _has_rules(text: str, parent: str) -> bool:
     return bool(re.search(rf"(?:\A\ufeff?|[\r\n])[ \t]*+{parent}[ \t]*+(?:{ARROW_PATTERN})", text))
 
 
-def _numbers_in(brackets: str) -> tuple[float, float]:
-    """The weight and pseudo-count in `0.5 name=value ...`."""
-    if "=" not in brackets:
-        return read_weight(brackets), 0.0
+def _attributes_in(brackets: str) -> tuple[float, float, bool, str | None]:
+    """The weight, pseudo-count, frozen flag and tie in `0.5 pseudocount=2 frozen tie=name`."""
     weight, *rest = _ATTRIBUTE.split(brackets)
-    attributes = dict(zip(rest[::2], rest[1::2], strict=True))
-    if 2 * len(attributes) < len(rest) or attributes.keys() - {"pseudocount"}:
+    attributes = dict(zip(rest[::2], map(str.strip, rest[1::2]), strict=True))
+    frozen, tie = attributes.get("frozen"), attributes.get("tie=")
+    if (
+        2 * len(attributes) < len(rest)
+        or attributes.keys() - {"pseudocount=", "frozen", "tie="}
+        or frozen
+        or not (tie is None or TIE_NAME.fullmatch(tie))
+    ):
         raise FormatError(
-            f"{excerpt(brackets)} has an unknown or repeated attribute; write [0.5 pseudocount=2]"
+            f"{excerpt(brackets)} has an unknown or repeated attribute; "
+            "write [0.5 pseudocount=2], [0.5 frozen] or [0.5 tie=name]"
         )
-    return read_weight(weight), read_number(attributes.get("pseudocount", "0"), "pseudo-count")
+    pseudocount = read_number(attributes.get("pseudocount=", "0"), "pseudo-count")
+    return read_weight(weight), pseudocount, frozen is not None, tie
 
 
 class _Reader:
@@ -234,7 +242,12 @@ class _Reader:
         return self.codes[token]
 
     def _add(self, codes: list[int], numbers: str | None) -> None:
-        self.builder.add_codes(codes, *((1.0, 0.0) if numbers is None else _numbers_in(numbers)))
+        if numbers and _ATTRIBUTE.search(numbers):
+            weight, pseudocount, frozen, tie = _attributes_in(numbers)
+            self.builder.add_codes(codes, weight, pseudocount)
+            self.builder.constrain_last(frozen, tie)
+        else:
+            self.builder.add_codes(codes, 1.0 if numbers is None else read_weight(numbers))
         first_line = self._first_line_by_weighting
         first_line.setdefault(numbers is not None, self._line)
         if len(first_line) == 2:

@@ -25,14 +25,20 @@ def write(grammar: Grammar) -> Iterator[str]:
     spell = fixed_point if leading_zeros <= _MOST_LEADING_ZEROS else repr
     yield from _directives(grammar)
     rows = zip(_rules(grammar), weights.tolist(), grammar.pseudocounts.tolist(), strict=True)
-    for rule, weight, pseudocount in rows:
+    constrained = grammar.constraints.by_rule()
+    for index, (rule, weight, pseudocount) in enumerate(rows):
         extra = f" pseudocount={pseudocount!r}" if pseudocount else ""
+        if index in constrained:
+            frozen, tie = constrained[index]
+            extra += " frozen" * frozen + (f" tie={tie}" if tie else "")
         yield f"{rule} [{spell(weight)}{extra}]"
 
 
 def write_cfg(grammar: Grammar) -> Iterator[str]:
     """The same, but without weights if all are 1, as `nltk.CFG` expects."""
-    if np.all(grammar.weights == 1) and not grammar.pseudocounts.any():
+    if np.all(grammar.weights == 1) and not (
+        grammar.pseudocounts.any() or grammar.constraints.exist
+    ):
         yield from _directives(grammar)
         yield from _rules(grammar)
     else:

@@ -9,9 +9,7 @@ from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.model.arrays import offsets_of
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.model.table import RuleTable
-
-MOST_RULES = 50_000_000
+from pcfgkit.model.table import MOST_RULES, RuleTable
 
 
 def random_grammar(

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 
+from pcfgkit.errors import GrammarError
 from pcfgkit.model.arrays import Floats, Ints, offsets_of, ranges, sum_by
+from pcfgkit.model.constraints import Constraints
 from pcfgkit.model.rule import Rule
 from pcfgkit.model.table import RuleTable
 
@@ -36,6 +38,13 @@ class TableBuilder:
         self._ends: list[int] = [0]
         self._weights: list[float] = []
         self._pseudocounts: list[float] = []
+        self._constrained: dict[int, tuple[bool, str | None]] = {}
+        self.constraints: Constraints | None = None
+        """Set by `build`, if there are any."""
+
+    def constrain_last(self, frozen: bool, tie: str | None) -> None:
+        if frozen or tie is not None:
+            self._constrained[len(self._weights) - 1] = frozen, tie
 
     def add_codes(self, codes: Iterable[int], weight: float, pseudocount: float = 0.0) -> None:
         """Add the rule whose parent has the first code and whose children have the rest."""
@@ -58,6 +67,7 @@ class TableBuilder:
             for name, is_word in rule.children
         )
         self.add_codes((parent, *children), rule.weight, rule.pseudocount)
+        self.constrain_last(rule.frozen, rule.tie)
 
     def build(self) -> tuple[RuleTable, Floats, Floats]:
         """The table, with its rules' weights and pseudo-counts."""
@@ -72,6 +82,15 @@ class TableBuilder:
         table = table_of(ends[:-1], np.diff(ends) - 1)
         first = table.first_copies()
         kept = first == np.arange(len(first))
+        if self._constrained:
+            marks = [self._constrained.get(rule, (False, None)) for rule in range(len(first))]
+            for rule in np.flatnonzero(~kept).tolist():
+                if marks[rule] != marks[first[rule]]:
+                    raise GrammarError(
+                        f"the copies of {Rule(*table[rule])} are frozen or tied differently; "
+                        "write the rule once"
+                    )
+            self.constraints = Constraints.of(kept.sum(), *zip(*compress(marks, kept), strict=True))
         if kept.all():
             return table, weights, pseudocounts
         return (

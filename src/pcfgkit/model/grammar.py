@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from pcfgkit.errors import GrammarError
 from pcfgkit.model.arrays import Floats, frozen_copy, sum_by
 from pcfgkit.model.builder import TableBuilder
+from pcfgkit.model.constraints import Constraints
 from pcfgkit.model.rule import Rule
 from pcfgkit.model.table import RuleTable
 
@@ -34,6 +36,7 @@ class Grammar:
     weights: Floats
     pseudocounts: Floats
     start: str
+    constraints: Constraints
 
     def __init__(
         self,
@@ -41,6 +44,7 @@ class Grammar:
         weights: ArrayLike,
         pseudocounts: ArrayLike | None = None,
         start: str | None = None,
+        constraints: Constraints | None = None,
     ) -> None:
         if not len(table):
             raise GrammarError("the grammar has no rules; write at least one, such as S -> 'a'")
@@ -57,6 +61,7 @@ class Grammar:
             weights=_one_per_rule(table, weights, "weight", may_be_negative=False),
             pseudocounts=_one_per_rule(table, pseudocounts, "pseudo-count", may_be_negative=True),
             start=start,
+            constraints=constraints or Constraints.of(len(table)),
         )
 
     @classmethod
@@ -67,7 +72,7 @@ class Grammar:
             if rule.weight < 0:
                 raise GrammarError(f"{rule} has weight {rule.weight}; use a weight of 0 or more")
             builder.add(rule)
-        return cls(*builder.build(), start=start)
+        return cls(*builder.build(), start, builder.constraints)
 
     @classmethod
     def load(
@@ -178,10 +183,19 @@ class Grammar:
 
     def with_weights(self, weights: ArrayLike) -> Grammar:
         """The same rules with other weights, given in the order of `rules`."""
-        return Grammar(self.table, weights, self.pseudocounts, self.start)
+        other = copy.copy(self)
+        vars(other)["weights"] = _one_per_rule(self.table, weights, "weight", may_be_negative=False)
+        return other
+
+    def with_constraints(
+        self, frozen: ArrayLike | None = None, ties: Iterable[str | None] | None = None
+    ) -> Grammar:
+        """The same grammar with these rules frozen and tied, given in the order of `rules`."""
+        constraints = Constraints.of(len(self.table), frozen, ties)
+        return Grammar(self.table, self.weights, self.pseudocounts, self.start, constraints)
 
     def with_start(self, start: str) -> Grammar:
-        return Grammar(self.table, self.weights, self.pseudocounts, start)
+        return Grammar(self.table, self.weights, self.pseudocounts, start, self.constraints)
 
     def normalized(self) -> Grammar:
         """Each weight over its parent's total. A parent whose weights are all 0 keeps them."""
@@ -226,13 +240,15 @@ class _Rules(Sequence[Rule]):
             return [self[each] for each in range(len(self))[index]]
         grammar, index = self._grammar, range(len(self))[index]
         weight, pseudocount = grammar.weights[index], grammar.pseudocounts[index]
-        return Rule(*grammar.table[index], float(weight), float(pseudocount))
+        frozen, tie = bool(grammar.constraints.frozen[index]), grammar.constraints.tie_of(index)
+        return Rule(*grammar.table[index], float(weight), float(pseudocount), frozen, tie)
 
     def __iter__(self) -> Iterator[Rule]:
         grammar = self._grammar
         columns = grammar.table, grammar.weights.tolist(), grammar.pseudocounts.tolist()
-        for (parent, children), weight, pseudocount in zip(*columns, strict=True):
-            yield Rule(parent, children, weight, pseudocount)
+        constrained = grammar.constraints.by_rule()
+        for index, ((parent, children), weight, count) in enumerate(zip(*columns, strict=True)):
+            yield Rule(parent, children, weight, count, *constrained.get(index, (False, None)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)

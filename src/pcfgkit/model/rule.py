@@ -39,6 +39,10 @@ class Rule(NamedTuple):
     children: tuple[Symbol, ...]
     weight: float = 1.0
     pseudocount: float = 0.0
+    frozen: bool = False
+    """Training leaves the weight as it is."""
+    tie: str | None = None
+    """Training gives rules with the same tie the same weight."""
 
     def __str__(self) -> str:
         return " ".join([self.parent, "->", *map(str, self.children)])

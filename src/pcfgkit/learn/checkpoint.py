@@ -1,0 +1,118 @@
+"""Saves training's state, so that a killed run can go on to the same bits.
+
+A checkpoint is one `.npz` file, replaced atomically. Its `header` is JSON: the format's version,
+digests of what the run depends on, and the state's fields, of which arrays are stored beside it.
+"""
+
+import dataclasses
+import hashlib
+import json
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcfgkit.errors import FileError, FormatError, UsageError
+from pcfgkit.formats.files import FilePath, check_writable, remove_drafts, writing
+from pcfgkit.learn.fit import Fit
+from pcfgkit.learn.state import State
+from pcfgkit.learn.trainer import Trainer
+from pcfgkit.model.grammar import Grammar
+
+VERSION = 1
+
+
+class Checkpoint:
+    def __init__(self, folder: FilePath, trainer: Trainer) -> None:
+        self._path, self._trainer = Path(folder, "checkpoint.npz"), trainer
+        settings = dataclasses.asdict(trainer.settings)
+        if trainer.settings.restarts == 1:
+            del settings["iterations"]  # A longer run passes through the same states.
+        self._run = {
+            "grammar": _digest(trainer.grammar),
+            "corpus": trainer.data.digest(),
+            "held-out corpus": trainer.heldout and trainer.heldout.digest(),
+            **{f"setting of {name}": value for name, value in settings.items()},
+        }
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FileError(
+                f"cannot make the folder {folder}: {error.strerror}; choose another"
+            ) from None
+        check_writable(self._path)
+        remove_drafts(self._path)
+
+    def save(self, state: State) -> None:
+        arrays: dict[str, Any] = {}
+        header = {"version": VERSION, "run": self._run, "state": _flatten(state, "", arrays)}
+        with writing(self._path) as stream:
+            np.savez(stream, header=np.array(json.dumps(header)), **arrays)
+
+    def load(self) -> State | None:
+        """The saved state, or None if there is none yet."""
+        if not self._path.exists():
+            return None
+        try:
+            with self._path.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
+                header = json.loads(str(arrays["header"]))
+                self._check(header)
+                state = State(**self._restore(header["state"], arrays))
+        except UsageError:
+            raise
+        except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+            raise FormatError(
+                f"{self._path} is damaged or is no checkpoint ({error}); delete it to start afresh"
+            ) from None
+        if state.iteration > self._trainer.settings.iterations:
+            raise UsageError(
+                f"{self._path} is already at iteration {state.iteration}; ask for at least that "
+                "many iterations, or use another folder"
+            )
+        return state
+
+    def _check(self, header: Mapping[str, Any]) -> None:
+        if header["version"] > VERSION:
+            raise UsageError(f"{self._path} was saved by a newer pcfgkit; upgrade to resume it")
+        for name, value in header["run"].items():
+            if self._run.get(name) != value:
+                raise UsageError(
+                    f"{self._path} belongs to a run with another {name}; repeat that run's "
+                    "command, or use another folder"
+                )
+
+    def _restore(self, fields: Mapping[str, Any], arrays: Mapping[str, Any]) -> dict[str, Any]:
+        values = {}
+        for name, value in fields.items():
+            if name == "kept" and value:
+                value = Fit(**self._restore(value, arrays))
+            elif isinstance(value, str):
+                value = arrays[value]
+            elif name in ("rank", "unparsed", "heldout_best") and value is not None:
+                value = tuple(value)
+            values[name] = self._trainer.grammar.with_weights(value) if name == "grammar" else value
+        return values
+
+
+def _flatten(record: State | Fit, prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    """The fields as JSON values, in which a string names one of the arrays."""
+    fields = {}
+    for name, value in vars(record).items():
+        if isinstance(value, Fit):
+            value = _flatten(value, f"{name}_", arrays)
+        elif isinstance(value, np.ndarray | Grammar):
+            arrays[prefix + name] = value.weights if isinstance(value, Grammar) else value
+            value = prefix + name
+        fields[name] = value
+    return fields
+
+
+def _digest(grammar: Grammar) -> str:
+    table = grammar.table
+    digest = hashlib.sha256(json.dumps([table.nonterminals, table.words, grammar.start]).encode())
+    structure = table.parents, table.offsets, table.children
+    for array in *structure, grammar.weights, grammar.pseudocounts, *grammar.constraints[:2]:
+        digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,95 @@
+import errno
+import os
+import shutil
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+import pcfgkit as pk
+
+GRAMMAR = pk.Grammar.from_string("""
+    S -> S S [0.2] | S T [0.15] | 'a' [0.4] | 'b' [0.25]
+    T -> T S [0.3] | 'a' [0.1] | 'b' [0.6]
+""")
+SENTENCES = ["a b", "b", "a b b a", "b b a", "a a b b", "b a", "c"]
+EVERYTHING = {"heldout": ["a a", "b a b"], "restarts": 2, "accelerate": True, "prior": 0.5}
+
+
+def summary(fit):
+    return fit.grammar.to_string(), fit.log_probs.tobytes(), repr(fit)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        EVERYTHING,
+        {"method": "vb", "prior": 1, "batch_size": 2, "temperature": 2, "curriculum": 2},
+    ],
+    ids=["plain", "restarts", "online"],
+)
+def test_a_run_that_stops_anywhere_resumes_to_the_same_bits(tmp_path, options):
+    options = {"iterations": 6, "tol": 0, **options}
+    unbroken = list(pk.train_steps(GRAMMAR, SENTENCES, **options))
+    for stop in range(1, len(unbroken) + 2):
+        folder = tmp_path / str(stop)
+        list(islice(pk.train_steps(GRAMMAR, SENTENCES, checkpoint=folder, **options), stop))
+        resumed = list(pk.train_steps(GRAMMAR, SENTENCES, checkpoint=folder, **options))
+        assert len(resumed) == max(len(unbroken) - stop + 1, 1)
+        assert summary(resumed[-1].best) == summary(unbroken[-1].best)
+
+
+def test_a_finished_run_can_be_extended_but_not_shortened(tmp_path):
+    pk.train(GRAMMAR, SENTENCES, iterations=3, checkpoint=tmp_path)
+    longer = pk.train(GRAMMAR, SENTENCES, iterations=5, checkpoint=tmp_path)
+    assert summary(longer) == summary(pk.train(GRAMMAR, SENTENCES, iterations=5))
+    with pytest.raises(pk.UsageError, match="already at iteration 5"):
+        pk.train(GRAMMAR, SENTENCES, iterations=2, checkpoint=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("grammar", "sentences", "options", "named"),
+    [
+        (GRAMMAR.with_start("T"), SENTENCES, {}, "another grammar"),
+        (GRAMMAR, ["b b", *SENTENCES[1:]], {}, "another corpus"),
+        (GRAMMAR, SENTENCES, {"heldout": ["a"]}, "another held-out corpus"),
+        (GRAMMAR, SENTENCES, {"prior": 1}, "another setting of prior"),
+    ],
+)
+def test_another_runs_checkpoint_is_refused_and_kept(tmp_path, grammar, sentences, options, named):
+    pk.train(GRAMMAR, SENTENCES, iterations=2, checkpoint=tmp_path)
+    saved = (tmp_path / "checkpoint.npz").read_bytes()
+    with pytest.raises(pk.UsageError, match=named):
+        pk.train(grammar, sentences, checkpoint=tmp_path, **options)
+    assert (tmp_path / "checkpoint.npz").read_bytes() == saved
+
+
+def test_a_full_disk_loses_no_earlier_checkpoint(tmp_path, monkeypatch):
+    pk.train(GRAMMAR, SENTENCES, iterations=2, checkpoint=tmp_path)
+    saved = (tmp_path / "checkpoint.npz").read_bytes()
+
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(pk.FileError, match="space"):
+        pk.train(GRAMMAR, SENTENCES, iterations=4, checkpoint=tmp_path)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [saved]
+
+
+@pytest.mark.parametrize("length", [0, 3, 500])
+def test_a_damaged_checkpoint_is_refused(tmp_path, length):
+    pk.train(GRAMMAR, SENTENCES, iterations=2, checkpoint=tmp_path)
+    os.truncate(tmp_path / "checkpoint.npz", length)
+    with pytest.raises(pk.FormatError, match="damaged"):
+        pk.train(GRAMMAR, SENTENCES, checkpoint=tmp_path)
+
+
+def test_a_version_1_checkpoint_resumes(tmp_path):
+    shutil.copy(Path(__file__).with_name("checkpoint-v1.npz"), tmp_path / "checkpoint.npz")
+    options = {"iterations": 4, **EVERYTHING}
+    first, *_, last = pk.train_steps(GRAMMAR, SENTENCES, checkpoint=tmp_path, **options)
+    assert (first.restart, first.iterations) == (1, 2)
+    expected = pk.train(GRAMMAR, SENTENCES, **options)
+    assert last.best.grammar.weights == pytest.approx(expected.grammar.weights)
