@@ -35,7 +35,7 @@ def test_version_1_still_opens():
     ("changes", "cause"),
     [
         ({"pcfgkit_version": 2}, "upgrade"),
-        ({"frozen": [1]}, "upgrade"),
+        ({"colours": [1]}, "upgrade"),
         ({"pcfgkit_version": None}, "holds no grammar"),
         ({"weights": None}, "weights is missing"),
         ({"weights": np.array([{}], object)}, "plain arrays"),

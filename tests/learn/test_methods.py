@@ -114,7 +114,7 @@ def test_restarts_keep_the_best_run():
 
 
 def test_early_stopping_returns_the_best_iteration_on_held_out_text():
-    heldout = ["a a a", "b a a b", "a"]
+    heldout = ["b b b b b"]
     steps = list(pk.train_steps(GRAMMAR, SENTENCES, tol=0))
     scores = [pk.log_prob(fit.grammar, heldout).sum() for fit in steps]
     best = 1 + int(np.argmax(scores[1:]))

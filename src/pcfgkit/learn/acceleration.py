@@ -1,17 +1,18 @@
-"""Momentum for EM: Nesterov's extrapolation, on the logs of the counts."""
+"""Momentum for EM, on the logs of the counts."""
+
+import math
 
 import numpy as np
 
 from pcfgkit.model.arrays import Floats
 
-# Without a limit, one step could take a rule so low that it never recovers.
-_LARGEST_LOG_STEP = 2.0
+# Larger steps drive rules down before they have had their chance, and end in poorer optima.
+_LARGEST_FACTOR = math.exp(0.5)
 
 
-def extrapolate(counts: Floats, previous: Floats, momentum: int) -> Floats:
-    """Carry on past EM's latest counts in the direction that they came from."""
+def extrapolate(counts: Floats, previous: Floats) -> Floats:
+    """Carry on past EM's latest counts by as much again as they moved from the previous ones."""
     with np.errstate(all="ignore"):
         ratio = np.where((counts > 0) & (previous > 0), counts / previous, 1.0)
-        step = np.log(ratio).clip(-_LARGEST_LOG_STEP, _LARGEST_LOG_STEP)
-    result: Floats = counts * np.exp(momentum / (momentum + 1) * step)
+    result: Floats = counts * ratio.clip(1 / _LARGEST_FACTOR, _LARGEST_FACTOR)
     return result

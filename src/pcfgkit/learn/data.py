@@ -8,7 +8,7 @@ import numpy as np
 
 from pcfgkit.compile.compiled import LayoutName
 from pcfgkit.inference.decoding.viterbi import best_counts
-from pcfgkit.inference.encoding import Encoded, encode
+from pcfgkit.inference.encoding import Encoded, encode, word_numbers
 from pcfgkit.inference.scores import ExpectedCounts, Progress, sweep
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.corpus import Corpus, Sentence
@@ -65,7 +65,7 @@ class LocalSentences:
     def why_none_parses(self, grammar: Grammar) -> str:
         for index in np.flatnonzero(self._encoded.place < 0)[:1].tolist():
             for word in self.corpus.sentences[index]:
-                if word not in grammar.table.word_index:
+                if word_numbers(grammar.table, [word])[0] < 0:
                     return (
                         f"for one thing, the grammar lacks the word {word!r} of line "
                         f"{self.lines[index]}; add rules for the missing words"

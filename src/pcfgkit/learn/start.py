@@ -10,6 +10,7 @@ from pcfgkit.model.arrays import offsets_of
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import MOST_RULES, RuleTable
+from pcfgkit.model.unknown import composed
 
 
 def random_grammar(
@@ -30,7 +31,9 @@ def random_grammar(
             f"got {nonterminals} nonterminals, {tags} preterminals and seed {seed}; "
             "use at least 1 nonterminal, and nothing negative"
         )
-    words = list(dict.fromkeys(chain.from_iterable(Corpus.of(sentences))))
+    words = list(
+        dict.fromkeys(map(composed, dict.fromkeys(chain.from_iterable(Corpus.of(sentences)))))
+    )
     if not words:
         raise UsageError("the sentences have no words to build a grammar over; give some that do")
     size = nonterminals + tags

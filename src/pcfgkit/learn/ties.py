@@ -39,7 +39,7 @@ def tied_weights(grammar: Grammar, counts: Floats) -> Floats:
     group_counts = sum_by(member_group, member_counts, 0)[member_group]
 
     is_full = room[involved] < 1e-12
-    is_blocked = sum_by(member_group, 1.0 * is_full[member_parent], 0) > 0
+    is_blocked = sum_by(member_group, is_full[member_parent].astype(float), 0) > 0
     group_counts[is_blocked[member_group]] = 0
 
     multipliers = sum_by(member_parent, group_counts, 0)

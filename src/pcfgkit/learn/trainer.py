@@ -199,7 +199,7 @@ class Trainer:
         statistics = plain = self._with_prior(evaluation.counts, iteration)
         if self.settings.accelerate and iteration >= self.settings.warm_up:
             if state.momentum and state.plain is not None:
-                statistics = extrapolate(plain, state.plain, state.momentum)
+                statistics = extrapolate(plain, state.plain)
             state = replace(state, plain=plain, momentum=state.momentum + 1)
         return replace(
             state, weights=self._weights_from(grammar, statistics), statistics=statistics

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict, fields
+from functools import partial
 from os.path import realpath
 from typing import Annotated
 
 from typer import Option
 
 import pcfgkit as pk
-from pcfgkit.cli import options, pictures, report
+from pcfgkit.cli import options, pictures, train_report
+from pcfgkit.cli import train_options as method_options
 from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.cli.corpora import CorpusFormat
 from pcfgkit.cli.inputs import check_paths, load_grammar
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import check_writable, is_standard_output, output_name
+from pcfgkit.learn.settings import Settings
 
 
 def train(
@@ -30,11 +34,25 @@ def train(
         int | None,
         Option(metavar="T", min=0, help="With 0, the nonterminals emit the words.  [default: 2N]"),
     ] = None,
-    seed: Annotated[int, Option(metavar="S", min=0, help="The seed of the random grammar.")] = 0,
-    iterations: Annotated[int, Option(metavar="K", min=0, help="The most EM steps to take.")] = 100,
-    tol: Annotated[
-        float, Option(metavar="T", min=0, help="Stop when a step's relative gain is below this.")
-    ] = 1e-6,
+    seed: method_options.Seed = Settings.seed,
+    iterations: method_options.Iterations = Settings.iterations,
+    tol: method_options.Tol = Settings.tol,
+    method: method_options.Method = Settings.method,
+    prior: method_options.Prior = Settings.prior,
+    accelerate: method_options.Accelerate = Settings.accelerate,
+    batch_size: method_options.BatchSize = Settings.batch_size,
+    decay: method_options.Decay = Settings.decay,
+    temperature: method_options.Temperature = Settings.temperature,
+    anneal_steps: method_options.AnnealSteps = Settings.anneal_steps,
+    curriculum: method_options.Curriculum = Settings.curriculum,
+    restarts: method_options.Restarts = Settings.restarts,
+    patience: method_options.Patience = Settings.patience,
+    heldout: Annotated[
+        str | None, Option(metavar="FILE", help="Keep the iteration that is best on this corpus.")
+    ] = None,
+    checkpoint: Annotated[
+        str | None, Option(metavar="DIR", help="Save each iteration here, and resume from it.")
+    ] = None,
     plot: Annotated[
         str | None, Option(metavar="FILE", help="Draw the learning curve in this .svg file.")
     ] = None,
@@ -54,40 +72,52 @@ def train(
 
     Ctrl-C saves the last finished iteration.
     """
+    arguments = locals()
+    settings = Settings(**{field.name: arguments[field.name] for field in fields(Settings)})
     _check_one_start(grammar_file, nonterminals, preterminals, start)
     if json and is_standard_output(output):
         raise UsageError("--json and the grammar cannot share standard output; give -o a file")
     if grammar_file == corpus_file == "-":
         raise UsageError("-g and the corpus cannot share standard input; name a file for one")
-    check_paths(output, corpus_file)
+    check_paths(output, corpus_file, *filter(None, [heldout]))
     if plot is not None:
-        _check_plot(plot, output, corpus_file, grammar_file)
-    corpus = pk.read_corpus(
-        corpus_file, format=corpus_format, encoding=encoding, empty_sentences=empty_sentences
+        _check_plot(plot, output, corpus_file, grammar_file, heldout)
+    read = partial(
+        pk.read_corpus, format=corpus_format, encoding=encoding, empty_sentences=empty_sentences
     )
+    corpus, heldout_corpus = read(corpus_file), None if heldout is None else read(heldout)
     if grammar_file is not None:
         grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
     elif nonterminals is not None:
-        grammar = pk.random_grammar(corpus, nonterminals, preterminals, seed=seed)
+        grammar = pk.random_grammar(
+            [*corpus, *(heldout_corpus or ())], nonterminals, preterminals, seed=seed
+        )
     grammar.check_save(output, output_format)
 
     steps = pk.train_steps(
-        grammar, corpus, iterations=iterations, tol=tol, threads=threads, progress=progress_bar
+        grammar,
+        corpus,
+        heldout=heldout_corpus,
+        checkpoint=checkpoint,
+        threads=threads,
+        progress=progress_bar,
+        **asdict(settings),
     )
     fit: pk.Fit | None = None
     try:
         for step in steps:
             previous, fit = fit, step
-            _say_what_changed(fit, previous)
-            _report_iteration(fit, pk.perplexity(corpus, fit.log_probs, end_token=end_token), json)
-        say(_why_it_stopped(step, tol))
-        _save(step, output, output_format, plot)
+            train_report.say_what_changed(fit, previous, settings)
+            perplexity = pk.perplexity(corpus, fit.log_probs, end_token=end_token)
+            train_report.report_iteration(fit, perplexity, settings, json)
+        say(train_report.why_it_stopped(step, settings))
+        _save(step.best, output, output_format, plot)
     except (KeyboardInterrupt, BrokenPipeError):
         try:
             say("interrupted" if fit else "interrupted before the first pass ended; nothing saved")
         finally:  # Standard error may be the pipe that closed.
             if fit:
-                _save(fit, output, output_format, plot)
+                _save(fit.best, output, output_format, plot)
         raise
 
 
@@ -110,45 +140,9 @@ def _check_plot(plot: str, *other_files: str | None) -> None:
     check_writable(plot)
 
 
-def _say_what_changed(fit: pk.Fit, previous: pk.Fit | None) -> None:
-    if previous is None:
-        if fit.normalized:
-            say("normalized the grammar: the weights of some parent did not sum to 1")
-        if rules := int((fit.grammar.pseudocounts != 0).sum()):
-            say(f"using the pseudo-counts of {report.counted(rules, 'rule')}")
-    if previous is None or fit.unparsed != previous.unparsed:
-        report.say_unparsed(fit.unparsed)
-    if fit.fell:
-        objective = "likelihood with its prior" if fit.grammar.pseudocounts.any() else "likelihood"
-        say(f"warning: the {objective} fell in iteration {fit.iterations}")
-
-
-def _report_iteration(fit: pk.Fit, perplexity: pk.Perplexity, json: bool) -> None:
-    if not json:
-        say(f"iteration {fit.iterations}: {report.perplexity_text(perplexity)}")
-        return
-    row = report.json_line(
-        iteration=fit.iterations,
-        log_likelihood=fit.log_likelihoods[-1],
-        perplexity=perplexity.value,
-        parsed=perplexity.parsed,
-        sentences=perplexity.sentences,
-        unparsed_lines=fit.unparsed,
-        fell=fit.fell,
-        converged=fit.converged,
-    )
-    report.write_results("-", [row])
-
-
-def _why_it_stopped(fit: pk.Fit, tol: float) -> str:
-    steps = report.counted(fit.iterations, "iteration")
-    if fit.converged:
-        return f"converged after {steps}: the relative gain was below --tol {tol:g}"
-    return f"stopped at the limit of {steps}; raise --iterations to go on"
-
-
 def _save(fit: pk.Fit, output: str, format: str | None, plot: str | None) -> None:
     fit.grammar.save(output, format)
     if plot is not None:
         pictures.write_picture(plot, pk.curve_svg(fit.log_likelihoods))
-    say(f"saved iteration {fit.iterations} to {output_name(output)}")
+    run = f" of run {fit.restart + 1}" if fit.restart else ""
+    say(f"saved iteration {fit.iterations}{run} to {output_name(output)}")
