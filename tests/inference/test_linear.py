@@ -1,4 +1,5 @@
 import math
+from unittest import mock
 
 import oracles
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import assume, given, settings
 from strategies import seeds, sentence_for
 
 import pcfgkit as pk
+from pcfgkit.compile import linear_best
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.linear import LinearLayout
 from pcfgkit.compile.ranges import Range
@@ -145,3 +147,40 @@ def test_harmless_underflow_stays_in_float64(ranges_used):
     log_probs = pk.expected_counts(hmm.to_grammar(), [["0", "1"] * 50_000]).log_probs
     assert log_probs.tolist() == close_to([100_000 * math.log(0.5)])
     assert ranges_used == {Range.FLUSH, Range.ROUND_UP}
+
+
+def log_weight_of(grammar, tree):
+    weights = {(rule.parent, rule.children): rule.weight for rule in grammar.rules}
+    total, pending = 0.0, [tree]
+    while pending:
+        node = pending.pop()
+        children = [(c, True) if isinstance(c, str) else (c.label, False) for c in node.children]
+        total += math.log(weights[node.label, tuple(children)])
+        pending += (child for child in node.children if not isinstance(child, str))
+    return total
+
+
+@given(seeds)
+@settings(max_examples=150)
+def test_best_trees_agree_with_the_chart(rng):
+    grammar = rng.choice([convergent, extreme, lambda rng: linear_grammar(rng, lambda: 1)])(rng)
+    sentences = [sentence_for(rng, grammar, 12) for _ in range(3)]
+    try:
+        expected = [list(pk.k_best(grammar, words, 1)) for words in sentences]
+    except pk.DivergenceError:
+        assume(False)
+    with mock.patch.object(linear_best, "LONGEST_CHARTED", rng.choice([-1, -1, 2])):
+        parses = pk.parse(grammar, sentences)
+    for found, best in zip(parses, expected, strict=True):
+        assert bool(found) == bool(best)
+        if found:
+            logs = [found.log_prob, log_weight_of(grammar, found.tree)]
+            assert logs == close_to([best[0].log_prob] * 2)
+
+
+@pytest.mark.parametrize("rule", ["S 'a'", "'a' S"])
+def test_a_long_sentence_has_a_best_tree(rule):
+    grammar = pk.Grammar.from_string(f"S -> {rule} [0.5] | T [1]\nT -> S [1] | [0.25]")
+    [found] = pk.parse(grammar, [["a"] * 50_000])
+    logs = [found.log_prob, log_weight_of(grammar, found.tree)]
+    assert logs == close_to([50_002 * math.log(0.5)] * 2)

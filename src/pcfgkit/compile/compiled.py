@@ -13,6 +13,7 @@ from pcfgkit.compile.dense import DenseLayout, DensePlan, DenseShape
 from pcfgkit.compile.layout import Layout
 from pcfgkit.compile.linear import LinearLayout, LinearPlan
 from pcfgkit.compile.linear_automaton import automaton_of
+from pcfgkit.compile.linear_best import LinearBestLayout
 from pcfgkit.compile.sparse import SparseLayout, SparsePlan
 from pcfgkit.compile.symbols import Symbols
 from pcfgkit.errors import UsageError
@@ -95,6 +96,12 @@ class Compiled:
     def best(self) -> BestLayout:
         """The sparse layout with maxima for sums. It also takes cycles whose sums diverge."""
         return BestLayout(self._plans.sparse, self.grammar)
+
+    @cached_property
+    def viterbi(self) -> BestLayout:
+        """The quickest way to the one best tree."""
+        plan = self._plans.linear
+        return LinearBestLayout(self._plans.sparse, plan, self.grammar) if plan else self.best
 
     @cached_property
     def _dense(self) -> DenseLayout:

@@ -27,7 +27,7 @@ _FEWEST_LANES = 3
 # Unary chains that magnify a value by this much may be a divergent cycle, rounded.
 _SUSPECT_GAIN_BITS = 40
 # The time that a job needs to outweigh its calls from Python.
-_SHORTEST_JOB = 6e-4
+_SHORTEST_JOB = 3.8e-4
 
 
 class LinearPlan:

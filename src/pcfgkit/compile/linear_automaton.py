@@ -23,6 +23,7 @@ class Automaton(NamedTuple):
     nodes: int
     root: int
     is_mirrored: bool
+    late_nodes: Ints  # Those whose edges choose a rule after its first tag has been read.
     edge_target: Ints
     edge_source: Ints
     edge_rule: Ints
@@ -88,6 +89,7 @@ class _Unfolder:
         self._read_first = {tag for tag, side in sides.items() if len(side[0]) <= len(side[1])}
         """Tags that are read once per parent, before the rule is chosen, which takes fewer arcs."""
         self._count = 1
+        self._late: list[int] = []
         self._nodes: dict[tuple[int, int, int], int] = {}
         self._pending: list[tuple[int, int, int]] = []
         self._edges: list[tuple[int, int, int]] = []
@@ -102,7 +104,14 @@ class _Unfolder:
         edges = np.array(self._edges, np.int64).reshape(-1, 3)
         arcs = np.array(self._arcs, np.int64).reshape(-1, 5)
         arcs = arcs[np.argsort(arcs[:, 3], kind="stable")]
-        return Automaton(self._count, root, self._is_mirrored, *edges.T.copy(), *arcs.T.copy())
+        return Automaton(
+            self._count,
+            root,
+            self._is_mirrored,
+            np.array(self._late, np.int64),
+            *edges.T.copy(),
+            *arcs.T.copy(),
+        )
 
     def _new_node(self) -> int:
         self._count += 1
@@ -130,6 +139,7 @@ class _Unfolder:
             elif first in self._read_first:
                 if first not in after_tag:
                     after_tag[first] = self._new_node()
+                    self._late.append(after_tag[first])
                     self._arcs.append((node, after_tag[first], self._no_rule, first, first))
                 self._edges.append((after_tag[first], tail, rule))
             else:

@@ -55,7 +55,7 @@ def best_counts(
 def _best_rules(
     grammar: Grammar, encoded: Encoded, threads: int | None, progress: Progress | None
 ) -> list[tuple[Ints, float] | None]:
-    layout = Compiled.of(grammar).best
+    layout = Compiled.of(grammar).viterbi
 
     def decode(batch: Batch, stop: Bools) -> list[tuple[Ints, float] | None]:
         found = layout.best_trees(layout.job(batch.tokens, batch.offsets, stop))
