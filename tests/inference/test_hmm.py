@@ -53,6 +53,14 @@ def test_likelihoods_posteriors_and_steps_match_hmmlearn(states, lengths):
     assert fit.log_likelihoods == close_to([*peer.monitor_.history, peer.score(*data)])
 
 
+def test_a_saved_trainable_grammar_takes_hmmlearns_steps():
+    hmm, (sequences, data) = random_hmm(3), random_sequences([20] * 5)
+    grammar = pk.Grammar.from_string(hmm.to_grammar(trainable=True).to_string())
+    learnt = pk.to_hmm(pk.train(grammar, sequences, iterations=3, tol=0).grammar)
+    doubled = pk.Hmm(learnt.start, 2 * learnt.transitions, learnt.emissions)
+    assert_same_arrays(doubled, peer_of(hmm, 3).fit(*data))
+
+
 def test_a_million_tokens_train_as_in_hmmlearn():
     hmm, (sequences, data) = random_hmm(3), random_sequences([1_000_000])
     fit = pk.baum_welch(hmm, sequences, iterations=2, tol=0)

@@ -48,11 +48,12 @@ class Hmm:
             states=_names("states", states, size, "State"),
         )
 
-    def to_grammar(self) -> Grammar:
+    def to_grammar(self, *, trainable: bool = False) -> Grammar:
         """The right-linear grammar that gives each sequence the same probability.
 
         Its rules are `Start -> X`, then `X -> 'word' AfterX`, `AfterX -> Y` and `AfterX ->`.
-        The last have weight 1 if `end` is None.
+        The last have weight 1 if `end` is None, which `train` would normalise and then learn.
+        `trainable` instead freezes them at 1/2 and halves the transitions, at ln 2 per word.
         """
         size, word_count = self.emissions.shape
         others = ["Start", *(f"After{state}" for state in self.states)]
@@ -70,16 +71,20 @@ class Hmm:
         )
         end = np.ones(size) if self.end is None else self.end
         weights = self.start, self.emissions.ravel(), self.transitions.ravel(), end
-        return Grammar(table, np.concatenate(weights))
+        grammar = Grammar(table, np.concatenate(weights))
+        if self.end is not None or not trainable:
+            return grammar
+        halved = grammar.weights / np.where(table.parents > size, 2, 1)
+        return grammar.with_weights(halved).with_constraints(frozen=table.lengths == 0)
 
-    def with_weights(self, weights: Floats) -> "Hmm":
+    def with_weights(self, weights: Floats, transition_scale: float = 1) -> "Hmm":
         """The model with these weights, given in the order of the rules of `to_grammar`."""
         size = len(self.states)
         borders = np.cumsum([size, self.emissions.size, size * size])
         start, emissions, transitions, end = np.split(weights, borders)
         return Hmm(
             start,
-            transitions.reshape(size, size),
+            transitions.reshape(size, size) * transition_scale,
             emissions.reshape(size, -1),
             None if self.end is None else end,
             words=self.words,
