@@ -11,7 +11,7 @@ import numpy as np
 
 from pcfgkit.compile.graphs import components, derivable, per_child, rules_where_all, spread
 from pcfgkit.compile.symbols import Symbols
-from pcfgkit.model.arrays import Bools, Ints
+from pcfgkit.model.arrays import Bools, Ints, ranges
 
 # A symbol is copied for each thing that can follow it. Past this growth a chart is cheaper.
 _MOST_GROWTH, _ALWAYS_ALLOWED = 8, 2000
@@ -37,36 +37,45 @@ class Automaton(NamedTuple):
 def automaton_of(symbols: Symbols) -> Automaton | None:
     """None unless the rules that a tree can use are left- or right-linear."""
     table = symbols.table
-    is_useful = _useful_rules(symbols)
-    is_phrasal = is_useful[table.rule_of_child] & (symbols.children < symbols.phrasal)
-    entries = np.flatnonzero(is_phrasal)
-    rules = table.rule_of_child[entries]
-    parents, children = symbols.parents(rules), symbols.children[entries]
-    is_inner = {False: entries + 1 < table.offsets[rules + 1], True: entries > table.offsets[rules]}
-    # Direct recursion rules out most grammars, at less cost than their components.
-    if all(np.any(inner & (parents == children)) for inner in is_inner.values()):
+    if _has_doubling(symbols):
         return None
+    rules = _useful_rules(symbols, np.ones(len(table), bool))
+    entries = ranges(table.offsets[rules], table.lengths[rules])
+    entries = entries[symbols.children[entries] < symbols.phrasal]
+    rule = table.rule_of_child[entries]
+    parents, children = symbols.parents(rule), symbols.children[entries]
+    is_inner = {False: entries + 1 < table.offsets[rule + 1], True: entries > table.offsets[rule]}
     component = components(parents, children, symbols.phrasal)
     recurses = component[parents] == component[children]
     for is_mirrored in sorted(is_inner, key=lambda side: int(is_inner[side].sum())):
         if not np.any(recurses & is_inner[is_mirrored]):
-            found = _Unfolder(symbols, np.flatnonzero(is_useful), is_mirrored).unfold()
+            found = _Unfolder(symbols, rules, is_mirrored).unfold()
             if found:
                 return found
     return None
 
 
-def _useful_rules(symbols: Symbols) -> Bools:
-    """The rules, other than lexical ones, that some tree has if no weight is 0."""
+def _has_doubling(symbols: Symbols) -> bool:
+    """Whether a few rules show that some A → A A is useful. This rules out a dense grammar fast."""
     table = symbols.table
-    productive = derivable(table, np.ones(len(table), bool))
-    finishes = rules_where_all(table, per_child(table, productive, True))
+    allowed = table.lengths < 2
+    pairs = np.flatnonzero(table.lengths == 2)
+    twins = pairs[table.children[table.offsets[pairs]] == table.children[table.offsets[pairs] + 1]]
+    allowed[twins] = True
+    doubling = twins[table.children[table.offsets[twins]] == table.parents[twins]]
+    return len(doubling) > 0 and bool(np.isin(doubling, _useful_rules(symbols, allowed)).any())
+
+
+def _useful_rules(symbols: Symbols, allowed: Bools) -> Ints:
+    """The rules, other than lexical ones, of the trees that the allowed rules make."""
+    table = symbols.table
+    finishes = allowed & rules_where_all(table, per_child(table, derivable(table, allowed), True))
     entries = finishes[table.rule_of_child] & (table.children >= 0)
     is_start = (symbols.of_nonterminal == 0).astype(np.int64)
     used = spread(table.parents[table.rule_of_child[entries]], table.children[entries], is_start)
-    is_useful = np.zeros(len(table), bool)
-    is_useful[symbols.phrasal_rules] = (finishes & (used[table.parents] > 0))[symbols.phrasal_rules]
-    return is_useful
+    rules = symbols.phrasal_rules[finishes[symbols.phrasal_rules]]
+    useful: Ints = rules[used[table.parents[rules]] > 0]
+    return useful
 
 
 class _Unfolder:
