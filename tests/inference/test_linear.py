@@ -1,6 +1,7 @@
 import math
 from unittest import mock
 
+import numpy as np
 import oracles
 import pytest
 from cases import CASES, close_to, grammar_of, layouts_for
@@ -184,3 +185,19 @@ def test_a_long_sentence_has_a_best_tree(rule):
     [found] = pk.parse(grammar, [["a"] * 50_000])
     logs = [found.log_prob, log_weight_of(grammar, found.tree)]
     assert logs == close_to([50_002 * math.log(0.5)] * 2)
+
+
+@given(seeds)
+@settings(max_examples=40)
+def test_hmms_with_weights_of_any_size_agree_with_the_sparse_layout(rng):
+    """Their words all have the same arcs, which the kernel runs as vector code."""
+    size = rng.randint(1, 4)
+    grammar = pk.Hmm(np.ones(size), np.ones((size, size)), np.ones((size, 3))).to_grammar()
+    low, high = rng.choice([(-1, 0), (-200, 0), (-300, 300)])
+    weights = [10 ** rng.uniform(low, high) * (rng.random() > 0.2) for _ in grammar.weights]
+    sentences = [rng.choices("012", k=rng.randint(0, 9)) for _ in range(40)]
+    found, expected = (
+        np.concatenate(pk.expected_counts(grammar.with_weights(weights), sentences, layout=layout))
+        for layout in ("linear", "sparse")
+    )
+    assert found.tolist() == close_to(expected.tolist(), 1e-10)

@@ -27,7 +27,7 @@ _FEWEST_LANES = 3
 # Unary chains that magnify a value by this much may be a divergent cycle, rounded.
 _SUSPECT_GAIN_BITS = 40
 # The time that a job needs to outweigh its calls from Python.
-_SHORTEST_JOB = 3.8e-4
+_SHORTEST_JOB = 2.5e-4
 
 
 class LinearPlan:
@@ -45,10 +45,11 @@ class LinearPlan:
         arc_counts = np.bincount(automaton.arc_symbol, minlength=symbols.count)
         self._arc_start = indices(offsets_of(arc_counts))
         self._arcs = indices(automaton.arc_target), indices(automaton.arc_source)
+        self._slots = _slots(symbols, automaton)
         self._edges = indices(target), indices(source)
         arcs_per_word = arc_counts[symbols.entry_symbol].sum() / max(len(symbols.table.words), 1)
         self.token_seconds = 1e-9 * float(
-            4 + 2 * arcs_per_word + (len(target) + automaton.nodes) / 8
+            3 + arcs_per_word * (1 if self._slots else 2) + (len(target) + automaton.nodes) / 8
         )
 
     def parts(self, values: Values) -> tuple[Values, Values, Values]:
@@ -65,6 +66,7 @@ class LinearPlan:
             self.symbols.lexicon(self._entry_symbol, entries),
             self._arc_start,
             Links(*self._arcs, arcs),
+            self._slots,
             Links(*self._edges, edges),
             closure,
             transposed,
@@ -73,7 +75,8 @@ class LinearPlan:
     def requests(self, lanes: int, length: int, outside: bool, like: Values) -> list[Request]:
         """The arrays of a `Work`."""
         rows, pitch, dtype = length + 1 if outside else 2, self.automaton.nodes * lanes, like.dtype
-        return [(rows * pitch, dtype), (BLOCK * pitch, dtype), (rows * lanes, dtype), (TILE, PLAIN)]
+        sizes = rows * pitch, BLOCK * pitch, self._slots * lanes, rows * lanes
+        return [*((size, dtype) for size in sizes), (TILE, PLAIN)]
 
     @cached_property
     def states(self) -> tuple[Ints, Indices]:
@@ -82,6 +85,18 @@ class LinearPlan:
         states = np.unique(table.parents[table.rule_of_child[table.children < 0]])
         arc_state = states.searchsorted(symbols.nonterminal_of[automaton.arc_parent])
         return states, indices(arc_state)
+
+
+def _slots(symbols: Symbols, automaton: Automaton) -> int:
+    """The arcs per word, if all words have the same ones but for their weights, as in an HMM."""
+    words = len(symbols.table.words)
+    if not words or np.any(symbols.entry_rule < len(symbols.table)):
+        return 0
+    slots = len(automaton.arc_symbol) // words
+    if not np.array_equal(automaton.arc_symbol, symbols.entry_symbol.repeat(slots)):
+        return 0
+    ends = np.stack([automaton.arc_target, automaton.arc_source]).reshape(2, words, slots)
+    return slots if np.all(ends == ends[:, :1]) else 0
 
 
 def runs_of(closure: Closure) -> Runs:

@@ -32,6 +32,7 @@ class Machine(NamedTuple):
     lexicon: Lexicon
     arc_start: Indices  # Symbol Y is read by arcs[arc_start[Y]:arc_start[Y + 1]].
     arcs: Links
+    slots: int  # If not 0, word w reads arcs w · slots on, which join the same nodes for every w.
     edges: Links
     closure: Runs
     transposed: Runs
@@ -51,6 +52,7 @@ class Task(NamedTuple):
 class Work(NamedTuple):
     inside: Values  # Every row, or the last two if there is no outside pass.
     outside: Values  # The last `BLOCK` rows.
+    staged: Values  # Per slot and lane, an arc's weight or its gradient.
     scales: Values  # Per row of `inside` and lane.
     exponents: Floats  # Per lane, log2 of what the scales have divided by so far.
 

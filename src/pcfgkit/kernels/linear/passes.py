@@ -72,7 +72,6 @@ def inside_pass(
 ) -> None:
     """Fill the rows for the sentences from `first` on, one to a lane."""
     lanes, offsets, rows = lanes_of(zero), task.offsets, work.inside
-    lexicon, arcs, arc_start = machine.lexicon, machine.arcs, machine.arc_start
     pitch, kept = machine.nodes * lanes, -1 if task.outside else 1
     live = min(lanes, len(task.repeats) - first)
     work.exponents[:] = 0
@@ -93,16 +92,86 @@ def inside_pass(
             mass += pack_at(zero, rows, here + node * lanes)
         put(work.scales, (row & kept) * lanes, rescaling(mass, work.exponents))
         _clear(zero, rows, onward, machine.nodes)
-        for lane in range(live):
-            word = task.tokens[token_at(machine, task, first + lane, row)]
-            scale = value_at(work.scales, (row & kept) * lanes + lane)
-            for entry in range(lexicon.start[word], lexicon.start[word + 1]):
-                symbol, factor = lexicon.symbol[entry], scale * value_at(lexicon.weight, entry)
-                for arc in range(arc_start[symbol], arc_start[symbol + 1]):
-                    below = factor * value_at(rows, here + arcs.source[arc] * lanes + lane)
-                    to = onward + arcs.target[arc] * lanes + lane
-                    add_value(rows, to, below * value_at(arcs.weight, arc))
+        if machine.slots and lanes > 1:
+            _read_slots(zero, machine, task, work, first, live, row)
+        else:
+            _read(zero, machine, task, work, first, live, row)
         row += 1
+
+
+@step
+def _read(
+    zero: Pack, machine: Machine, task: Task, work: Work, first: int, live: int, row: int
+) -> None:
+    """Add to the next row what reading a word brings it, in the first `live` lanes."""
+    lanes, rows, kept = lanes_of(zero), work.inside, -1 if task.outside else 1
+    lexicon, arcs, arc_start = machine.lexicon, machine.arcs, machine.arc_start
+    pitch = machine.nodes * lanes
+    here, onward = (row & kept) * pitch, ((row + 1) & kept) * pitch
+    for lane in range(live):
+        word = task.tokens[token_at(machine, task, first + lane, row)]
+        scale = value_at(work.scales, (row & kept) * lanes + lane)
+        for entry in range(lexicon.start[word], lexicon.start[word + 1]):
+            symbol, factor = lexicon.symbol[entry], scale * value_at(lexicon.weight, entry)
+            for arc in range(arc_start[symbol], arc_start[symbol + 1]):
+                below = factor * value_at(rows, here + arcs.source[arc] * lanes + lane)
+                to = onward + arcs.target[arc] * lanes + lane
+                add_value(rows, to, below * value_at(arcs.weight, arc))
+
+
+@step
+def _stage(
+    zero: Pack, machine: Machine, task: Task, work: Work, first: int, live: int, row: int
+) -> None:
+    """Gather the weights of each lane's word, so that its arcs can run as vector code."""
+    lanes, slots = lanes_of(zero), machine.slots
+    if live < lanes:
+        _clear(zero, work.staged, 0, slots)
+    for lane in range(live):
+        arc = task.tokens[token_at(machine, task, first + lane, row)] * slots
+        for slot in range(slots):
+            put(work.staged, slot * lanes + lane, value_at(machine.arcs.weight, arc + slot))
+
+
+@step
+def _read_slots(
+    zero: Pack, machine: Machine, task: Task, work: Work, first: int, live: int, row: int
+) -> None:
+    _stage(zero, machine, task, work, first, live, row)
+    lanes, rows, arcs, kept = lanes_of(zero), work.inside, machine.arcs, -1 if task.outside else 1
+    scale = pack_at(zero, work.scales, (row & kept) * lanes)
+    here, onward = (row & kept) * machine.nodes, ((row + 1) & kept) * machine.nodes
+    for slot in range(machine.slots):
+        below = scale * pack_at(zero, rows, (here + arcs.source[slot]) * lanes)
+        to = (onward + arcs.target[slot]) * lanes
+        put(rows, to, pack_at(zero, rows, to) + below * pack_at(zero, work.staged, slot * lanes))
+
+
+@step
+def _unread_slots(
+    zero: Pack,
+    machine: Machine,
+    task: Task,
+    work: Work,
+    gradient: Values,
+    first: int,
+    live: int,
+    row: int,
+) -> None:
+    _stage(zero, machine, task, work, first, live, row)
+    lanes, rows, arcs, slots = lanes_of(zero), work.outside, machine.arcs, machine.slots
+    scale, nodes = pack_at(zero, work.scales, row * lanes), machine.nodes
+    here, onward = (row & (BLOCK - 1)) * nodes, ((row + 1) & (BLOCK - 1)) * nodes
+    for slot in range(slots):
+        above = scale * pack_at(zero, rows, (onward + arcs.target[slot]) * lanes)
+        to = (here + arcs.source[slot]) * lanes
+        put(rows, to, pack_at(zero, rows, to) + above * pack_at(zero, work.staged, slot * lanes))
+        below = pack_at(zero, work.inside, (row * nodes + arcs.source[slot]) * lanes)
+        put(work.staged, slot * lanes, above * below)
+    for lane in range(live):
+        arc = task.tokens[token_at(machine, task, first + lane, row)] * slots
+        for slot in range(slots):
+            add_value(gradient, arc + slot, value_at(work.staged, slot * lanes + lane))
 
 
 @step
@@ -117,7 +186,10 @@ def _outside_pass(
             return
         here = (row & (BLOCK - 1)) * pitch
         _clear(zero, rows, here, machine.nodes)
-        _unread(zero, machine, task, work, results, first, live, row)
+        if live and machine.slots and lanes > 1 and not results.shares.states:
+            _unread_slots(zero, machine, task, work, results.arcs, first, live, row)
+        else:
+            _unread(zero, machine, task, work, results, first, live, row)
         while live < count and offsets[first + live + 1] - offsets[first + live] == row:
             weight = value_at(results.totals, first + live)
             if live_bits(weight):
