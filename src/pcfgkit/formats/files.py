@@ -11,15 +11,18 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO, TextIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 
 from pcfgkit.errors import FileError, FormatError, LimitError, UsageError
 from pcfgkit.formats.lines import printable
 
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
 FilePath = str | os.PathLike[str]
 
 MOST_BYTES = 2 * 2**30
-"""The size of the largest input, once unpacked."""
+"""The size of the largest input that is read whole, once unpacked."""
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _log = logging.getLogger("pcfgkit")
@@ -48,38 +51,59 @@ def suffix_of(path: FilePath) -> str:
 
 def read_bytes(path: FilePath) -> bytes:
     """A file's bytes, unpacked if they are gzipped, whatever the file's name."""
-    source = source_name(path)
-    with _reporting("read", source):
-        if os.fspath(path) == "-":
-            data = _within_limit(sys.stdin.buffer, source)
-        else:
+    source, data = source_name(path), io.BytesIO()
+    if os.fspath(path) != "-":
+        with _reporting("read", source):
             check_size(Path(path).stat().st_size, source)
-            with Path(path).open("rb") as stream:
-                data = _within_limit(stream, source)
-    if not data.startswith(_GZIP_MAGIC):
-        return data
-    try:
-        return _within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)), f"{source}, unpacked,")
-    except (OSError, EOFError, zlib.error) as error:
-        raise FormatError(f"{source} is a damaged gzip file ({error}); copy it again") from None
+    for block in read_blocks(path, 2**20):
+        check_size(data.tell() + len(block), source)
+        data.write(block)
+    return data.getvalue()
+
+
+def read_blocks(path: FilePath, size: int) -> Iterator[bytes]:
+    """As `read_bytes`, but with no limit, in blocks of this size and a last, shorter one."""
+    source, is_piped = source_name(path), os.fspath(path) == "-"
+    with (
+        _reporting("read", source),
+        nullcontext(sys.stdin.buffer) if is_piped else Path(path).open("rb") as stream,
+    ):
+        magic = stream.read(len(_GZIP_MAGIC))
+        whole = io.BufferedReader(_Rejoined(magic, stream))
+        reader = gzip.GzipFile(fileobj=whole) if magic == _GZIP_MAGIC else whole
+        try:
+            while block := reader.read(size):
+                yield block
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise FormatError(f"{source} is a damaged gzip file ({error}); copy it again") from None
+
+
+class _Rejoined(io.RawIOBase):
+    """A stream with its first bytes put back, since a pipe cannot seek."""
+
+    def __init__(self, start: bytes, rest: BinaryIO) -> None:
+        self._start, self._rest = io.BytesIO(start), rest
+        self._has_ended = len(start) < len(_GZIP_MAGIC)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        # To read past the end would make a terminal wait for a second Ctrl-D.
+        if (count := self._start.readinto(buffer)) or self._has_ended:
+            return count
+        data = self._rest.read(len(buffer))
+        self._has_ended = len(data) < len(buffer)
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def check_size(size: int, source: str) -> None:
     if size > MOST_BYTES:
         raise LimitError(
             f"{source} is larger than the limit of {MOST_BYTES / 2**30:g} GiB; "
-            "split a corpus or treebank into several files, and keep a large grammar as .npz"
+            "split a treebank into several files, and keep a large grammar as .npz"
         )
-
-
-def _within_limit(stream: BinaryIO | gzip.GzipFile, source: str) -> bytes:
-    data = io.BytesIO()
-    while block := stream.read(2**20):
-        check_size(data.tell() + len(block), source)
-        data.write(block)
-        if len(block) < 2**20:
-            break  # To read on would make a terminal wait for a second Ctrl-D.
-    return data.getvalue()
 
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:
@@ -88,16 +112,21 @@ def read_text(path: FilePath, encoding: str | None = None) -> str:
 
 
 def text_of(data: bytes, source: str, encoding: str | None = None) -> str:
-    text = _detected(data, source) if encoding is None else _decoded(data, encoding, source)
+    with decoding(encoding, source):
+        text = str(detected(data, source)) if encoding is None else data.decode(encoding)
+    check_text(text, source)
+    return text
+
+
+def check_text(text: str, source: str) -> None:
     if "\0" in text:
         raise FormatError(
             f"{source} holds NUL characters, so it is not text or is in another encoding; "
             + _ENCODING_REMEDY
         )
-    return text
 
 
-def _detected(data: bytes, source: str) -> str:
+def detected(data: bytes, source: str) -> "CharsetMatch":
     import charset_normalizer  # Not at the top, where `pcfgkit --help` would wait for it.
 
     # Statistics on stretches of text mislead, since grammars and trees are not prose. Samples of
@@ -122,12 +151,14 @@ def _detected(data: bytes, source: str) -> str:
             source,
             match.encoding,
         )
-    return str(match)
+    return match
 
 
-def _decoded(data: bytes, encoding: str, source: str) -> str:
+@contextmanager
+def decoding(encoding: str | None, source: str) -> Iterator[None]:
+    """Report the errors of turning bytes into text."""
     try:
-        return data.decode(encoding)
+        yield
     except LookupError:
         raise UsageError(
             f"unknown encoding {encoding!r}; use a name such as utf-8, latin-1 or shift_jis"

@@ -2,13 +2,18 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import cast
 
 from pcfgkit.errors import FormatError, LimitError, UsageError
 from pcfgkit.formats import conllu
-from pcfgkit.formats.files import FilePath, read_text, source_name, write_lines
+from pcfgkit.formats.blocks import read_line_blocks
+from pcfgkit.formats.files import FilePath, source_name, write_lines
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.formats.numbers import read_number
+from pcfgkit.formats.scratch import Words, kept
 from pcfgkit.model.corpus import Corpus, words_of
 from pcfgkit.model.unknown import composed, unspaced
 
@@ -55,19 +60,29 @@ def read_corpus(
     "counts+characters") if a count leads each line; or "conllu-words", "conllu-tags" or
     "conllu-xpos". The default is the words, of lines or of CoNLL-U as the content shows.
 
-    A blank line is skipped, or with `empty_sentences` is the sentence of no words.
+    A blank line is skipped, or with `empty_sentences` is the sentence of no words. The words of a
+    large corpus are kept in a temporary file, so it need not fit in memory.
     """
-    return corpus_from_text(read_text(path, encoding), source_name(path), format, empty_sentences)
+    blocks = read_line_blocks(path, encoding)
+    return _from_blocks(blocks, source_name(path), format, empty_sentences)
 
 
 def corpus_from_text(
     text: str, source: str, format: str | None = None, empty_sentences: bool = False
 ) -> Corpus:
-    lines = lines_of(text)
+    return _from_blocks(iter([lines_of(text)]), source, format, empty_sentences)
+
+
+def _from_blocks(
+    blocks: Iterator[list[str]], source: str, format: str | None, empty_sentences: bool
+) -> Corpus:
+    first: list[str] = next(blocks, [])
+    lines = chain(first, chain.from_iterable(blocks))
     if format is None:
-        format = "conllu-words" if conllu.looks_like_conllu(lines) else "words"
+        format = "conllu-words" if conllu.looks_like_conllu(first) else "words"
     if format in conllu.COLUMNS:
-        return _corpus(conllu.read_column(lines, conllu.COLUMNS[format], source), source)
+        column = conllu.read_column(cast(Sequence[str], lines), conllu.COLUMNS[format], source)
+        return _corpus(column, source)
     split = _SPLITTERS.get("words" if format == "counts" else format.removeprefix("counts+"))
     if split is None:
         choices = ", ".join([*_SPLITTERS, "counts", "counts+characters", *conllu.COLUMNS])
@@ -75,7 +90,9 @@ def corpus_from_text(
     numbered: Iterable[tuple[int, str]] = enumerate(lines, 1)
     counts = None
     if format.startswith("counts"):
-        numbered, counts = _without_counts(lines, source)
+        counts = array("d")
+        has_colons = all(_COUNT_AND_COLON.match(match[0]) for _, match in _counted(first))
+        numbered = _without_counts(lines, has_colons, counts, source)
 
     def words_on(number: int, line: str) -> Sequence[str]:
         try:
@@ -88,13 +105,17 @@ def corpus_from_text(
     return _corpus((row for row in rows if row[1] or keeps_empty), source, counts)
 
 
-def _without_counts(lines: list[str], source: str) -> tuple[list[tuple[int, str]], list[float]]:
-    """Lines read `2 words`, or all read `2 : words`. Those that start with # are comments."""
+def _counted(lines: Iterable[str]) -> Iterator[tuple[int, re.Match[str]]]:
+    """Lines that start with # are comments."""
     matches = ((number, _COUNTED.match(line)) for number, line in enumerate(lines, 1))
-    found = [(number, match) for number, match in matches if match and match[1][0] != "#"]
-    colon = " :" if all(_COUNT_AND_COLON.match(match[0]) for _, match in found) else ""
-    counts = []
-    for number, match in found:
+    return ((number, match) for number, match in matches if match and match[1][0] != "#")
+
+
+def _without_counts(
+    lines: Iterable[str], has_colons: bool, counts: "array[float]", source: str
+) -> Iterator[tuple[int, str]]:
+    """Lines read `2 words`, or all read `2 : words`. Each one's count is added to `counts`."""
+    for number, match in _counted(lines):
         try:
             counts.append(read_number(match[1], "count"))
         except FormatError as error:
@@ -102,21 +123,32 @@ def _without_counts(lines: list[str], source: str) -> tuple[list[tuple[int, str]
         if counts[-1] < 0:
             problem = f"the count {excerpt(match[1])} is negative; use 0 or more"
             raise line_error(source, number, problem)
-    return [(number, match[2].removeprefix(colon)) for number, match in found], counts
+        if has_colons and not _COUNT_AND_COLON.match(match[0]):
+            problem = "the first lines have ' : ' after the count, and this one has not; add it"
+            raise line_error(source, number, problem)
+        yield number, match[2].removeprefix(" :" if has_colons else "")
 
 
 def _corpus(
-    rows: Iterable[tuple[int, Sequence[str]]], source: str, counts: list[float] | None = None
+    rows: Iterable[tuple[int, Sequence[str]]], source: str, counts: Sequence[float] | None = None
 ) -> Corpus:
-    sentences = {}
-    for number, words in rows:
-        if len(words) > MAX_WORDS:
-            raise LimitError(
-                f"{source}, line {number}: the sentence has more than {MAX_WORDS:,} words; "
-                "put each sentence on its own line"
-            )
-        sentences[number] = tuple(map(sys.intern, words))  # Each distinct word is stored once.
-    return Corpus(tuple(sentences.values()), tuple(sentences), counts and tuple(counts))
+    """`counts` may be filled as the rows are read."""
+    lines = array("q")
+
+    def checked() -> Iterator[Words]:
+        for number, words in rows:
+            if len(words) > MAX_WORDS:
+                raise LimitError(
+                    f"{source}, line {number}: the sentence has more than {MAX_WORDS:,} words; "
+                    "put each sentence on its own line"
+                )
+            lines.append(number)
+            yield tuple(map(sys.intern, words))  # Each distinct word is stored once.
+
+    sentences = kept(checked())
+    if isinstance(sentences, tuple):
+        return Corpus(sentences, tuple(lines), None if counts is None else tuple(counts))
+    return Corpus(cast(tuple[Words, ...], sentences), lines, counts)
 
 
 def write_sentences(path: FilePath, sentences: Iterable[Sequence[str]]) -> None:

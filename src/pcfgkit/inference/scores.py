@@ -1,8 +1,9 @@
 """Sentence probabilities, expected counts and perplexity."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from pcfgkit.compile.compiled import Compiled, LayoutName
 from pcfgkit.errors import UsageError
 from pcfgkit.inference.encoding import Encoded, encode
 from pcfgkit.inference.exact import Shard, evaluate
+from pcfgkit.inference.subtotals import ExpectedCounts as ExpectedCounts
+from pcfgkit.inference.subtotals import stretches_of, subtotal, total
 from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
 from pcfgkit.model.arrays import Bools, Floats
 from pcfgkit.model.corpus import Corpus, Sentence
@@ -18,13 +21,6 @@ from pcfgkit.model.grammar import Grammar
 
 Progress = Callable[[float], None]
 """Called in the caller's thread with the fraction of the work that is done."""
-
-
-class ExpectedCounts(NamedTuple):
-    counts: Floats
-    """How often each of `grammar.rules` is expected to be used, over the sentences that parse."""
-    log_probs: Floats
-    """As `log_prob` gives them."""
 
 
 class Perplexity(NamedTuple):
@@ -77,26 +73,19 @@ def sweep(
     def work(chunk: Chunk, stop: Bools) -> Shard:
         return evaluate(compiled, layout, batch.part(chunk.start, chunk.end), outside, stop)
 
-    # Both have a spare last place: for sentences with unknown words, and entries with no rule.
-    log_probs = np.full(len(batch.repeats) + 1, -np.inf)
-    counts = np.zeros(len(grammar.table) * outside + 1)
-    gradient: Floats | None = None
-    done, total = 0.0, sum(chunk.seconds for chunk in chunks)
-    with closing(run_in_order(work, chunks, thread_count(threads))) as shards:
+    def reported(shards: Iterable[Shard]) -> Iterator[Shard]:
+        done, seconds = 0.0, sum(chunk.seconds for chunk in chunks)
         for chunk, shard in zip(chunks, shards, strict=True):
-            log_probs[chunk.start : chunk.end] = shard.log_probs
-            for rules, values in shard.additions:
-                np.add.at(counts, rules, values)
-            if gradient is None:
-                gradient = shard.gradient
-            elif shard.gradient is not None:
-                gradient += shard.gradient
             done += chunk.seconds
             if progress:
-                progress(min(done / total, 1.0))
-    if gradient is not None:
-        counts[:-1] += layout.rule_counts(gradient)
-    return ExpectedCounts(counts[:-1], log_probs[encoded.place])
+                progress(min(done / seconds, 1.0))
+            yield shard
+
+    rules, stretches = len(grammar.table) * outside, stretches_of(chunks, len(grammar.table))
+    with closing(run_in_order(work, chunks, thread_count(threads))) as running:
+        shards = reported(running)
+        parts = (subtotal(layout, islice(shards, len(jobs)), rules) for jobs in stretches)
+        return total(parts, rules, encoded.place)
 
 
 def log_likelihood(weights: Floats, log_probs: Floats) -> float:

@@ -1,15 +1,18 @@
 """What training needs of its sentences. Threads, brackets, streams and clusters plug in here."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from typing import Literal, Protocol, runtime_checkable
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from pcfgkit.compile.compiled import LayoutName
+from pcfgkit.compile.compiled import Compiled, LayoutName
+from pcfgkit.compile.layout import Costs
 from pcfgkit.inference.decoding.viterbi import best_counts
-from pcfgkit.inference.encoding import Encoded, encode, word_numbers
-from pcfgkit.inference.scores import ExpectedCounts, Progress, sweep
+from pcfgkit.inference.encoding import Batch, Encoded, encode, word_numbers
+from pcfgkit.inference.scores import Progress, sweep
+from pcfgkit.inference.subtotals import ExpectedCounts, stretches_of, total
+from pcfgkit.inference.workers import chunks_of
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
@@ -37,8 +40,39 @@ class TrainingSet(Protocol):
         """A likely cause, with its remedy."""
 
 
+class Runner(Protocol):
+    """Where a pass runs. Every runner gives the same bits."""
+
+    def __call__(
+        self,
+        grammar: Grammar,
+        encoded: Encoded,
+        kind: Pass,
+        progress: Progress | None,
+        name: Hashable = None,
+    ) -> ExpectedCounts:
+        """Sentences that will come again have a `name`, under which they may be kept."""
+
+
+class Threads(NamedTuple):
+    """The `Runner` on this machine."""
+
+    threads: int | None
+    layout: LayoutName | None
+
+    def __call__(
+        self,
+        grammar: Grammar,
+        encoded: Encoded,
+        kind: Pass,
+        progress: Progress | None,
+        name: Hashable = None,
+    ) -> ExpectedCounts:
+        return run_pass(grammar, encoded, kind, self.threads, self.layout, progress)
+
+
 class LocalSentences:
-    """A `TrainingSet` held in memory and parsed on this machine's threads."""
+    """A `TrainingSet` held in memory, and parsed on threads unless there is another `runner`."""
 
     def __init__(
         self,
@@ -47,30 +81,40 @@ class LocalSentences:
         threads: int | None = None,
         layout: LayoutName | None = None,
         progress: Progress | None = None,
+        runner: Runner | None = None,
     ) -> None:
         self.corpus = corpus = Corpus.of(sentences)
         self.lines, self.weights = corpus.lines, corpus.weights
         self.lengths = np.fromiter(map(len, corpus), np.int64)
         self._encoded = encode(grammar.table, corpus)
-        self._options = threads, layout, progress
+        self._runner, self._progress = runner or Threads(threads, layout), progress
+        self._name = object()
 
     def run(self, grammar: Grammar, kind: Pass, subset: Ints | None = None) -> ExpectedCounts:
-        encoded = self._encoded if subset is None else select(self._encoded, subset, self.weights)
-        return run_pass(grammar, encoded, kind, *self._options)
+        if subset is None:
+            return self._runner(grammar, self._encoded, kind, self._progress, self._name)
+        chosen = select(self._encoded, subset, self.weights)
+        return self._runner(grammar, chosen, kind, self._progress)
 
     def digest(self) -> str:
         arrays = *self._encoded.batch, self._encoded.place, self.weights, self.lengths
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
     def why_none_parses(self, grammar: Grammar) -> str:
-        for index in np.flatnonzero(self._encoded.place < 0)[:1].tolist():
-            for word in self.corpus.sentences[index]:
-                if word_numbers(grammar.table, [word])[0] < 0:
-                    return (
-                        f"for one thing, the grammar lacks the word {word!r} of line "
-                        f"{self.lines[index]}; add rules for the missing words"
-                    )
+        unknown = np.flatnonzero(self._encoded.place < 0)
+        return likely_cause(grammar, self.corpus, int(unknown[0]) if len(unknown) else None)
+
+
+def likely_cause(grammar: Grammar, corpus: Corpus, unknown: int | None) -> str:
+    """Why no sentence parses, given the place of one that has an unknown word, if any has."""
+    if unknown is None:
         return f"check the rules, and that {grammar.start!r} is the start symbol"
+    words = corpus.sentences[unknown]
+    word = words[int(word_numbers(grammar.table, words).argmin())]
+    return (
+        f"for one thing, the grammar lacks the word {word!r} of line "
+        f"{corpus.lines[unknown]}; add rules for the missing words"
+    )
 
 
 def select(encoded: Encoded, subset: Ints, weights: Floats) -> Encoded:
@@ -91,6 +135,34 @@ def run_pass(
     layout: LayoutName | None,
     progress: Progress | None,
 ) -> ExpectedCounts:
-    if kind == "viterbi":
+    if kind != "viterbi":
+        return sweep(grammar, encoded, kind == "counts", threads, layout, progress)
+    batch, rules = encoded.batch, len(grammar.table)
+    if not np.any(batch.repeats % 1):  # Whole numbers add up alike in any order.
         return best_counts(grammar, encoded, threads, progress)
-    return sweep(grammar, encoded, kind == "counts", threads, layout, progress)
+    chunks = chunks_of(layout_for(grammar, kind, layout), batch.lengths, False)
+
+    def parts() -> Iterator[ExpectedCounts]:
+        for jobs in stretches_of(chunks, rules):
+            yield best_counts_between(grammar, batch, jobs[0].start, jobs[-1].end, threads)
+            if progress:
+                progress(jobs[-1].end / len(batch.repeats))
+
+    return total(parts(), rules, encoded.place)
+
+
+def best_counts_between(
+    grammar: Grammar, batch: Batch, start: int, end: int, threads: int | None
+) -> ExpectedCounts:
+    part = Encoded(batch.part(start, end), np.arange(end - start))
+    return best_counts(grammar, part, threads, None)
+
+
+def layout_for(grammar: Grammar, kind: Pass, name: LayoutName | None) -> Costs:
+    compiled = Compiled.of(grammar)
+    return compiled.viterbi if kind == "viterbi" else compiled.layout(name)
+
+
+def counted_rules(grammar: Grammar, kind: Pass) -> int:
+    """How many counts a pass gives."""
+    return 0 if kind == "inside" else len(grammar.table)

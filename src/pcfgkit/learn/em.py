@@ -3,20 +3,25 @@
 import dataclasses
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pcfgkit.compile.compiled import LayoutName
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import FilePath
+from pcfgkit.formats.scratch import lengths_of, piece_spans
 from pcfgkit.inference.scores import Progress
 from pcfgkit.learn.checkpoint import Checkpoint
-from pcfgkit.learn.data import LocalSentences, TrainingSet
+from pcfgkit.learn.data import LocalSentences, Runner, Threads, TrainingSet
 from pcfgkit.learn.fit import Fit
 from pcfgkit.learn.settings import Settings
 from pcfgkit.learn.state import State
+from pcfgkit.learn.streamed import StreamedSentences, corpus_of
 from pcfgkit.learn.trainer import Trainer
 from pcfgkit.model.corpus import Sentence
 from pcfgkit.model.grammar import Grammar
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Sentences = Iterable[Sentence] | TrainingSet
 
@@ -37,6 +42,7 @@ def train_steps(
     heldout: Sentences | None = None,
     checkpoint: FilePath | None = None,
     threads: int | None = None,
+    client: "Client | None" = None,
     layout: LayoutName | None = None,
     progress: Progress | None = None,
     **settings: Any,
@@ -46,16 +52,27 @@ def train_steps(
     Args:
         heldout: Sentences that choose the best iteration and restart, and stop a run early.
         checkpoint: A folder to save each iteration in, and to resume from.
+        client: A Dask cluster to parse on, in place of this machine's threads.
         settings: The fields of `Settings`, which choose the method.
     """
     names = [field.name for field in dataclasses.fields(Settings)]
     if unknown := settings.keys() - names:
         raise UsageError(f"training has no option {unknown.pop()!r}; its settings are {names}")
 
+    runner = _runner(grammar, threads, client, layout)
+
     def prepared(given: Sentences) -> TrainingSet:
         if isinstance(given, TrainingSet):
+            if client is not None:
+                raise UsageError(
+                    f"a {type(given).__name__} runs its own passes, which cannot be sent to a "
+                    "cluster; drop the client (--scheduler), or pass plain sentences"
+                )
             return given
-        return LocalSentences(grammar, given, threads, layout, progress)
+        corpus = corpus_of(given)
+        if len(piece_spans(lengths_of(corpus.sentences))) > 1:
+            return StreamedSentences(grammar, corpus, runner, progress)
+        return LocalSentences(grammar, corpus, progress=progress, runner=runner)
 
     chosen = Settings(**settings)
     trainer = Trainer(
@@ -63,6 +80,21 @@ def train_steps(
     )
     store = None if checkpoint is None else Checkpoint(checkpoint, trainer)
     return _steps(trainer, (store and store.load()) or trainer.start(), store)
+
+
+def _runner(
+    grammar: Grammar, threads: int | None, client: "Client | None", layout: LayoutName | None
+) -> Runner:
+    if client is None:
+        return Threads(threads, layout)
+    if threads is not None:
+        raise UsageError(
+            "a cluster's workers have their own threads (dask worker --nthreads); "
+            "drop threads (--threads)"
+        )
+    from pcfgkit.learn.cluster import Cluster
+
+    return Cluster(client, grammar, layout)
 
 
 def _steps(trainer: Trainer, state: State | None, store: Checkpoint | None) -> Iterator[Fit]:

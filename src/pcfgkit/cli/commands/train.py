@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import asdict, fields
 from functools import partial
+from itertools import chain
 from os.path import realpath
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, train_report
@@ -15,12 +16,14 @@ from pcfgkit.cli import train_options as method_options
 from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.cli.corpora import CorpusFormat
 from pcfgkit.cli.inputs import check_paths, load_grammar
+from pcfgkit.cli.scheduler import Scheduler, connected
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import check_writable, is_standard_output, output_name
 from pcfgkit.learn.settings import Settings
 
 
 def train(
+    context: Context,
     output: options.Output,
     corpus_file: options.CorpusFile = "-",
     grammar_file: Annotated[
@@ -59,6 +62,7 @@ def train(
     json: options.Json = False,
     end_token: options.EndToken = False,
     threads: options.Threads = None,
+    scheduler: Scheduler = None,
     corpus_format: CorpusFormat = None,
     empty_sentences: options.EmptySentences = False,
     normalize: options.Normalize = False,
@@ -82,6 +86,7 @@ def train(
     check_paths(output, corpus_file, *filter(None, [heldout]))
     if plot is not None:
         _check_plot(plot, output, corpus_file, grammar_file, heldout)
+    client = context.with_resource(connected(scheduler))
     read = partial(
         pk.read_corpus, format=corpus_format, encoding=encoding, empty_sentences=empty_sentences
     )
@@ -89,9 +94,8 @@ def train(
     if grammar_file is not None:
         grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
     elif nonterminals is not None:
-        grammar = pk.random_grammar(
-            [*corpus, *(heldout_corpus or ())], nonterminals, preterminals, seed=seed
-        )
+        words = dict.fromkeys(chain.from_iterable(chain(corpus, heldout_corpus or ())))
+        grammar = pk.random_grammar([tuple(words)], nonterminals, preterminals, seed=seed)
     grammar.check_save(output, output_format)
 
     steps = pk.train_steps(
@@ -100,6 +104,7 @@ def train(
         heldout=heldout_corpus,
         checkpoint=checkpoint,
         threads=threads,
+        client=client,
         progress=progress_bar,
         **asdict(settings),
     )
