@@ -1,0 +1,40 @@
+"""Stockholm alignments, with a structure per sequence (`#=GR name SS`) or one for all."""
+
+from collections import defaultdict
+
+from pcfgkit.formats.lines import excerpt, line_error, lines_of
+from pcfgkit.formats.rna_records import checked_residues, record
+from pcfgkit.model.rna import Rna
+
+
+def stockholm_records(text: str, source: str) -> list[Rna]:
+    records: list[Rna] = []
+    residues: dict[str, list[str]] = defaultdict(list)
+    structures: dict[str | None, list[str]] = defaultdict(list)  # None holds the consensus.
+    starts: dict[str, int] = {}
+    for number, line in enumerate([*lines_of(text), "//"], 1):
+        match line.split():
+            case ["//"] | ["#", "STOCKHOLM", _]:
+                for name in structures.keys() - residues.keys() - {None}:
+                    problem = f"{name!r} has a structure but no sequence; correct the name"
+                    raise line_error(source, number, problem)
+                for name, parts in residues.items():
+                    structure = "".join(structures.get(name) or structures[None]) or None
+                    records.append(record(name, "".join(parts), structure, source, starts[name]))
+                for each in residues, structures, starts:
+                    each.clear()
+            case ["#=GR", name, "SS", *marks]:
+                structures[name] += marks
+            case ["#=GC", "SS_cons", *marks]:
+                structures[None] += marks
+            case []:
+                pass
+            case [first, *_] if first[0] == "#":
+                pass
+            case [name, letters]:
+                starts.setdefault(name, number)
+                residues[name].append(checked_residues(letters, source, number))
+            case _:
+                problem = f"{excerpt(line)} is not Stockholm; write a name, a space and its bases"
+                raise line_error(source, number, problem)
+    return records

@@ -1,0 +1,88 @@
+"""The inside and outside passes over a job's items."""
+
+from pcfgkit.kernels import float_mode
+from pcfgkit.kernels.batch import Job, Report
+from pcfgkit.kernels.closure import Closure
+from pcfgkit.kernels.jit import step
+from pcfgkit.kernels.listed.arrays import Items, Tensor
+from pcfgkit.kernels.listed.rows import fill_rows, fill_rows_adjoint
+from pcfgkit.kernels.listed.tensor import fill_cells, fill_cells_adjoint
+from pcfgkit.kernels.packs import Values, live_bits, one_of, put, value_at, zero_of
+from pcfgkit.kernels.sparse.arrays import SparseGrammar, Work
+
+
+def listed_passes(
+    grammar: SparseGrammar,
+    closures: Closure,
+    tensor: Tensor,
+    items: Items,
+    job: Job,
+    work: Work,
+    report: Report,
+    gradient: Values,
+) -> None:
+    """As `sparse_passes`, with items for tokens. Sets the scales of all brackets but the roots.
+
+    `closures` holds every closure end to end, each as long as the grammar's, which is overwritten.
+    """
+    lexicon = grammar.lexicon
+    for sentence in range(len(report.totals)):
+        first, root = job.offsets[sentence], job.offsets[sentence + 1] - 1
+        saved = float_mode.enter(job.round_up)
+        for item in range(first, root + 1):
+            if items.size[item] < 0 or job.stop[0]:
+                continue
+            _fill(grammar, closures, tensor, items, job, work, item)
+            total = zero_of(gradient)
+            for entry in range(lexicon.start[item], lexicon.start[item + 1]):
+                total += value_at(lexicon.weight, entry)
+            if item == root:
+                put(report.totals, sentence, total)
+            elif live_bits(total):
+                put(job.scales, item, one_of(gradient) / total)
+        report.underflowed[sentence] = float_mode.leave(saved)
+        if not (job.outside and live_bits(value_at(report.totals, sentence))):
+            continue
+        saved = float_mode.enter(job.round_up)
+        put(report.leaf_counts, lexicon.start[root], value_at(job.repeats, sentence))
+        for item in range(root, first - 1, -1):
+            if items.size[item] < 0 or job.stop[0]:
+                continue
+            used = _fill(grammar, closures, tensor, items, job, work, item)
+            # From here on, a bracket's leaf counts hold the outside weights of its entries.
+            for entry in range(lexicon.start[item], lexicon.start[item + 1]):
+                weight, count = value_at(lexicon.weight, entry), value_at(report.leaf_counts, entry)
+                put(report.leaf_counts, entry, count / weight if live_bits(weight) else weight)
+            if _suits_tensor(tensor, items, item):
+                fill_cells_adjoint(grammar, tensor, items, job, item, report.leaf_counts)
+            else:
+                fill_rows_adjoint(grammar, items, job, work, item, used, report, gradient)
+        float_mode.leave(saved)
+
+
+@step
+def _suits_tensor(tensor: Tensor, items: Items, item: int) -> bool:
+    return bool(items.size[item] <= tensor.most_children and not items.is_labelled[item])
+
+
+@step
+def _fill(
+    grammar: SparseGrammar,
+    closures: Closure,
+    tensor: Tensor,
+    items: Items,
+    job: Job,
+    work: Work,
+    item: int,
+) -> int:
+    closure = grammar.closure
+    if len(closures.target) > len(closure.target):
+        first = items.closure[item] * len(closure.target)
+        for at in range(len(closure.target)):
+            closure.target[at] = closures.target[first + at]
+            closure.source[at] = closures.source[first + at]
+            put(closure.factor, at, value_at(closures.factor, first + at))
+    if _suits_tensor(tensor, items, item):
+        fill_cells(grammar, tensor, items, job, item)
+        return 0
+    return fill_rows(grammar, items, job, work, item)

@@ -1,0 +1,84 @@
+"""One bracket of any grammar, by the sparse kernel's rows."""
+
+from pcfgkit.kernels.batch import Job, Report
+from pcfgkit.kernels.jit import step
+from pcfgkit.kernels.listed.arrays import Items
+from pcfgkit.kernels.packs import Values, add_value, padded, put, value_at, zero_of
+from pcfgkit.kernels.sparse.arrays import SparseGrammar, Weights, Work
+from pcfgkit.kernels.sparse.passes import _clear_outside, _outside, inside_pass
+from pcfgkit.kernels.sparse.rules import phrasal_pairs, tag_pairs
+
+
+@step
+def fill_rows(grammar: SparseGrammar, items: Items, job: Job, work: Work, item: int) -> int:
+    """Set the weights of the item's entries. Returns how much of F it used."""
+    lexicon, size = grammar.lexicon, items.size[item]
+    used = inside_pass(grammar, job, work, items.first[item], size)
+    entry = lexicon.start[item]
+    if items.is_labelled[item]:
+        rows, at = _ending(grammar, work.inside, lexicon.symbol[entry], 0, size)
+        put(lexicon.weight, entry, value_at(rows, at))
+        return used
+    # The chart's own top cell has been closed under unary rules, so its splits are summed again.
+    for symbol in range(grammar.phrasal):
+        put(lexicon.weight, entry + symbol, zero_of(lexicon.weight))
+    for turn in range(1, size + 1):
+        middle, places = _last_children(grammar, work, turn, size)
+        for place in places:
+            pair = work.live_pairs[place]
+            rows, at = _ending(grammar, work.inside, pair["last"], middle, size)
+            weight = value_at(work.inside.pairs, pair["row"]) * value_at(rows, at)
+            add_value(lexicon.weight, entry + pair["parent"], weight)
+    return used
+
+
+@step
+def fill_rows_adjoint(
+    grammar: SparseGrammar,
+    items: Items,
+    job: Job,
+    work: Work,
+    item: int,
+    used: int,
+    report: Report,
+    gradient: Values,
+) -> None:
+    """Turn the outside weights of the item's entries into its children's counts."""
+    entry, size = grammar.lexicon.start[item], items.size[item]
+    _clear_outside(grammar, work, size, used)
+    if items.is_labelled[item]:
+        label = grammar.lexicon.symbol[entry]
+        d_rows, at = _ending(grammar, work.outside, label, 0, size)
+        put(d_rows, at, value_at(report.leaf_counts, entry))
+        if items.closure[item]:  # The steps up from the label were not taken, so get no count.
+            put(work.inside.chart, at, zero_of(gradient))
+    else:
+        for turn in range(1, size + 1):
+            middle, places = _last_children(grammar, work, turn, size)
+            for place in places:
+                pair = work.live_pairs[place]
+                outer = value_at(report.leaf_counts, entry + pair["parent"])
+                rows, at = _ending(grammar, work.inside, pair["last"], middle, size)
+                d_rows, _ = _ending(grammar, work.outside, pair["last"], middle, size)
+                add_value(work.outside.pairs, pair["row"], outer * value_at(rows, at))
+                add_value(d_rows, at, outer * value_at(work.inside.pairs, pair["row"]))
+    _outside(grammar, job, work, items.first[item], size, report, gradient)
+
+
+@step
+def _ending(
+    grammar: SparseGrammar, rows: Weights, symbol: int, start: int, end: int
+) -> tuple[Values, int]:
+    """Where a symbol's weight is, for a span that ends with the last child."""
+    pitch = padded(end + 1)
+    if symbol < grammar.phrasal:
+        return rows.chart, (end * grammar.phrasal + symbol) * pitch + start
+    return rows.tags, (symbol - grammar.phrasal) * pitch + start
+
+
+@step
+def _last_children(grammar: SparseGrammar, work: Work, turn: int, size: int) -> tuple[int, range]:
+    """A split and its live pairs: those that end in a phrase in turn, then those in a tag."""
+    if turn < size:
+        return turn, phrasal_pairs(grammar, work, turn)
+    return size - 1, tag_pairs(grammar, work, size - 1)

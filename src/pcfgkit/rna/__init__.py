@@ -1,0 +1,1 @@
+"""RNA: sequences and structures as training data, and folding."""

@@ -1,0 +1,25 @@
+"""A treebank as bracketed sentences."""
+
+from collections.abc import Iterable
+
+from pcfgkit.inference.bracketed import BracketedCorpus, bracketed
+from pcfgkit.model.brackets import brackets_of
+from pcfgkit.model.tree import Tree
+from pcfgkit.treebank.clean import checked_trees, clean_tree
+
+
+def treebank_brackets(
+    trees: Iterable[Tree], *, labelled: bool = False, tags: bool = False
+) -> BracketedCorpus:
+    """The cleaned trees' words and brackets. With `tags`, each tag stands in for its word."""
+    cleaned = (clean_tree(tree) or Tree("") for tree in checked_trees(trees))
+    return bracketed(
+        brackets_of(Tree("", [tree.fold(_over_tags) if tags else tree]), labelled)
+        for tree in cleaned
+    )
+
+
+def _over_tags(label: str, children: list[Tree | str]) -> Tree:
+    if len(children) == 1 and isinstance(children[0], str):
+        return Tree("", [label])
+    return Tree(label, children)
