@@ -117,7 +117,7 @@ def test_early_stopping_returns_the_best_iteration_on_held_out_text():
     heldout = ["b b b b b"]
     steps = list(pk.train_steps(GRAMMAR, SENTENCES, tol=0))
     scores = [pk.log_prob(fit.grammar, heldout).sum() for fit in steps]
-    best = 1 + int(np.argmax(scores[1:]))
+    best = next(at for at in range(1, 99) if scores[at] >= max(scores[at : at + 5]))
     *_, last = pk.train_steps(GRAMMAR, SENTENCES, tol=0, heldout=heldout, patience=4)
     assert (last.stopped_early, last.iterations, last.best.iterations) == (True, best + 4, best)
     assert last.best.grammar.rules == steps[best].grammar.rules

@@ -115,9 +115,11 @@ class Forest:
         is_tag = symbol >= self._grammar.phrasal
         first, stop = (0, 0) if is_tag else choices.pair_start[symbol : symbol + 2]
         pairs, middles = choices.pairs[first:stop, None], np.arange(start, end)
-        rows = self._work.pair_row[middles * len(choices.pairs) + pairs]
+        slots = middles * len(choices.pairs) + pairs
+        rows = self._work.pair_row[slots]
+        is_stored = (rows != arrays.NO_ROW) & (start >= self._work.pair_skip[slots])
         logs = np.full(rows.shape, -np.inf)
-        logs[rows >= 0] = _logs(self._work.inside.pairs[rows[rows >= 0] + start])
+        logs[is_stored] = _logs(self._work.inside.pairs[rows[is_stored] + start])
         logs += self._inside(self._plan.splits.pair_last[pairs], middles, end)
         word = self._tokens[start]
         entries = np.arange(*lexicon.start[word : word + 2])

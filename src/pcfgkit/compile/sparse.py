@@ -45,7 +45,10 @@ class SparsePlan:
             rule_weight=np.empty(0),
         )
         self.pairs = arrays.Pairs(
-            indices(splits.pair_parent), indices(splits.pair_last), splits.pair_lookahead
+            indices(splits.pair_parent),
+            indices(splits.pair_last),
+            splits.pair_lookahead,
+            splits.word_bit,
         )
         # The children that derive nothing: after each split's Y, and before it in a unary step.
         after = table.offsets[splits.rule + 1] - splits.last_entry - 1

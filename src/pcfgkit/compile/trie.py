@@ -23,6 +23,7 @@ class Splits(NamedTuple):
     pair_parent: Ints
     pair_last: Ints
     pair_lookahead: Ints
+    word_bit: Ints
     node_symbol: Ints
     node_lookahead: Ints
     child_start: Ints
@@ -37,11 +38,9 @@ def split_rules(symbols: Symbols, child_is_nullable: Bools) -> Splits:
     can_begin = solid_before[entries] == solid_before[table.offsets[rule]]
     can_end = solid_before[entries + 1] == solid_before[table.offsets[rule + 1]]
 
-    emitters = np.unique(symbols.entry_symbol)
-    lookahead = np.zeros(symbols.count, np.int64)
-    lookahead[emitters] = 1 << (emitters & 63)
+    word_bit = _word_bits(symbols)
     corners = symbols.children[entries[can_begin]]
-    lookahead = spread(corners, symbols.parents(rule[can_begin]), lookahead)
+    lookahead = spread(corners, symbols.parents(rule[can_begin]), word_bit)
 
     entries, rule, can_begin = entries[can_end], rule[can_end], can_begin[can_end]
     node, node_parent, node_symbol = _build_trie(symbols, entries, table.offsets[rule])
@@ -62,11 +61,29 @@ def split_rules(symbols: Symbols, child_is_nullable: Bools) -> Splits:
         pair_parent=pair_parent,
         pair_last=pair_last,
         pair_lookahead=lookahead[pair_last],
+        word_bit=word_bit,
         node_symbol=node_symbol,
         node_lookahead=spread(np.arange(1, size), node_parent[1:], own_lookahead),
         child_start=1 + offsets_of(np.bincount(node_parent[1:], minlength=size)),
         split_start=offsets_of(np.bincount(node, minlength=size)),
     )
+
+
+def _word_bits(symbols: Symbols) -> Ints:
+    """One of 64 bits for each symbol that emits words, and 0 for the rest.
+
+    Any choice is correct. Fewer items pass the filter if a word's symbols have few bits between
+    them, so a symbol that can rewrite as another emitter, as smoothed tags do, shares its bit.
+    """
+    table, rules = symbols.table, symbols.phrasal_rules
+    emits = np.bincount(symbols.entry_symbol, minlength=symbols.count) > 0
+    unary = rules[table.lengths[rules] == 1]
+    parents, children = symbols.parents(unary), symbols.children[table.offsets[unary]]
+    family = np.arange(symbols.count)
+    family[parents[emits[children]]] = children[emits[children]]
+    bits = np.zeros(symbols.count, np.int64)
+    bits[emits] = 1 << (np.unique(family[emits], return_inverse=True)[1] & 63)
+    return bits
 
 
 def _build_trie(symbols: Symbols, ends: Ints, starts: Ints) -> tuple[Ints, Ints, Ints]:

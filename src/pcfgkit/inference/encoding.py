@@ -9,7 +9,7 @@ import numpy as np
 from pcfgkit.model.arrays import Floats, Ints, offsets_of, ranges, row_of_each, sum_by
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.table import RuleTable
-from pcfgkit.model.unknown import ANY_WORD, classes_of, composed, treebank_spelling
+from pcfgkit.model.unknown import ANY_WORD, classes_of, composed, treebank_spelling, unspaced
 
 
 class Batch(NamedTuple):
@@ -57,9 +57,13 @@ def word_numbers(table: RuleTable, words: Iterable[str]) -> Ints:
     return numbers
 
 
+def _plain_spelling(word: str) -> str:
+    return unspaced(composed(word))
+
+
 def _stand_ins(table: RuleTable, words: set[str]) -> dict[str, int]:
     has_classes = ANY_WORD in table.word_index
-    spelling = treebank_spelling if has_classes else composed
+    spelling = treebank_spelling if has_classes else _plain_spelling
     if spelling not in table.plans:
         table.plans[spelling] = {
             spelling(word): number for word, number in reversed(table.word_index.items())

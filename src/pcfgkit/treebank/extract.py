@@ -1,7 +1,7 @@
 """A treebank's grammar: by relative frequency, Markovised and smoothed to parse new text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from pcfgkit.errors import UsageError
 from pcfgkit.model.grammar import Grammar
@@ -12,12 +12,13 @@ from pcfgkit.treebank.lexicon import with_unknown_words
 from pcfgkit.treebank.nodes import Node, count_nodes
 
 _VERTICAL = 3
-_HORIZONTAL = 1
+_HORIZONTAL = 2
 # A tag in context keeps its own count of a word only from this many uses.
 _FEWEST_USES_IN_CONTEXT = 3
 # What a symbol leaves to its pool, for each distinct rule that it has.
 _BACK_OFF = 0.1
 _LEAST_SHARE_OF_CONTEXT = 1e-4
+_LEAST_SHARE_OF_SIBLINGS = 1e-4
 _ANYWHERE = ("<any>",)
 
 _Context = tuple[str, tuple[str, ...]]
@@ -54,6 +55,8 @@ def extract(
         tags.update({node: count for node, count in nodes.items() if node.word is not None})
     phrases = nodes - tags
     counts = _RuleCounts(set() if plain else _rare_contexts(nodes, vertical))
+    if not plain and horizontal:
+        counts.forget_rare_siblings(phrases, horizontal, _LEAST_SHARE_OF_SIBLINGS * nodes.total())
     for node, count in phrases.items():
         below = (node.label, *node.ancestors)[: vertical - 1]
         counts.add_node(counts.symbol(node.label, node.ancestors), node, count, below, horizontal)
@@ -74,9 +77,21 @@ def _rare_contexts(nodes: Counter[Node], vertical: int) -> set[_Context]:
     return {context for context, count in uses.items() if count < fewest}
 
 
+def _parts(symbol: str, node: Node, horizontal: int) -> Iterator[list[str]]:
+    """After each child but the last two, the symbols for the rest, from most siblings to none."""
+    # Words are not remembered by name, as a symbol cannot hold every character.
+    labels = ["<word>" if isinstance(child, str) else child[0] for child in node.children]
+    for made in range(1, len(labels) - 1):
+        yield [
+            part_of(symbol, labels[first:made])
+            for first in range(max(made - horizontal, 0), made + 1)
+        ]
+
+
 class _RuleCounts:
     def __init__(self, rare_contexts: set[_Context]) -> None:
         self._rare_contexts = rare_contexts
+        self._rare_parts: set[str] = set()
         self._counts: defaultdict[str, defaultdict[tuple[Symbol, ...], float]] = defaultdict(
             lambda: defaultdict(float)
         )
@@ -84,6 +99,13 @@ class _RuleCounts:
     def symbol(self, label: str, ancestors: tuple[str, ...]) -> str:
         is_rare = (label, ancestors) in self._rare_contexts
         return in_context(label, ancestors[:-1] if is_rare else ancestors)
+
+    def forget_rare_siblings(self, phrases: Counter[Node], horizontal: int, fewest: float) -> None:
+        uses: Counter[str] = Counter()
+        for node, count in phrases.items():
+            for parts in _parts(self.symbol(node.label, node.ancestors), node, horizontal):
+                uses.update(dict.fromkeys(parts[:-1], count))
+        self._rare_parts = {part for part, count in uses.items() if count < fewest}
 
     def add_node(
         self, symbol: str, node: Node, count: float, below: tuple[str, ...], horizontal: int | None
@@ -94,10 +116,8 @@ class _RuleCounts:
         ]
         parent, made = symbol, 0
         if horizontal is not None:
-            # Words are not remembered by name, as a symbol cannot hold every character.
-            labels = ["" if isinstance(child, str) else child[0] for child in node.children]
-            for made in range(1, len(children) - 1):
-                rest = part_of(symbol, labels[max(made - horizontal, 0) : made])
+            for made, parts in enumerate(_parts(symbol, node, horizontal), 1):
+                rest = next(part for part in parts if part not in self._rare_parts)
                 self._counts[parent][children[made - 1], Symbol(rest)] += count
                 parent = rest
         self._counts[parent][tuple(children[made:])] += count

@@ -17,14 +17,18 @@ from pcfgkit.model.arrays import Ints
 GUARD = 8
 """Room after each trie row, which a read or write shifted by one position runs into."""
 
-# A row of F: its offset, how many leading zeros can be skipped, and its A and Y.
-_LIVE_PAIR = np.dtype([("row", "i8"), ("skip", "i8"), ("parent", "u4"), ("last", "u4")], align=True)
+NO_ROW = -(1 << 62)
+
+# A row of F: where its stored part starts, the zeros before that, and its A and Y.
+_LIVE_PAIR = np.dtype(
+    [("row", "i8"), ("skip", "u4"), ("parent", "u4"), ("last", "u4"), ("pair", "u4")], align=True
+)
 
 
 class Trie(NamedTuple):
     """The strings γ. Node 0 is the empty string, and a child puts one symbol before its parent.
 
-    A `lookahead` has bit s % 64 set if symbol s, emitting the next word, could begin a Y.
+    A `lookahead` has the bit of each symbol that, emitting the next word, could begin a Y.
     """
 
     child_start: Indices
@@ -39,6 +43,7 @@ class Pairs(NamedTuple):
     parent: Indices
     last: Indices
     lookahead: Ints
+    word_bit: Ints  # Per symbol, its bit in a lookahead if it emits words.
 
 
 class SparseGrammar(NamedTuple):
@@ -57,7 +62,7 @@ class Weights(NamedTuple):
 
     chart: Values  # β_X(i, j) is at (j · phrasal + X) · pitch + i.
     tags: Values  # β_X(i, i + 1) is at (X − phrasal) · pitch + i.
-    pairs: Values  # The live rows of F, packed column by column.
+    pairs: Values  # The live rows of F, packed column by column; their adjoints for one column.
     nodes: Values  # The live trie rows of the current column.
 
 
@@ -65,17 +70,19 @@ class Work(NamedTuple):
     inside: Weights
     outside: Weights
     pending: Values  # The current column's rows before unary closure.
-    cell: Values  # One span's weight per phrasal symbol.
+    cell: Values  # One span's weight per phrasal symbol; the outside pass holds both α and β.
     ends: Ints  # Per symbol, bit j % 64 is set if it has weight on a span that ends at j.
     next_word: Ints  # Per position, the bits of the symbols that emit its word.
-    pair_row: Ints  # Per column and pair, the row's offset or -1.
-    live_pairs: NDArray[
-        Any
-    ]  # Per column: pairs with a phrasal Y from the front, tags from the back.
+    # Per column and pair: where the row would start, or NO_ROW, and how many leading zeros are cut.
+    pair_row: Ints
+    pair_skip: Indices
+    # Per column, the pairs with a phrasal Y from the front and those with a tag from the back.
+    live_pairs: NDArray[Any]
     live_counts: Ints  # Per column, how many of each.
     queue: Indices  # The trie node of each row in `nodes`.
     first_child: Ints  # Where each row's live children start in the queue.
     positions: Indices
+    reach: Ints  # Per phrasal symbol, the furthest end of its spans from the current column.
 
 
 def row_pitch(length: int) -> int:
@@ -92,19 +99,22 @@ def work_requests(grammar: SparseGrammar, length: int, outside: bool) -> list[Re
         nodes * (pitch + GUARD),
     ]
     value, integer, index = grammar.empty.dtype, np.dtype(np.int64), np.dtype(np.uint32)
+    adjoints = [*rows[:2], pairs * pitch, rows[3]]
     return [
         *((size, value) for size in rows),
-        *((size * outside, value) for size in rows),
+        *((size * outside, value) for size in adjoints),
         (grammar.phrasal * pitch, value),
-        (grammar.phrasal, value),
+        (2 * grammar.phrasal, value),
         (grammar.symbols, integer),
         (length, integer),
         (length * pairs, integer),
+        (length * pairs, index),
         (length * pairs, _LIVE_PAIR),
         (2 * length, integer),
         (nodes + 1, index),
         (nodes + 1, integer),
         (pitch, index),
+        (grammar.phrasal, integer),
     ]
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pcfgkit.kernels.batch import Job
 from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.packs import padded
-from pcfgkit.kernels.sparse.arrays import SparseGrammar, Work
+from pcfgkit.kernels.sparse.arrays import NO_ROW, SparseGrammar, Work
 from pcfgkit.kernels.sparse.passes import inside_pass
 from pcfgkit.model.arrays import Floats, Ints
 
@@ -137,8 +137,10 @@ def _log_inside(
 
 @step
 def _log_pair(grammar: SparseGrammar, work: Work, pair: int, start: int, middle: int) -> float:
-    row = work.pair_row[middle * len(grammar.pairs.parent) + pair]
-    return -math.inf if row < 0 else float(work.inside.pairs[row + start]["log"])
+    slot = middle * len(grammar.pairs.parent) + pair
+    if work.pair_row[slot] == NO_ROW or start < work.pair_skip[slot]:
+        return -math.inf
+    return float(work.inside.pairs[work.pair_row[slot] + start]["log"])
 
 
 @step

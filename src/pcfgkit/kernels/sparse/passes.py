@@ -16,7 +16,7 @@ from pcfgkit.kernels.packs import (
 from pcfgkit.kernels.sparse.arrays import SparseGrammar, Work
 from pcfgkit.kernels.sparse.rules import sum_rules, sum_rules_adjoint
 from pcfgkit.kernels.sparse.strings import extend_strings, extend_strings_adjoint
-from pcfgkit.kernels.sparse.symbols import complete_symbols, complete_symbols_adjoint
+from pcfgkit.kernels.sparse.symbols import complete_symbols, complete_symbols_adjoint, pairs_adjoint
 
 
 def sparse_passes(
@@ -30,14 +30,14 @@ def sparse_passes(
         first = job.offsets[sentence]
         length = job.offsets[sentence + 1] - first
         saved = float_mode.enter(job.round_up)
-        used = inside_pass(grammar, job, work, first, length)
+        inside_pass(grammar, job, work, first, length)
         report.underflowed[sentence] = float_mode.leave(saved)
         root = length * grammar.phrasal * padded(length + 1)
         total = value_at(work.inside.chart, root)
         put(report.totals, sentence, total)
         if job.outside and not job.stop[0] and (live_bits(total) or not grammar.prune):
             saved = float_mode.enter(job.round_up)
-            _clear_outside(grammar, work, length, used)
+            _clear_outside(grammar, work, length)
             seed = value_at(job.repeats, sentence) / total if grammar.prune else one_of(gradient)
             put(work.outside.chart, root, seed)
             _outside(grammar, job, work, first, length, report, gradient)
@@ -45,8 +45,7 @@ def sparse_passes(
 
 
 @step
-def inside_pass(grammar: SparseGrammar, job: Job, work: Work, first: int, length: int) -> int:
-    """Returns how much of F it used."""
+def inside_pass(grammar: SparseGrammar, job: Job, work: Work, first: int, length: int) -> None:
     pitch = padded(length + 1)
     clear(work.inside.tags, 0, (grammar.symbols - grammar.phrasal) * pitch)
     work.ends[:] = 0
@@ -58,7 +57,6 @@ def inside_pass(grammar: SparseGrammar, job: Job, work: Work, first: int, length
         if end == length:
             break
         used = read_word(grammar, job, work, first + end, end, pitch, used)
-    return used
 
 
 @step
@@ -73,7 +71,7 @@ def read_word(
     for entry in range(lexicon.start[word], lexicon.start[word + 1]):
         symbol, weight = lexicon.symbol[entry], value_at(lexicon.weight, entry) * scale
         is_live = live_bits(weight)
-        work.next_word[start] |= is_live << (symbol & 63)
+        work.next_word[start] |= is_live * grammar.pairs.word_bit[symbol]
         if symbol < phrasal:
             put(work.pending, symbol * padded(start + 2) + start, weight)
         else:
@@ -83,13 +81,12 @@ def read_word(
 
 
 @step
-def _clear_outside(grammar: SparseGrammar, work: Work, length: int, used: int) -> None:
+def _clear_outside(grammar: SparseGrammar, work: Work, length: int) -> None:
     pitch = padded(length + 1)
     for end in range(length + 1):
         for symbol in range(grammar.phrasal):
             clear(work.outside.chart, (end * grammar.phrasal + symbol) * pitch, padded(end + 1))
     clear(work.outside.tags, 0, (grammar.symbols - grammar.phrasal) * pitch)
-    clear(work.outside.pairs, 0, used)
 
 
 @step
@@ -109,6 +106,7 @@ def _outside(
             break
         if end < length:
             count = extend_strings(grammar, work, end, pitch)
+            pairs_adjoint(grammar, work, end, length, pitch)
             sum_rules_adjoint(grammar, work, end, count, gradient)
             extend_strings_adjoint(grammar, work, end, pitch, count)
         column = end * phrasal * pitch

@@ -10,13 +10,14 @@ from pcfgkit.kernels.packs import (
     dot,
     live_bits,
     padded,
+    put,
     tile_at,
     value_at,
 )
-from pcfgkit.kernels.sparse.arrays import GUARD, SparseGrammar, Work
+from pcfgkit.kernels.sparse.arrays import GUARD, NO_ROW, SparseGrammar, Work
 
-# Skipping fewer leading zeros than this saves less than the irregular loops cost.
-_SKIP = 64
+# In shorter rows, cutting leading zeros saves less than the irregular loops cost.
+_LONGEST_UNCUT = 16
 
 
 @step
@@ -26,19 +27,20 @@ def sum_rules(grammar: SparseGrammar, work: Work, end: int, count: int, used: in
     sums, length = work.inside.pairs, padded(end + 1)
     column, next_column = end * len(pairs.parent), (end + 1) * len(pairs.parent)
     row_of = work.pair_row[column:next_column]
-    row_of[:] = -1
-    phrasal = tagged = 0
+    row_of[:] = NO_ROW
+    phrasal, tagged, first = 0, 0, used
     for entry in range(count):
         node = work.queue[entry]
         for rule in range(trie.rule_start[node], trie.rule_start[node + 1]):
             pair = trie.rule_pair[rule]
             if grammar.prune and not pairs.lookahead[pair] & work.next_word[end]:
                 continue
-            if row_of[pair] < 0:
+            if row_of[pair] == NO_ROW:
                 is_tag = pairs.last[pair] >= grammar.phrasal
                 live = work.live_pairs[next_column - 1 - tagged if is_tag else column + phrasal]
                 live["parent"], live["last"] = pairs.parent[pair], pairs.last[pair]
                 live["row"] = row_of[pair] = used
+                live["pair"], live["skip"], work.pair_skip[column + pair] = pair, 0, 0
                 clear(sums, used, length)
                 used += length
                 tagged += is_tag
@@ -46,12 +48,29 @@ def sum_rules(grammar: SparseGrammar, work: Work, end: int, count: int, used: in
             weight, source = value_at(trie.rule_weight, rule), entry * (length + GUARD)
             add_scaled(sums, row_of[pair], weight, work.inside.nodes, source, length)
     work.live_counts[2 * end], work.live_counts[2 * end + 1] = phrasal, tagged
-    for at in range(column, column + phrasal):
-        live, lane = work.live_pairs[at], 0
-        if grammar.prune and length > _SKIP:
-            while lane + TILE < length and not live_bits(tile_at(sums, live["row"] + lane)):
-                lane += TILE
-        live["skip"] = lane & -_SKIP
+    if grammar.prune and length > _LONGEST_UNCUT:
+        return _cut_leading_zeros(grammar, work, end, first, used)
+    return used
+
+
+@step
+def _cut_leading_zeros(grammar: SparseGrammar, work: Work, end: int, first: int, last: int) -> int:
+    """Pack the column's rows, at `first:last` in F, without their leading tiles of zeros."""
+    sums, length, size = work.inside.pairs, padded(end + 1), len(grammar.pairs.parent)
+    front, back, used = end * size, (end + 1) * size - 1, first
+    front_end = front + work.live_counts[2 * end]
+    for row in range(first, last, length):
+        is_phrasal = front < front_end and work.live_pairs[front]["row"] == row
+        live, skip = work.live_pairs[front if is_phrasal else back], 0
+        front, back = front + is_phrasal, back - (not is_phrasal)
+        while skip + TILE < length and not live_bits(tile_at(sums, row + skip)):
+            skip += TILE
+        for lane in range(skip, length, TILE):
+            put(sums, used + lane - skip, tile_at(sums, row + lane))
+        slot = end * size + live["pair"]
+        live["row"], live["skip"] = used, skip
+        work.pair_row[slot], work.pair_skip[slot] = used - skip, skip
+        used += length - skip
     return used
 
 
@@ -67,10 +86,12 @@ def sum_rules_adjoint(
     for entry in range(count):
         node, row = work.queue[entry], entry * (length + GUARD)
         for rule in range(trie.rule_start[node], trie.rule_start[node + 1]):
-            outer = work.pair_row[column + trie.rule_pair[rule]]
-            if outer >= 0:
-                add_value(gradient, rule, dot(d_sums, outer, work.inside.nodes, row, length))
-                add_scaled(d_rows, row, value_at(trie.rule_weight, rule), d_sums, outer, length)
+            slot = column + trie.rule_pair[rule]
+            if work.pair_row[slot] != NO_ROW:
+                skip, weight = work.pair_skip[slot], value_at(trie.rule_weight, rule)
+                outer, inner, size = trie.rule_pair[rule] * length + skip, row + skip, length - skip
+                add_value(gradient, rule, dot(d_sums, outer, work.inside.nodes, inner, size))
+                add_scaled(d_rows, inner, weight, d_sums, outer, size)
 
 
 @step

@@ -36,7 +36,8 @@ def complete_symbols(grammar: SparseGrammar, work: Work, end: int, pitch: int) -
             for at in tag_pairs(grammar, work, middle):
                 pair = work.live_pairs[at]
                 tag = value_at(tags, (pair["last"] - grammar.phrasal) * pitch + middle)
-                add_scaled(pending, pair["parent"] * length, tag, sums, pair["row"], end)
+                parent = pair["parent"] * length + pair["skip"]
+                add_scaled(pending, parent, tag, sums, pair["row"], end - pair["skip"])
         for symbol in range(grammar.phrasal):
             put(cell, symbol, value_at(pending, symbol * length + middle))
         close(grammar.closure, cell)
@@ -44,9 +45,10 @@ def complete_symbols(grammar: SparseGrammar, work: Work, end: int, pitch: int) -
             put(chart, column + symbol * pitch + middle, value_at(cell, symbol))
         for at in phrasal_pairs(grammar, work, middle):
             pair = work.live_pairs[at]
-            skip = pair["skip"]
-            parent, row = pair["parent"] * length + skip, pair["row"] + skip
-            add_scaled(pending, parent, value_at(cell, pair["last"]), sums, row, middle - skip)
+            last, skip = value_at(cell, pair["last"]), pair["skip"]
+            if live_bits(last):
+                parent = pair["parent"] * length + skip
+                add_scaled(pending, parent, last, sums, pair["row"], middle - skip)
     for symbol in range(grammar.phrasal):
         bits = 0
         for lane in range(0, length, TILE):
@@ -56,34 +58,60 @@ def complete_symbols(grammar: SparseGrammar, work: Work, end: int, pitch: int) -
 
 @step
 def complete_symbols_adjoint(grammar: SparseGrammar, work: Work, end: int, pitch: int) -> None:
-    """Finish a column's outside weights α, and pass them on to F and to the last word's tags."""
-    pending, cell = work.pending, work.cell
-    chart, tags, sums, _ = work.inside
-    d_chart, d_tags, d_sums, _ = work.outside
+    """Finish a column's outside weights α, and pass them on to the last word's tags."""
+    pending, cell, inner = work.pending, work.cell, work.cell[grammar.phrasal :]
+    chart, _, sums, _ = work.inside
+    d_chart, d_tags, _, _ = work.outside
     length, column = padded(end + 1), end * grammar.phrasal * pitch
     clear(pending, 0, grammar.phrasal * length)
     for middle in range(end):
         for symbol in range(grammar.phrasal):
             put(cell, symbol, value_at(d_chart, column + symbol * pitch + middle))
+            put(inner, symbol, value_at(chart, column + symbol * pitch + middle))
         for at in phrasal_pairs(grammar, work, middle):
             pair = work.live_pairs[at]
-            skip = pair["skip"]
-            parent, row = pair["parent"] * length + skip, pair["row"] + skip
-            add_value(cell, pair["last"], dot(pending, parent, sums, row, middle - skip))
+            if live_bits(value_at(inner, pair["last"])) or not grammar.prune:
+                parent, size = pair["parent"] * length + pair["skip"], middle - pair["skip"]
+                add_value(cell, pair["last"], dot(pending, parent, sums, pair["row"], size))
         close_adjoint(grammar.closure, cell)
         for symbol in range(grammar.phrasal):
             put(pending, symbol * length + middle, value_at(cell, symbol))
             put(d_chart, column + symbol * pitch + middle, value_at(cell, symbol))
-        for at in phrasal_pairs(grammar, work, middle):
-            pair = work.live_pairs[at]
-            skip = pair["skip"]
-            parent, row = pair["parent"] * length + skip, pair["row"] + skip
-            last = value_at(chart, column + pair["last"] * pitch + middle)
-            add_scaled(d_sums, row, last, pending, parent, middle + 1 - skip)
         if middle == end - 1:
             for at in tag_pairs(grammar, work, middle):
                 pair = work.live_pairs[at]
                 tag = (pair["last"] - grammar.phrasal) * pitch + middle
-                parent, row = pair["parent"] * length, pair["row"]
-                add_value(d_tags, tag, dot(pending, parent, sums, row, end))
-                add_scaled(d_sums, row, value_at(tags, tag), pending, parent, end)
+                parent, size = pair["parent"] * length + pair["skip"], end - pair["skip"]
+                add_value(d_tags, tag, dot(pending, parent, sums, pair["row"], size))
+
+
+@step
+def pairs_adjoint(grammar: SparseGrammar, work: Work, middle: int, words: int, pitch: int) -> None:
+    """∂F_AY(i, m) = Σ_j α_A(i, j) · β_Y(m, j) for one column m, in a row per pair.
+
+    Every later column's α is finished by now, so F's adjoint need not be kept between columns.
+    """
+    chart, tags, _, _ = work.inside
+    d_chart, _, d_sums, _ = work.outside
+    phrasal, lasts, length = grammar.phrasal, work.pending, padded(middle + 1)
+    work.reach[:] = middle
+    for end in range(middle + 1, words + 1):
+        for symbol in range(phrasal):
+            last = value_at(chart, (end * phrasal + symbol) * pitch + middle)
+            put(lasts, symbol * pitch + end, last)
+            work.reach[symbol] = max(work.reach[symbol], end * live_bits(last))
+    for at in phrasal_pairs(grammar, work, middle):
+        pair = work.live_pairs[at]
+        row, size = pair["pair"] * length + pair["skip"], length - pair["skip"]
+        clear(d_sums, row, size)
+        for end in range(middle + 1, work.reach[pair["last"]] + 1):
+            parent = (end * phrasal + pair["parent"]) * pitch + pair["skip"]
+            last = value_at(lasts, pair["last"] * pitch + end)
+            add_scaled(d_sums, row, last, d_chart, parent, size)
+    for at in tag_pairs(grammar, work, middle):
+        pair = work.live_pairs[at]
+        row, size = pair["pair"] * length + pair["skip"], length - pair["skip"]
+        parent = ((middle + 1) * phrasal + pair["parent"]) * pitch + pair["skip"]
+        clear(d_sums, row, size)
+        tag = value_at(tags, (pair["last"] - phrasal) * pitch + middle)
+        add_scaled(d_sums, row, tag, d_chart, parent, size)
