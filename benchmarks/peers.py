@@ -26,7 +26,7 @@ def run_io(program: Path, workload: Workload) -> IoRun:
     with tempfile.TemporaryDirectory() as folder:
         rule_file, corpus_file = Path(folder, "grammar.lt"), Path(folder, "corpus.yld")
         with rule_file.open("w") as out:
-            for parent, children, weight, _ in rules:
+            for parent, children, weight, *_ in rules:
                 print(weight, names[parent, False], "-->", *map(names.get, children), file=out)
         with corpus_file.open("w") as out:
             for words in sentences:

@@ -75,7 +75,7 @@ def test_length_is_the_slope_of_the_log_mass_in_a_weight_per_word(rng):
         values = dict.fromkeys(grammar.nonterminals, 0)
         for _ in range(300):
             old, values = values, dict.fromkeys(values, 0)
-            for parent, children, weight, _ in rules:
+            for parent, children, weight, *_ in rules:
                 factors = (per_word if is_word else old[name] for name, is_word in children)
                 values[parent] += weight * math.prod(factors)
         return values[grammar.start]

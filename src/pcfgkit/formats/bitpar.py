@@ -127,7 +127,7 @@ def _rule_lines(grammar: Grammar, entries: defaultdict[str, list[str]]) -> Itera
     """The lines of the rules, the start symbol's first. Words go into `entries` instead."""
     held: list[str] | None = []
     # No symbol holds a tab, so one marks the words.
-    for parent, children, weight, _ in rows.written_rows(grammar, False, word_mark=_TAB):
+    for parent, children, weight, *_ in rows.written_rows(grammar, False, word_mark=_TAB):
         frequency = repr(weight).removesuffix(".0")
         if children.startswith(_TAB):
             entries[children[1:]].append(f"{parent} {frequency}")

@@ -44,5 +44,5 @@ def obstacle(grammar: Grammar) -> str | None:
 
 
 def write(grammar: Grammar) -> Iterator[str]:
-    for parent, children, weight, _ in rows.written_rows(grammar, grammar.start != rows.ROOT):
+    for parent, children, weight, *_ in rows.written_rows(grammar, grammar.start != rows.ROOT):
         yield f"{weight!r}\t{parent}\t{children}"
