@@ -1,9 +1,10 @@
 """Times EM on a local Dask cluster beside threads. See docs/scaling.md."""
 
 import argparse
-import statistics
 import time
+from itertools import islice, pairwise
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from distributed import Client, LocalCluster
@@ -22,40 +23,47 @@ class Timings(NamedTuple):
     first_dask: float
 
 
-def timings(data: Path, cores: int = 2, iterations: int = 5) -> Timings:
-    """GUM's plain grammar on all its sentences. The runs take turns, so noise falls on both."""
+def _passes(
+    grammar: pk.Grammar, corpus: pk.Corpus, count: int, **where: object
+) -> tuple[list[float], bytes]:
+    """Each pass's time, and the last weights."""
+    times = [time.perf_counter()]
+    for fit in islice(pk.train_steps(grammar, corpus, iterations=count, tol=0, **where), count):
+        times.append(time.perf_counter())
+        weights = fit.grammar.weights.tobytes()
+    return [end - start for start, end in pairwise(times)], weights
+
+
+def timings(data: Path, cores: int = 2, workers: int = 2, iterations: int = 3) -> Timings:
+    """GUM's plain grammar on all its sentences.
+
+    Threads run before and after the cluster, not beside it, since even an idle one takes time.
+    """
     trees = list(pk.read_trees(data / "gum" / "train.ptb"))
     grammar, corpus = pk.extract(trees, plain=True), pk.Corpus.of(t.leaves() for t in trees)
     del trees
+    before, expected = _passes(grammar, corpus, iterations + 1, threads=cores)
     local = LocalCluster(
-        n_workers=cores,
-        threads_per_worker=1,
+        n_workers=workers,
+        threads_per_worker=cores // workers,
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
     )
     with local, Client(local) as client:
-        runs = [
-            pk.train_steps(grammar, corpus, iterations=iterations + 1, tol=0, **where)
-            for where in ({"threads": cores}, {"client": client})
-        ]
-        seconds: list[list[float]] = [[], []]
-        for _ in range(iterations + 1):
-            weights = set()
-            for steps, own in zip(runs, seconds, strict=True):
-                start = time.perf_counter()
-                weights.add(next(steps).grammar.weights.tobytes())
-                own.append(time.perf_counter() - start)
-            if len(weights) > 1:
-                raise SystemExit("cluster: the weights differ from the threads'")
-    return Timings(*(statistics.median(own[1:]) for own in seconds), *(own[0] for own in seconds))
+        dask, found = _passes(grammar, corpus, iterations + 1, client=client)
+    if found != expected:
+        raise SystemExit("cluster: the weights differ from the threads'")
+    after, _ = _passes(grammar, corpus, iterations, threads=cores)
+    return Timings(median(before[1:] + after), median(dask[1:]), before[0], dask[0])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds gum/train.ptb")
     parser.add_argument("--cores", type=int, default=2)
-    parser.add_argument("--iterations", type=int, default=5)
+    parser.add_argument("--workers", type=int, default=2, help="they share the cores")
+    parser.add_argument("--iterations", type=int, default=3)
     found = timings(**vars(parser.parse_args()))
     print(
         f"an iteration: threads {found.threads:.2f} s, Dask {found.dask:.2f} s "
