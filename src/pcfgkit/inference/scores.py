@@ -10,6 +10,7 @@ import numpy as np
 
 from pcfgkit.compile.compiled import Compiled, LayoutName
 from pcfgkit.errors import UsageError
+from pcfgkit.formats.scratch import lengths_of
 from pcfgkit.inference.encoding import Encoded, encode
 from pcfgkit.inference.exact import Shard, evaluate
 from pcfgkit.inference.subtotals import ExpectedCounts as ExpectedCounts
@@ -99,7 +100,7 @@ def perplexity(
 ) -> Perplexity:
     """Perplexity per word over the sentences that parse, with one more word each if `end_token`."""
     corpus = Corpus.of(sentences)
-    lengths = np.array([len(words) + end_token for words in corpus], np.int64)
+    lengths = lengths_of(corpus.sentences) + end_token
     if len(lengths) != len(log_probs):
         raise UsageError(
             f"got {len(log_probs)} log probabilities for {len(lengths)} sentences; give one each"
