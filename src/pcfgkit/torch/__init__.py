@@ -1,0 +1,18 @@
+"""Differentiable inside–outside for PyTorch."""
+
+from importlib.util import find_spec
+
+if find_spec("torch") is None:
+    raise ModuleNotFoundError(
+        "pcfgkit.torch needs PyTorch; run pip install 'pcfgkit[torch]'", name="torch"
+    )
+
+from pcfgkit.torch.dense import PCFG
+from pcfgkit.torch.distribution import TreeDistribution
+from pcfgkit.torch.scores import Parts
+
+__all__ = [
+    "PCFG",
+    "Parts",
+    "TreeDistribution",
+]

@@ -1,0 +1,138 @@
+"""A form of PCFG as two custom ops, its inside and outside passes, with kernels per device."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from pcfgkit.torch import logs
+from pcfgkit.torch.reductions import log_sum
+from pcfgkit.torch.scores import Parts, check_range
+
+
+class Kernels(NamedTuple):
+    """A form's passes on one kind of device.
+
+    They get contiguous scores of one type, float32 or float64, which they must not change, and
+    int64 lengths from 0 to n. There is at least one sentence, and n is at least 2. Padding may hold
+    anything, NaN too. Autograd and autocast are off. Results must be new, contiguous tensors.
+    Sentences that they cannot do exactly go to `Form.inside_in_logs` and `Form.outside_in_logs`.
+    """
+
+    inside: Callable[[Parts, Tensor, bool], list[Tensor]]
+    """(scores, lengths, keep) to ln Z, followed by whatever `outside` needs if `keep` is set."""
+    outside: Callable[[Tensor, Parts, Tensor, list[Tensor]], Parts]
+    """(weights, scores, lengths, kept) to the gradient of Σ weights · ln Z, shaped as the scores.
+
+    It may be called many times, so it must not change what was kept.
+    """
+    kept_like: Callable[[Parts], list[Tensor]]
+    """Empty tensors like those that `inside` keeps, worked out from the scores' shapes alone."""
+
+
+class Form:
+    """Defines `torch.ops.pcfgkit.<name>_inside` and `_outside`, which autograd links.
+
+    Any module may add `form.kernels["cuda"] = Kernels(...)`. A device that has none works in logs.
+    """
+
+    def __init__(self, name: str, recurrence: logs.Recurrence) -> None:
+        self.recurrence = recurrence
+        self.kernels: dict[str, Kernels] = {}
+        self._in_logs = Kernels(
+            lambda scores, lengths, _: [self.inside_in_logs(scores, lengths)],
+            lambda weights, scores, lengths, _: self.outside_in_logs(weights, scores, lengths),
+            lambda _: [],
+        )
+        self.inside = torch.library.custom_op(
+            f"pcfgkit::{name}_inside", self._inside, mutates_args=()
+        )
+        self.outside = torch.library.custom_op(
+            f"pcfgkit::{name}_outside", self._outside, mutates_args=()
+        )
+        self.inside.register_fake(self._inside_like)
+        self.outside.register_fake(lambda _, flat, *__: like(flat))
+        self.inside.register_autograd(self._inside_backward, setup_context=_keep_inside)
+        self.outside.register_autograd(self._outside_backward, setup_context=_keep_outside)
+
+    def inside_in_logs(self, scores: Parts, lengths: Tensor) -> Tensor:
+        logs.check_values(scores, lengths)
+        return logs.totals(self.recurrence, log_sum, scores, lengths)
+
+    def outside_in_logs(self, weights: Tensor, scores: Parts, lengths: Tensor) -> Parts:
+        stream = torch.cuda.current_stream(weights.device) if weights.is_cuda else None
+
+        def differentiate() -> Parts:
+            # Autograd's own thread for a GPU may be the one that is waiting for this.
+            with torch.cuda.stream(stream), torch.autograd.set_multithreading_enabled(False):
+                copies = Parts.of([each.detach().clone() for each in scores.flat()])
+                return logs.gradients(self.recurrence, weights, copies, lengths.clone())
+
+        # Differentiation is switched off in an op's body, but only on the calling thread.
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(differentiate).result()
+
+    def _kernels_for(self, terms: Tensor) -> Kernels:
+        if terms.shape[0] == 0 or terms.shape[1] < 2:
+            return self._in_logs
+        return self.kernels.get(terms.device.type, self._in_logs)
+
+    def _inside(self, flat: Sequence[Tensor], lengths: Tensor, keep: bool) -> list[Tensor]:
+        check_range(lengths, flat[0].shape[1])
+        with torch.autocast(flat[0].device.type, enabled=False):
+            return self._kernels_for(flat[0]).inside(_plain(flat), lengths.contiguous(), keep)
+
+    def _outside(
+        self, weights: Tensor, flat: Sequence[Tensor], lengths: Tensor, kept: Sequence[Tensor]
+    ) -> list[Tensor]:
+        run, kept = self._kernels_for(flat[0]).outside, [each.detach() for each in kept]
+        with torch.autocast(flat[0].device.type, enabled=False):
+            weights = weights.detach().contiguous()
+            return run(weights, _plain(flat), lengths.contiguous(), kept).flat()
+
+    def _inside_like(self, flat: Sequence[Tensor], lengths: Tensor, keep: bool) -> list[Tensor]:
+        kept = self._kernels_for(flat[0]).kept_like(Parts.of(flat)) if keep else []
+        return [flat[0].new_empty(lengths.shape), *kept]
+
+    def _inside_backward(self, ctx: Any, given: list[Tensor]) -> tuple[Any, ...]:
+        lengths, *saved = ctx.saved_tensors
+        flat, kept = saved[: ctx.count], saved[ctx.count :]
+        if given[0] is None:
+            return [None] * ctx.count, None, None
+        if not ctx.keep:
+            kept = self.inside([each.detach() for each in flat], lengths, True)[1:]
+        return self.outside(given[0], flat, lengths, kept), None, None
+
+    def _outside_backward(self, ctx: Any, given: list[Tensor]) -> tuple[Any, ...]:
+        lengths, *inputs = ctx.saved_tensors
+
+        def first(weights: Tensor, *flat: Tensor) -> list[Tensor]:
+            return logs.gradients(self.recurrence, weights, Parts.of(flat), lengths).flat()
+
+        weights, *flat = torch.func.vjp(first, *inputs)[1](list(given))
+        return weights, flat, None, [None] * ctx.kept
+
+
+def like(tensors: Sequence[Tensor]) -> list[Tensor]:
+    """Empty, contiguous tensors of the same shapes."""
+    return [each.new_empty(each.shape) for each in tensors]
+
+
+def _plain(flat: Sequence[Tensor]) -> Parts:
+    return Parts.of([each.detach().contiguous() for each in flat])
+
+
+def _keep_inside(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
+    flat, lengths, ctx.keep = inputs
+    ctx.count = len(flat)
+    ctx.mark_non_differentiable(*output[1:])
+    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(lengths, *flat, *output[1:])
+
+
+def _keep_outside(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
+    weights, flat, lengths, kept = inputs
+    ctx.kept = len(kept)
+    ctx.save_for_backward(lengths, weights, *flat)

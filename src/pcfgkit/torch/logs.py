@@ -1,0 +1,68 @@
+"""The inside pass in float64 logs and plain torch: slow, but right for any scores and any device.
+
+It gives second derivatives, best trees and samples, and redoes what a kernel is in doubt about.
+"""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from pcfgkit.errors import UsageError
+from pcfgkit.torch.reductions import Reduce, log_sum
+from pcfgkit.torch.scores import Parts
+
+NextWidth = Callable[[list[Tensor]], Tensor]
+"""Given the chart so far, the next width's log inside scores, as (b, starts, N).
+
+`chart[0]` is the words' (b, n, T), and `chart[w - 1]` is width w's (b, n - w + 1, N). It is called
+for each width from 2 in turn, so it may keep what it has worked out for narrower ones.
+"""
+
+Recurrence = Callable[[Reduce, tuple[Tensor, ...]], NextWidth]
+"""Takes the way to sum and a form's rule tensors. It may only add, rearrange and reduce them.
+
+A tree must use each result of a reduction at most once, or else samples are not independent.
+"""
+
+
+def totals(recurrence: Recurrence, reduce: Reduce, scores: Parts, lengths: Tensor) -> Tensor:
+    """Each sentence's trees, reduced. Those with no parse give -inf and pass no gradient."""
+    terms, roots, spans, rules = Parts.of([each.double() for each in scores.flat()])
+    words = terms.shape[1]
+    ends = torch.arange(1, words + 1, device=terms.device)
+    is_padding = (ends > lengths[:, None])[..., None]
+    chart, next_width = [terms.masked_fill(is_padding, -math.inf)], recurrence(reduce, rules)
+    whole = torch.full_like(roots, -math.inf)
+    for width in range(2, words + 1):
+        cells = next_width(chart)
+        if spans.shape[-1]:
+            own = spans.diagonal(width, 1, 2).transpose(1, 2)
+            cells = cells + own.masked_fill(is_padding[:, width - 1 :], 0.0)
+        chart.append(cells)
+        whole = torch.where((lengths == width)[:, None], cells[:, 0], whole)
+    result = reduce(whole + roots, -1)
+    return torch.where(result > -math.inf, result, -math.inf).to(scores.terms.dtype)
+
+
+def gradients(recurrence: Recurrence, weights: Tensor, scores: Parts, lengths: Tensor) -> Parts:
+    """The gradient of Σ weights · ln Z, itself differentiable."""
+
+    def log_partition(*flat: Tensor) -> Tensor:
+        return totals(recurrence, log_sum, Parts.of(flat), lengths)
+
+    pull_back = torch.func.vjp(log_partition, *scores.flat())[1]
+    return Parts.of([each.contiguous() for each in pull_back(weights)])
+
+
+def check_values(scores: Parts, lengths: Tensor) -> None:
+    """Refuse NaN and +inf anywhere that a tree could use."""
+    ends = torch.arange(scores.terms.shape[1] + 1, device=lengths.device)
+    within = ends <= lengths[:, None]
+    is_span = within[:, None] & (ends - ends[:-1, None] > 1)
+    used = {"terms": scores.terms[within[:, 1:]], "roots": scores.roots}
+    named = [*used.items(), ("spans", scores.spans[is_span])]
+    for name, tensor in [*named, *(("a rule tensor", rule) for rule in scores.rules)]:
+        if not bool((tensor < math.inf).all()):
+            raise UsageError(f"{name} holds NaN or +inf; give finite log scores, or -inf for none")
