@@ -15,8 +15,8 @@ from pcfgkit.compile.memory import require_memory
 from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import Bools, Ints
 
-MEMORY_BUDGET = 256 << 20
-"""For all the jobs under way. A job that needs more runs alone."""
+MEMORY_BUDGET = 192 << 20
+"""For all the jobs under way. If the largest needs more, the budget is what it needs."""
 
 # Long enough to outweigh a job's overhead, short enough to share the work and to show progress.
 _SHORTEST_JOB, _LONGEST_JOB, _JOBS = 2e-4, 2e-2, 6
@@ -92,12 +92,10 @@ def run_in_order(
         return
     pool = _pool(threads, _usable_cores(), os.getpid())
     started: deque[tuple[Future[_Result], int]] = deque()
-    reserved = 0
+    reserved, budget = 0, max(MEMORY_BUDGET, *(chunk.memory for chunk in chunks))
     try:
         for chunk in chunks:
-            while started and (
-                len(started) >= 4 * threads or reserved + chunk.memory > MEMORY_BUDGET
-            ):
+            while started and (len(started) >= 4 * threads or reserved + chunk.memory > budget):
                 future, memory = started.popleft()
                 reserved -= memory
                 yield future.result()
