@@ -57,10 +57,8 @@ class ListedPlan:
         symbols, splits, table = plan.symbols, plan.splits, plan.symbols.table
         self.sparse = plan
         # A bracket is a word that any phrasal symbol may emit, which lookaheads must allow for.
-        silent = np.setdiff1d(np.arange(symbols.phrasal), symbols.entry_symbol)
-        bits = np.bitwise_or.reduce(1 << (silent & 63))
-        self.node_lookahead = splits.node_lookahead | bits
-        self.pair_lookahead = splits.pair_lookahead | bits
+        self.word_bit = splits.word_bit.copy()
+        self.word_bit[np.setdiff1d(np.arange(symbols.phrasal), symbols.entry_symbol)] = -1
 
         pairs = splits.pair[plan.unary]
         parents, self.step_child = splits.pair_parent[pairs], splits.pair_last[pairs]
@@ -127,7 +125,8 @@ class ListedLayout:
         by_tensor = size <= self.plan.most_children
         pitch, most = padded(grammar.symbols), int(size[by_tensor].max(initial=0))
         cells = most * (most + 1) // 2 * pitch
-        lengths = self.plan.tensor_size * outside, cells, cells * outside
+        beside = 2 * most * grammar.phrasal * padded(grammar.phrasal)
+        lengths = self.plan.tensor_size * outside, cells, cells * outside, beside, beside * outside
         return [
             *((length, grammar.empty.dtype) for length in lengths),
             (grammar.symbols * pitch if self.plan.tensor_size else TILE, grammar.empty.dtype),
@@ -158,8 +157,7 @@ class ListedLayout:
         weights = np.zeros(starts[-1], dtype)
         weights[own] = grammar.lexicon.weight[shared]
         grammar = grammar._replace(
-            trie=grammar.trie._replace(lookahead=self.plan.node_lookahead),
-            pairs=grammar.pairs._replace(lookahead=self.plan.pair_lookahead),
+            pairs=grammar.pairs._replace(word_bit=self.plan.word_bit),
             closure=Closure(*(each.copy() for each in grammar.closure)),
             lexicon=Lexicon(indices(starts), indices(emitters), weights),
         )
@@ -179,10 +177,10 @@ class ListedLayout:
         requests = self._requests(listing, range_, outside)
         require_memory(bytes_for(requests), int(size.max()))
         with borrowed(requests) as memory:
-            tensor = Tensor(self.plan.most_children, self._tensor(range_), *memory[:4])
+            tensor = Tensor(self.plan.most_children, self._tensor(range_), *memory[:6])
             tensor.gradient[:] = 0
             run = kernel(listed_passes, "wide" if range_ is Range.WIDE else "plain")
-            work = arrays.work_from(memory[4:])
+            work = arrays.work_from(memory[6:])
             run(grammar, closures, tensor, items, job, work, report, gradient[0])
             if outside:
                 gradient[1, : len(self.plan.tensor_place)] = tensor.gradient[self.plan.tensor_place]

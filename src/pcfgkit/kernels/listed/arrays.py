@@ -26,4 +26,6 @@ class Tensor(NamedTuple):
     gradient: Values
     inside: Values  # The cell of children i to j is at (j · (j − 1) / 2 + i) · padded(symbols).
     outside: Values
+    beside: Values  # Per child and side, its tags' rules summed, as [phrasal sibling, parent].
+    d_beside: Values
     products: Values  # Σ_m β_X(i, m) · β_Y(m, j) for one span, at X · padded(symbols) + Y.

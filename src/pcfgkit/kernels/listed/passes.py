@@ -48,7 +48,7 @@ def listed_passes(
         for item in range(root, first - 1, -1):
             if items.size[item] < 0 or job.stop[0]:
                 continue
-            used = _fill(grammar, closures, tensor, items, job, work, item)
+            _fill(grammar, closures, tensor, items, job, work, item)
             # From here on, a bracket's leaf counts hold the outside weights of its entries.
             for entry in range(lexicon.start[item], lexicon.start[item + 1]):
                 weight, count = value_at(lexicon.weight, entry), value_at(report.leaf_counts, entry)
@@ -56,7 +56,7 @@ def listed_passes(
             if _suits_tensor(tensor, items, item):
                 fill_cells_adjoint(grammar, tensor, items, job, item, report.leaf_counts)
             else:
-                fill_rows_adjoint(grammar, items, job, work, item, used, report, gradient)
+                fill_rows_adjoint(grammar, items, job, work, item, report, gradient)
         float_mode.leave(saved)
 
 
@@ -74,7 +74,7 @@ def _fill(
     job: Job,
     work: Work,
     item: int,
-) -> int:
+) -> None:
     closure = grammar.closure
     if len(closures.target) > len(closure.target):
         first = items.closure[item] * len(closure.target)
@@ -84,5 +84,5 @@ def _fill(
             put(closure.factor, at, value_at(closures.factor, first + at))
     if _suits_tensor(tensor, items, item):
         fill_cells(grammar, tensor, items, job, item)
-        return 0
-    return fill_rows(grammar, items, job, work, item)
+    else:
+        fill_rows(grammar, items, job, work, item)

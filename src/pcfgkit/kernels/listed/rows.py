@@ -5,20 +5,22 @@ from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.listed.arrays import Items
 from pcfgkit.kernels.packs import Values, add_value, padded, put, value_at, zero_of
 from pcfgkit.kernels.sparse.arrays import SparseGrammar, Weights, Work
-from pcfgkit.kernels.sparse.passes import _clear_outside, _outside, inside_pass
-from pcfgkit.kernels.sparse.rules import phrasal_pairs, tag_pairs
+from pcfgkit.kernels.sparse.passes import _clear_outside, inside_pass
+from pcfgkit.kernels.sparse.rules import phrasal_pairs, sum_rules_adjoint, tag_pairs
+from pcfgkit.kernels.sparse.strings import extend_strings, extend_strings_adjoint
+from pcfgkit.kernels.sparse.symbols import complete_symbols_adjoint, pairs_adjoint
 
 
 @step
-def fill_rows(grammar: SparseGrammar, items: Items, job: Job, work: Work, item: int) -> int:
-    """Set the weights of the item's entries. Returns how much of F it used."""
+def fill_rows(grammar: SparseGrammar, items: Items, job: Job, work: Work, item: int) -> None:
+    """Set the weights of the item's entries."""
     lexicon, size = grammar.lexicon, items.size[item]
-    used = inside_pass(grammar, job, work, items.first[item], size)
+    inside_pass(grammar, job, work, items.first[item], size)
     entry = lexicon.start[item]
     if items.is_labelled[item]:
         rows, at = _ending(grammar, work.inside, lexicon.symbol[entry], 0, size)
         put(lexicon.weight, entry, value_at(rows, at))
-        return used
+        return
     # The chart's own top cell has been closed under unary rules, so its splits are summed again.
     for symbol in range(grammar.phrasal):
         put(lexicon.weight, entry + symbol, zero_of(lexicon.weight))
@@ -27,9 +29,9 @@ def fill_rows(grammar: SparseGrammar, items: Items, job: Job, work: Work, item: 
         for place in places:
             pair = work.live_pairs[place]
             rows, at = _ending(grammar, work.inside, pair["last"], middle, size)
-            weight = value_at(work.inside.pairs, pair["row"]) * value_at(rows, at)
-            add_value(lexicon.weight, entry + pair["parent"], weight)
-    return used
+            if not pair["skip"]:
+                weight = value_at(work.inside.pairs, pair["row"]) * value_at(rows, at)
+                add_value(lexicon.weight, entry + pair["parent"], weight)
 
 
 @step
@@ -39,13 +41,12 @@ def fill_rows_adjoint(
     job: Job,
     work: Work,
     item: int,
-    used: int,
     report: Report,
     gradient: Values,
 ) -> None:
     """Turn the outside weights of the item's entries into its children's counts."""
     entry, size = grammar.lexicon.start[item], items.size[item]
-    _clear_outside(grammar, work, size, used)
+    _clear_outside(grammar, work, size)
     if items.is_labelled[item]:
         label = grammar.lexicon.symbol[entry]
         d_rows, at = _ending(grammar, work.outside, label, 0, size)
@@ -58,11 +59,37 @@ def fill_rows_adjoint(
             for place in places:
                 pair = work.live_pairs[place]
                 outer = value_at(report.leaf_counts, entry + pair["parent"])
-                rows, at = _ending(grammar, work.inside, pair["last"], middle, size)
-                d_rows, _ = _ending(grammar, work.outside, pair["last"], middle, size)
-                add_value(work.outside.pairs, pair["row"], outer * value_at(rows, at))
-                add_value(d_rows, at, outer * value_at(work.inside.pairs, pair["row"]))
-    _outside(grammar, job, work, items.first[item], size, report, gradient)
+                d_rows, at = _ending(grammar, work.outside, pair["last"], middle, size)
+                if not pair["skip"]:
+                    add_value(d_rows, at, outer * value_at(work.inside.pairs, pair["row"]))
+    pitch = padded(size + 1)
+    complete_symbols_adjoint(grammar, work, size, pitch)
+    if not items.is_labelled[item]:  # Only now, so that the top cell takes no unary steps.
+        for symbol in range(grammar.phrasal):
+            d_rows, at = _ending(grammar, work.outside, symbol, 0, size)
+            put(d_rows, at, value_at(report.leaf_counts, entry + symbol))
+            put(work.inside.chart, at, zero_of(gradient))
+    for end in range(size, -1, -1):
+        if job.stop[0]:
+            return
+        if end < size:
+            count = extend_strings(grammar, work, end, pitch)
+            pairs_adjoint(grammar, work, end, size, pitch)
+            sum_rules_adjoint(grammar, work, end, count, gradient)
+            extend_strings_adjoint(grammar, work, end, pitch, count)
+            complete_symbols_adjoint(grammar, work, end, pitch)
+        for symbol in range(grammar.phrasal):
+            empty = value_at(work.outside.chart, (end * grammar.phrasal + symbol) * pitch + end)
+            add_value(gradient, len(grammar.trie.rule_pair) + symbol, empty)
+    lexicon = grammar.lexicon
+    for start in range(size):
+        child = items.first[item] + start
+        for leaf in range(lexicon.start[child], lexicon.start[child + 1]):
+            d_rows, at = _place(
+                grammar, work.outside, lexicon.symbol[leaf], start, start + 1, pitch
+            )
+            weight = value_at(lexicon.weight, leaf) * value_at(job.scales, child)
+            put(report.leaf_counts, leaf, weight * value_at(d_rows, at))
 
 
 @step
@@ -70,7 +97,13 @@ def _ending(
     grammar: SparseGrammar, rows: Weights, symbol: int, start: int, end: int
 ) -> tuple[Values, int]:
     """Where a symbol's weight is, for a span that ends with the last child."""
-    pitch = padded(end + 1)
+    return _place(grammar, rows, symbol, start, end, padded(end + 1))
+
+
+@step
+def _place(
+    grammar: SparseGrammar, rows: Weights, symbol: int, start: int, end: int, pitch: int
+) -> tuple[Values, int]:
     if symbol < grammar.phrasal:
         return rows.chart, (end * grammar.phrasal + symbol) * pitch + start
     return rows.tags, (symbol - grammar.phrasal) * pitch + start

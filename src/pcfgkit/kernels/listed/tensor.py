@@ -1,6 +1,7 @@
 """One unlabelled bracket of a dense grammar, with vectors over symbols.
 
 The sparse kernel's vectors run over starts, of which a bracket has too few to fill them.
+On spans of three children or more, a rule with a tag comes from a sum made once per word.
 """
 
 from pcfgkit.kernels.batch import Job
@@ -19,6 +20,7 @@ from pcfgkit.kernels.packs import (
     put,
     tile_at,
     value_at,
+    zero_of,
     zero_tile_of,
 )
 from pcfgkit.kernels.sparse.arrays import SparseGrammar
@@ -41,6 +43,8 @@ def fill_cells(grammar: SparseGrammar, tensor: Tensor, items: Items, job: Job, i
             if symbol >= grammar.phrasal:
                 add_scaled(cells, cell, weight, tensor.weights, _unary(grammar, symbol), parents)
         close(grammar.closure, cells[cell:])
+        if size > 2:
+            _sum_tags(grammar, tensor, end - 1)
         for start in range(end - 2, -1, -1):
             cell = _cell(grammar, start, end)
             clear(cells, cell, pitch)
@@ -54,6 +58,13 @@ def fill_cells(grammar: SparseGrammar, tensor: Tensor, items: Items, job: Job, i
                         rules = tile_at(tensor.weights, (left * symbols + right) * parents + lane)
                         sums += rules * value_at(tensor.products, left * pitch + right)
                     put(cells, cell + lane, tile_at(cells, cell + lane) + sums)
+            for side in range(2 * (end - start > 2)):
+                rules, sibling = _tag_and_sibling(grammar, start, end, side)
+                for symbol in range(grammar.phrasal * (grammar.phrasal < symbols)):
+                    weight = value_at(cells, sibling + symbol)
+                    add_scaled(
+                        cells, cell, weight, tensor.beside, rules + symbol * parents, parents
+                    )
             if end - start < size:
                 close(grammar.closure, cells[cell:])
     top = _cell(grammar, 0, size)
@@ -69,6 +80,7 @@ def fill_cells_adjoint(
     lexicon, size, parents = grammar.lexicon, items.size[item], padded(grammar.phrasal)
     cells, d_cells = tensor.inside, tensor.outside
     clear(d_cells, 0, _cell(grammar, 0, size + 1))
+    clear(tensor.d_beside, 0, _beside(grammar, size, 0) * (size > 2))
     top = _cell(grammar, 0, size)
     for symbol in range(grammar.phrasal):
         put(d_cells, top + symbol, value_at(counts, lexicon.start[item] + symbol))
@@ -85,6 +97,8 @@ def fill_cells_adjoint(
                     add_scaled(tensor.gradient, rules, weight, d_cells, cell, parents)
             if start < end - 1:
                 _split_adjoint(grammar, tensor, items, item, start, end)
+        if size > 2:
+            _sum_tags_adjoint(grammar, tensor, end - 1)
         cell = _cell(grammar, end - 1, end)
         for entry in range(lexicon.start[child], lexicon.start[child + 1]):
             symbol = lexicon.symbol[entry]
@@ -112,14 +126,22 @@ def _split_adjoint(
             if live_bits(product):
                 add_scaled(tensor.gradient, rules, product, d_cells, cell, parents)
                 put(products, at, dot(tensor.weights, rules, d_cells, cell, parents))
+    for left in range(lefts):
+        for right in range(rights, padded(rights)):
+            put(products, left * pitch + right, zero_of(products))
+    for side in range(2 * (end - start > 2)):
+        rules, sibling = _tag_and_sibling(grammar, start, end, side)
+        for symbol in range(grammar.phrasal * (grammar.phrasal < grammar.symbols)):
+            at, row = sibling + symbol, rules + symbol * parents
+            add_scaled(tensor.d_beside, row, value_at(cells, at), d_cells, cell, parents)
+            add_value(d_cells, at, dot(tensor.beside, row, d_cells, cell, parents))
     for middle in range(start + 1, end):
         before, after = _cell(grammar, start, middle), _cell(grammar, middle, end)
-        length = _extent(grammar, items, item, middle, end)
-        for left in range(_extent(grammar, items, item, start, middle)):
+        for left in range(lefts):
             weight = value_at(cells, before + left)
             if live_bits(weight):
-                add_value(d_cells, before + left, dot(products, left * pitch, cells, after, length))
-                add_scaled(d_cells, after, weight, products, left * pitch, length)
+                add_value(d_cells, before + left, dot(products, left * pitch, cells, after, rights))
+                add_scaled(d_cells, after, weight, products, left * pitch, rights)
 
 
 @step
@@ -128,17 +150,59 @@ def _sum_splits(
 ) -> tuple[int, int]:
     """Fill `products`. Returns how many rows and columns it has."""
     cells, pitch = tensor.inside, padded(grammar.symbols)
-    lefts = _extent(grammar, items, item, start, start + 1)
-    rights = _extent(grammar, items, item, end - 1, end)
+    lefts = _extent(grammar, items, item, start, end - 1)
+    rights = _extent(grammar, items, item, start + 1, end)
     clear(tensor.products, 0, lefts * pitch)
     for middle in range(start + 1, end):
         before, after = _cell(grammar, start, middle), _cell(grammar, middle, end)
-        length = _extent(grammar, items, item, middle, end)
-        for left in range(_extent(grammar, items, item, start, middle)):
+        for left in range(lefts):
             weight = value_at(cells, before + left)
             if live_bits(weight):
-                add_scaled(tensor.products, left * pitch, weight, cells, after, length)
+                add_scaled(tensor.products, left * pitch, weight, cells, after, rights)
     return lefts, rights
+
+
+@step
+def _sum_tags(grammar: SparseGrammar, tensor: Tensor, child: int) -> None:
+    parents, cell = padded(grammar.phrasal), _cell(grammar, child, child + 1)
+    clear(tensor.beside, _beside(grammar, child, 0), 2 * grammar.phrasal * parents)
+    for tag in range(grammar.phrasal, grammar.symbols):
+        weight = value_at(tensor.inside, cell + tag)
+        for row in range(2 * grammar.phrasal * live_bits(weight)):
+            rules, at = _tag_rules(grammar, tag, row), _beside(grammar, child, 0) + row * parents
+            add_scaled(tensor.beside, at, weight, tensor.weights, rules, parents)
+
+
+@step
+def _sum_tags_adjoint(grammar: SparseGrammar, tensor: Tensor, child: int) -> None:
+    parents, cell = padded(grammar.phrasal), _cell(grammar, child, child + 1)
+    for tag in range(grammar.phrasal, grammar.symbols):
+        weight = value_at(tensor.inside, cell + tag)
+        for row in range(2 * grammar.phrasal * live_bits(weight)):
+            rules, at = _tag_rules(grammar, tag, row), _beside(grammar, child, 0) + row * parents
+            add_scaled(tensor.gradient, rules, weight, tensor.d_beside, at, parents)
+            outer = dot(tensor.weights, rules, tensor.d_beside, at, parents)
+            add_value(tensor.outside, cell + tag, outer)
+
+
+@step
+def _tag_rules(grammar: SparseGrammar, tag: int, row: int) -> int:
+    """The rules behind a row of `beside`: first those with the tag on the left, then the right."""
+    left, right = (tag, row) if row < grammar.phrasal else (row - grammar.phrasal, tag)
+    return (left * grammar.symbols + right) * padded(grammar.phrasal)
+
+
+@step
+def _tag_and_sibling(grammar: SparseGrammar, start: int, end: int, side: int) -> tuple[int, int]:
+    """The summed rules of a span's first or last child, and the cell of the rest of the span."""
+    if side == 0:
+        return _beside(grammar, start, 0), _cell(grammar, start + 1, end)
+    return _beside(grammar, end - 1, 1), _cell(grammar, start, end - 1)
+
+
+@step
+def _beside(grammar: SparseGrammar, child: int, side: int) -> int:
+    return (2 * child + side) * grammar.phrasal * padded(grammar.phrasal)
 
 
 @step
