@@ -29,7 +29,9 @@ def tag_sequences(path):
 def run(start, train, dev, options):
     """The perplexities at the end, and the training likelihood after each number of E-steps."""
     began = time.process_time()
-    steps = pk.train_steps(start, train, iterations=STEPS, tol=1e-9, prior=0.01, threads=1, **options)
+    steps = pk.train_steps(
+        start, train, iterations=STEPS, tol=1e-9, prior=0.01, threads=1, **options
+    )
     curve = {}
     for fit in steps:
         curve[fit.e_steps] = fit.log_likelihoods[-1]

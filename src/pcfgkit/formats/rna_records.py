@@ -37,7 +37,7 @@ def record(name: str, residues: str, structure: str | None, source: str, line: i
     except ValueError as error:
         problem = f"the structure of {excerpt(name)} {error}; correct it"
         raise line_error(source, line, problem) from None
-    place = [0, *accumulate(is_base)]
+    place = list(accumulate(is_base, initial=0))
     pairs, knots = (
         tuple((place[i], place[j]) for i, j in each if is_base[i] and is_base[j]) for each in found
     )

@@ -11,6 +11,7 @@ import numpy as np
 from pcfgkit.compile.compiled import Compiled, LayoutName
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.scratch import lengths_of
+from pcfgkit.inference.annotated import AnnotatedCorpus
 from pcfgkit.inference.encoding import Encoded, encode
 from pcfgkit.inference.exact import Shard, evaluate
 from pcfgkit.inference.subtotals import ExpectedCounts as ExpectedCounts
@@ -42,6 +43,8 @@ def log_prob(
     progress: Progress | None = None,
 ) -> Floats:
     """The natural log of the total weight of each sentence's trees; -inf if it has none."""
+    if isinstance(sentences, AnnotatedCorpus):
+        return sentences.prepared(grammar, threads, progress).run(grammar, "inside").log_probs
     encoded = encode(grammar.table, sentences)
     return sweep(grammar, encoded, False, threads, layout, progress).log_probs
 
@@ -55,6 +58,8 @@ def expected_counts(
     progress: Progress | None = None,
 ) -> ExpectedCounts:
     """The E-step: each rule's uses, averaged over each sentence's trees by their weights."""
+    if isinstance(sentences, AnnotatedCorpus):
+        return sentences.prepared(grammar, threads, progress).run(grammar, "counts")
     return sweep(grammar, encode(grammar.table, sentences), True, threads, layout, progress)
 
 

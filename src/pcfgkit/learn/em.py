@@ -9,6 +9,7 @@ from pcfgkit.compile.compiled import LayoutName
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import FilePath
 from pcfgkit.formats.scratch import lengths_of, piece_spans
+from pcfgkit.inference.annotated import AnnotatedCorpus
 from pcfgkit.inference.scores import Progress
 from pcfgkit.learn.checkpoint import Checkpoint
 from pcfgkit.learn.data import LocalSentences, Runner, Threads, TrainingSet
@@ -62,6 +63,12 @@ def train_steps(
     runner = _runner(grammar, threads, client, layout)
 
     def prepared(given: Sentences) -> TrainingSet:
+        if isinstance(given, AnnotatedCorpus):
+            if client is not None:
+                raise UsageError(
+                    "brackets and RNA cannot be sent to a cluster; drop the client (--scheduler)"
+                )
+            return given.prepared(grammar, threads, progress)
         if isinstance(given, TrainingSet):
             if client is not None:
                 raise UsageError(

@@ -39,10 +39,24 @@ def records_of(sequences: Iterable[Rna | str]) -> list[Rna]:
         text = given.sequence if isinstance(given, Rna) else "".join(given.split())
         name, source = f"sequence{number}", f"sequence {number}"
         checked_residues(text, source, 1)
+        if isinstance(given, Rna):
+            _check_places(given)
         records.append(
             given if isinstance(given, Rna) else record(name, text, None, source, number)
         )
     return records
+
+
+def _check_places(given: Rna) -> None:
+    pairs, length = given.pairs or (), len(given.sequence)
+    if not (given.sequence or "A").isalpha():
+        raise UsageError(f"the sequence of {given.name!r} has gaps; remove them, or use read_rna")
+    in_range = all(0 <= left < right < length for left, right in pairs)
+    if not in_range or len({at for pair in pairs for at in pair}) < 2 * len(pairs):
+        raise UsageError(
+            f"the pairs of {given.name!r} do not fit it; give each as (i, j) with "
+            f"0 ≤ i < j < {length}, and use no base twice"
+        )
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def fold(
     grammar: Grammar,
     sequences: Iterable[Rna | str],
     *,
-    gamma: float = 1.0,
+    gamma: float = 2.0,
     cutoff: float = 1e-3,
     threads: int | None = None,
     progress: Progress | None = None,

@@ -2,9 +2,9 @@
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
+from pcfgkit.cli.annotated import AnyCorpusFormat, load_any_grammar, read_any_corpus
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.cli.corpora import CorpusFormat
-from pcfgkit.cli.inputs import check_paths, load_grammar
+from pcfgkit.cli.inputs import check_paths
 
 
 def score(
@@ -14,7 +14,7 @@ def score(
     json: options.Json = False,
     end_token: options.EndToken = False,
     threads: options.Threads = None,
-    corpus_format: CorpusFormat = None,
+    corpus_format: AnyCorpusFormat = None,
     empty_sentences: options.EmptySentences = False,
     normalize: options.Normalize = False,
     start: options.Start = None,
@@ -24,10 +24,8 @@ def score(
 ) -> None:
     """Print each sentence's log probability, and the perplexity."""
     check_paths(output, grammar_file, corpus_file)
-    grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
-    corpus = pk.read_corpus(
-        corpus_file, format=corpus_format, encoding=encoding, empty_sentences=empty_sentences
-    )
+    grammar = load_any_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
+    corpus = read_any_corpus(corpus_file, corpus_format, encoding, grammar, empty_sentences)
     log_probs = pk.log_prob(grammar, corpus, threads=threads, progress=progress_bar)
     rows = zip(corpus.lines, log_probs.tolist(), map(" ".join, corpus), strict=True)
     report.write_results(

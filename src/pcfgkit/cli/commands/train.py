@@ -13,9 +13,9 @@ from typer import Context, Option
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, train_report
 from pcfgkit.cli import train_options as method_options
+from pcfgkit.cli.annotated import AnyCorpusFormat, load_any_grammar, read_any_corpus
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.cli.corpora import CorpusFormat
-from pcfgkit.cli.inputs import check_paths, load_grammar
+from pcfgkit.cli.inputs import check_paths
 from pcfgkit.cli.scheduler import Scheduler, connected
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import check_writable, is_standard_output, output_name
@@ -63,7 +63,7 @@ def train(
     end_token: options.EndToken = False,
     threads: options.Threads = None,
     scheduler: Scheduler = None,
-    corpus_format: CorpusFormat = None,
+    corpus_format: AnyCorpusFormat = None,
     empty_sentences: options.EmptySentences = False,
     normalize: options.Normalize = False,
     start: options.Start = None,
@@ -87,12 +87,21 @@ def train(
     if plot is not None:
         _check_plot(plot, output, corpus_file, grammar_file, heldout)
     client = context.with_resource(connected(scheduler))
+    given = None
+    if grammar_file is not None:
+        given = load_any_grammar(
+            grammar_file, format, start, grammar_encoding or encoding, normalize
+        )
     read = partial(
-        pk.read_corpus, format=corpus_format, encoding=encoding, empty_sentences=empty_sentences
+        read_any_corpus,
+        format=corpus_format,
+        encoding=encoding,
+        grammar=given,
+        empty_sentences=empty_sentences,
     )
     corpus, heldout_corpus = read(corpus_file), None if heldout is None else read(heldout)
-    if grammar_file is not None:
-        grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
+    if given is not None:
+        grammar = given
     elif nonterminals is not None:
         words = dict.fromkeys(chain.from_iterable(chain(corpus, heldout_corpus or ())))
         grammar = pk.random_grammar([tuple(words)], nonterminals, preterminals, seed=seed)

@@ -55,8 +55,8 @@ def fill_cells(grammar: SparseGrammar, tensor: Tensor, items: Items, job: Job, i
                         continue
                     sums = zero_tile_of(cells)
                     for right in range(rights):
-                        rules = tile_at(tensor.weights, (left * symbols + right) * parents + lane)
-                        sums += rules * value_at(tensor.products, left * pitch + right)
+                        tile = tile_at(tensor.weights, (left * symbols + right) * parents + lane)
+                        sums += tile * value_at(tensor.products, left * pitch + right)
                     put(cells, cell + lane, tile_at(cells, cell + lane) + sums)
             for side in range(2 * (end - start > 2)):
                 rules, sibling = _tag_and_sibling(grammar, start, end, side)
