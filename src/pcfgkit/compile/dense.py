@@ -41,8 +41,7 @@ class DenseShape:
         self.fits = len(self.binary) > 0 and bool(np.all(table.lengths[self.binary] == 2))
         self.phrasal, self.tags = symbols.phrasal - self.has_root, symbols.count - symbols.phrasal
         self.sizes = [
-            self.phrasal**2 * in_lanes(self.phrasal),
-            (self.tags + 2 * self.phrasal) * self.phrasal * in_lanes(self.tags),
+            *arrays.binary_sizes(self.tags, self.phrasal, LANES),
             self.tags + self.phrasal,
         ]
 
@@ -93,8 +92,8 @@ class DenseLayout:
             plan.narrowest,
             arrays.slab_for(shape.phrasal),
             arrays.split_rules(flat, shape.sizes),
-            plan.symbols.lexicon(plan.entry_symbol, entry_weights),
         )
+        self._lexicon = plan.symbols.lexicon(plan.entry_symbol, entry_weights)
 
     def seconds(self, lengths: Ints) -> Floats:
         size, (per_span, per_word, _) = self.plan.shape.phrasal, self.plan.shape.sizes
@@ -125,7 +124,7 @@ class DenseLayout:
         gradient, run = aligned_zeros(sum(sizes)), kernel(dense_passes, "plain")
         with borrowed(requests) as memory:
             work = arrays.Work(0, 1, length, arrays.pitch_for(length), *memory)
-            run(grammar, job, work, report, arrays.split_rules(gradient, sizes))
+            run(grammar, self._lexicon, job, work, report, arrays.split_rules(gradient, sizes))
             yield gradient, work
 
     def rule_counts(self, gradient: Values) -> Floats:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from pcfgkit.torch import dense_cpu
 from pcfgkit.torch.distribution import TreeDistribution
 from pcfgkit.torch.form import Form
 from pcfgkit.torch.logs import NextWidth
@@ -40,6 +41,7 @@ def _recurrence(reduce: Reduce, tensors: tuple[Tensor, ...]) -> NextWidth:
 
 
 DENSE = Form("dense", _recurrence)
+DENSE.kernels["cpu"] = dense_cpu.kernels(DENSE)
 
 
 class PCFG(TreeDistribution):

@@ -4,11 +4,12 @@ Symbols are numbered tags first, which only ever cover one word, and then phrasa
 """
 
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from pcfgkit.kernels.arithmetic import PLAIN
-from pcfgkit.kernels.batch import Lexicon
-from pcfgkit.kernels.dense.product import BLOCK_COLUMNS, BLOCK_ROWS
+from pcfgkit.kernels.dense.product import BLOCK_COLUMNS, BLOCK_ROWS, lanes_in, lanes_of
 from pcfgkit.kernels.host import LANES
 from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.scratch import Request
@@ -37,7 +38,6 @@ class DenseGrammar(NamedTuple):
     narrowest: int  # The fewest words that a phrasal symbol covers: 1 or 2.
     slab: int  # How many left children's P are held at once.
     rules: Rules
-    lexicon: Lexicon
 
 
 class Work(NamedTuple):
@@ -55,15 +55,16 @@ class Work(NamedTuple):
 
 
 @step
-def in_lanes(count: int) -> int:
+def in_lanes(count: int, lanes: int = LANES) -> int:
     """`count` rounded up to whole vectors."""
-    return (count + LANES - 1) & -LANES
+    return (count + lanes - 1) & -lanes
 
 
 @step
 def row_at(grammar: DenseGrammar, work: Work, width: int) -> int:
     """Where the first phrasal symbol's row for this width starts. The tags precede width 1."""
-    return LANES + (grammar.tags + (width - 1) * grammar.phrasal) * work.pitch
+    lanes: int = lanes_of(work.inside)
+    return lanes + (grammar.tags + (width - 1) * grammar.phrasal) * work.pitch
 
 
 def slab_for(phrasal: int) -> int:
@@ -71,9 +72,10 @@ def slab_for(phrasal: int) -> int:
 
 
 @step
-def pitch_for(columns: int) -> int:
+def pitch_for(columns: int, lanes: int = LANES) -> int:
     """An odd number of cache lines, so that rows fall in different cache sets."""
-    return 8 * ((columns + 2 * LANES + 7) // 8 | 1)
+    line = 8 * lanes // LANES
+    return line * ((columns + 2 * lanes + line - 1) // line | 1)
 
 
 @step
@@ -99,12 +101,27 @@ def work_requests(
     grammar: DenseGrammar, sentences: int, length: int, outside: bool
 ) -> list[Request]:
     """Room for any batch of a job with this many sentences, none of them longer than this."""
-    tags, phrasal, strip = grammar.tags, grammar.phrasal, STRIP * LANES
     columns = min(sentences * length, max(4 * _COLUMNS, length), _COLUMNS + LANES * length)
-    chart = LANES + (tags + length * phrasal) * pitch_for(columns)
-    siblings = (tags + 2 * phrasal) * phrasal * in_lanes(columns) if tags else 0
-    pairs, transposed = grammar.slab * phrasal * strip, in_lanes(max(tags, phrasal)) * strip
-    return [(size, PLAIN) for size in (chart, chart * outside, siblings, pairs, transposed)]
+    return batch_requests(grammar.tags, grammar.phrasal, columns, length, outside, PLAIN)
+
+
+def batch_requests(
+    tags: int, phrasal: int, columns: int, length: int, outside: bool, dtype: np.dtype[Any]
+) -> list[Request]:
+    """The arrays of `Work`."""
+    lanes = lanes_in(8 * dtype.itemsize)
+    chart = lanes + (tags + length * phrasal) * pitch_for(columns, lanes)
+    siblings = (tags + 2 * phrasal) * phrasal * in_lanes(columns, lanes) if tags else 0
+    pairs = slab_for(phrasal) * phrasal * STRIP * lanes
+    transposed = in_lanes(max(tags, phrasal), lanes) * STRIP * lanes
+    return [(size, dtype) for size in (chart, chart * outside, siblings, pairs, transposed)]
+
+
+@step
+def binary_sizes(tags: int, phrasal: int, lanes: int) -> tuple[int, int]:
+    """The lengths of `Rules.phrasal` and `Rules.tagged`."""
+    siblings = tags + 2 * phrasal
+    return phrasal**2 * in_lanes(phrasal, lanes), siblings * phrasal * in_lanes(tags, lanes)
 
 
 def split_rules(flat: Floats, sizes: list[int]) -> Rules:

@@ -1,7 +1,7 @@
 """The inside and outside passes over a job's sentences, a batch at a time."""
 
 from pcfgkit.kernels import float_mode
-from pcfgkit.kernels.batch import Job, Report
+from pcfgkit.kernels.batch import Job, Lexicon, Report
 from pcfgkit.kernels.dense.arrays import DenseGrammar, Rules, Work, batch_size, pitch_for, row_at
 from pcfgkit.kernels.dense.phrasal import apply_phrasal
 from pcfgkit.kernels.dense.tagged import apply_tagged, sum_over_tags, sum_over_tags_adjoint
@@ -11,7 +11,7 @@ from pcfgkit.kernels.packs import clear
 
 
 def dense_passes(
-    grammar: DenseGrammar, job: Job, memory: Work, report: Report, gradient: Rules
+    grammar: DenseGrammar, lexicon: Lexicon, job: Job, memory: Work, report: Report, gradient: Rules
 ) -> None:
     """Add ∂ln Z/∂w to `gradient`."""
     first = 0
@@ -20,16 +20,18 @@ def dense_passes(
         inside, outside, siblings, pairs, transposed = memory[4:]
         pitch = pitch_for(batch * length)
         work = Work(first, batch, length, pitch, inside, outside, siblings, pairs, transposed)
-        _passes(grammar, job, work, report, gradient)
+        _passes(grammar, lexicon, job, work, report, gradient)
         first += batch
 
 
 @step
-def _passes(grammar: DenseGrammar, job: Job, work: Work, report: Report, gradient: Rules) -> None:
+def _passes(
+    grammar: DenseGrammar, lexicon: Lexicon, job: Job, work: Work, report: Report, gradient: Rules
+) -> None:
     """Shorter sentences are padded with a word that nothing emits."""
     saved = float_mode.enter(job.round_up)
     clear(work.inside, 0, row_at(grammar, work, work.length + 1))
-    _leaves(grammar, job, work, report, False)
+    _leaves(lexicon, job, work, report, False)
     if grammar.tags:
         sum_over_tags(grammar, work)
     for width in range(2, work.length + 1):
@@ -45,7 +47,7 @@ def _passes(grammar: DenseGrammar, job: Job, work: Work, report: Report, gradien
         _apply(grammar, job, work, width, True, gradient)
     if grammar.tags:
         sum_over_tags_adjoint(grammar, work, gradient.tagged)
-    _leaves(grammar, job, work, report, True)
+    _leaves(lexicon, job, work, report, True)
     float_mode.leave(saved)
 
 
@@ -60,9 +62,8 @@ def _apply(
 
 
 @step
-def _leaves(grammar: DenseGrammar, job: Job, work: Work, report: Report, outside: bool) -> None:
+def _leaves(lexicon: Lexicon, job: Job, work: Work, report: Report, outside: bool) -> None:
     """Write the words' inside weights, or read off the lexicon's counts."""
-    lexicon = grammar.lexicon
     for sentence in range(work.first, work.first + work.batch):
         for token in range(job.offsets[sentence], job.offsets[sentence + 1]):
             column = LANES + (token - job.offsets[sentence]) * work.batch + sentence - work.first

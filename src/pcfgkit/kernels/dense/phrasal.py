@@ -1,8 +1,7 @@
 """Rules with two phrasal children, for one width: β_A = Σ_YZ w(A → Y Z) · P_YZ, and the adjoint."""
 
 from pcfgkit.kernels.dense.arrays import STRIP, DenseGrammar, Work, in_lanes, row_at
-from pcfgkit.kernels.dense.product import even_part, lanewise_product, scalar_product
-from pcfgkit.kernels.host import LANES
+from pcfgkit.kernels.dense.product import even_part, lanes_of, lanewise_product, scalar_product
 from pcfgkit.kernels.jit import step
 from pcfgkit.model.arrays import Floats
 
@@ -15,22 +14,24 @@ def apply_phrasal(
 
     Both directions form P in the same strips and slabs, which costs less than storing it.
     """
+    lanes = lanes_of(work.inside)
     size, pitch, narrowest = grammar.phrasal, work.pitch, grammar.narrowest
     inside, adjoint, pairs, rules = work.inside, work.outside, work.pairs, grammar.rules.phrasal
-    splits, parents = width + 1 - 2 * narrowest, in_lanes(size)
+    splits, parents = width + 1 - 2 * narrowest, in_lanes(size, lanes)
     # From one split to the next, the left child grows and the right one shrinks and moves.
     left_step, right_step = size * pitch, work.batch - size * pitch
-    column, end = 0, in_lanes((work.length - width + 1) * work.batch)
+    columns = (work.length - width + 1) * work.batch
+    column, end = 0, in_lanes(columns, lanes)
     while column < end and splits > 0:
-        vectors = even_part((end - column) // LANES, STRIP)
-        strip, parent = vectors * LANES, row_at(grammar, work, width) + column
+        vectors = even_part((end - column) // lanes, STRIP)
+        strip, parent = vectors * lanes, row_at(grammar, work, width) + column
         right = row_at(grammar, work, width - narrowest) + column + narrowest * work.batch
         if outside:
             transpose(work, adjoint, parent, size, strip)
         for first in range(0, size, grammar.slab):
             slab, at = min(grammar.slab, size - first), first * size * parents
             left = row_at(grammar, work, narrowest) + first * pitch + column
-            for lane in range(0, strip, LANES):
+            for lane in range(0, strip, lanes):
                 lanewise_product(
                     (pairs, lane, size * strip, strip),
                     (inside, left + lane, pitch, left_step),
@@ -39,20 +40,20 @@ def apply_phrasal(
                 )  # fmt: skip
             if not outside:
                 scalar_product(
-                    (inside, parent, pitch, LANES),
+                    (inside, parent, pitch, lanes),
                     (rules, at, 1, parents),
-                    (pairs, 0, strip, LANES),
+                    (pairs, 0, strip, lanes),
                     size, vectors, slab * size, True,
                 )  # fmt: skip
                 continue
-            add_gradient(work, gradient, at, slab * size, parents, strip)
+            add_gradient(work, gradient, at, slab * size, parents, strip, columns - column)
             scalar_product(
-                (pairs, 0, strip, LANES),
+                (pairs, 0, strip, lanes),
                 (rules, at, parents, 1),
-                (adjoint, parent, pitch, LANES),
+                (adjoint, parent, pitch, lanes),
                 slab * size, vectors, size, False,
             )  # fmt: skip
-            for lane in range(0, strip, LANES):
+            for lane in range(0, strip, lanes):
                 lanewise_product(
                     (adjoint, left + lane, pitch, left_step),
                     (pairs, lane, size * strip, strip),
@@ -71,7 +72,8 @@ def apply_phrasal(
 @step
 def transpose(work: Work, chart: Floats, at: int, rows: int, strip: int) -> None:
     """Copy a strip of chart rows into `work.transposed`."""
-    across = in_lanes(rows)
+    lanes = lanes_of(work.inside)
+    across = in_lanes(rows, lanes)
     for row in range(across):
         source = chart[at + row * work.pitch :]
         for column in range(strip):
@@ -80,12 +82,13 @@ def transpose(work: Work, chart: Floats, at: int, rows: int, strip: int) -> None
 
 @step
 def add_gradient(
-    work: Work, gradient: Floats, at: int, pairs: int, across: int, strip: int
+    work: Work, gradient: Floats, at: int, pairs: int, across: int, strip: int, columns: int
 ) -> None:
     """gradient[pair, symbol] += Σ_column pairs[pair, column] · transposed[column, symbol]."""
+    lanes = lanes_of(work.inside)
     scalar_product(
-        (gradient, at, across, LANES),
+        (gradient, at, across, lanes),
         (work.pairs, 0, strip, 1),
-        (work.transposed, 0, across, LANES),
-        pairs, across // LANES, strip, True,
+        (work.transposed, 0, across, lanes),
+        pairs, across // lanes, min(strip, columns), True,
     )  # fmt: skip

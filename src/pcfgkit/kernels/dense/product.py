@@ -22,42 +22,56 @@ Product = Callable[[Matrix, Matrix, Matrix, int, int, int, bool], None]
 """Takes C, A, B, then C's rows and columns, the inner size, and whether to keep what C holds."""
 
 
-class _Operand:
-    """Emits addresses and loads for a `Matrix`."""
+def lanes_in(element_bits: int) -> int:
+    return LANES * 64 // element_bits
+
+
+@primitive
+def lanes_of(_: Any, array: Any) -> Any:
+    """How many of an array's values fill a vector. A constant, to the compiler."""
+    lanes = lanes_in(array.dtype.bitwidth)
+    return types.intp(array), lambda *_: cgutils.intp_t(lanes)
+
+
+class Operand:
+    """Emits addresses and loads for a `Matrix` of float32 or float64."""
 
     def __init__(self, context: Any, builder: Any, matrix_type: Any, matrix: Any) -> None:
         array, offset, self.row_step, self.column_step = cgutils.unpack_tuple(builder, matrix)
         data = context.make_array(matrix_type[0])(context, builder, array).data
         self.builder, self.origin = builder, builder.gep(data, [offset])
+        self.bits = matrix_type[0].dtype.bitwidth
+        self.vector = ir.VectorType(data.type.pointee, lanes_in(self.bits))
 
-    def address(self, row: Any, column: Any, lanes: int = LANES) -> Any:
+    def address(self, row: Any, column: Any, single: bool = False) -> Any:
         builder = self.builder
         row, column = (cgutils.intp_t(i) if isinstance(i, int) else i for i in (row, column))
         offset = builder.add(builder.mul(row, self.row_step), builder.mul(column, self.column_step))
-        vector = ir.VectorType(self.origin.type.pointee, lanes)
+        vector = ir.VectorType(self.vector.element, 1) if single else self.vector
         return builder.bitcast(builder.gep(self.origin, [offset]), vector.as_pointer())
 
-    def load(self, row: Any, column: Any, lanes: int = LANES) -> Any:
-        value = self.builder.load(self.address(row, column, lanes), align=8)
-        return select_lanes(self.builder, (lane % lanes for lane in range(LANES)), value)
+    def load(self, row: Any, column: Any, single: bool = False) -> Any:
+        """A vector, or a single value spread over one."""
+        value = self.builder.load(self.address(row, column, single), align=4)
+        return select_lanes(self.builder, [0] * self.vector.count, value) if single else value
 
 
 def _emit_block(
     builder: Any,
-    operands: list[_Operand],
+    operands: list[Operand],
     shape: tuple[int, int],
     depth: Any,
     keep: Any,
-    lanes: int,
+    single: bool,
 ) -> None:
     c, a, b = operands
     cells = list(product(*map(range, shape)))
-    zero = ir.Constant(ir.VectorType(ir.DoubleType(), LANES), None)
+    zero = ir.Constant(c.vector, None)
     sums = {cell: cgutils.alloca_once_value(builder, zero) for cell in cells}
     with cgutils.for_range(builder, depth) as loop:
         right = [b.load(loop.index, column) for column in range(shape[1])]
         for row in range(shape[0]):
-            left = a.load(row, loop.index, lanes)
+            left = a.load(row, loop.index, single)
             for column, factor in enumerate(right):
                 term = builder.fmul(left, factor, flags=("contract",))
                 old = builder.load(sums[row, column])
@@ -66,18 +80,18 @@ def _emit_block(
         for cell in cells:
             builder.store(builder.fadd(builder.load(sums[cell]), c.load(*cell)), sums[cell])
     for cell in cells:
-        builder.store(builder.load(sums[cell]), c.address(*cell), align=8)
+        builder.store(builder.load(sums[cell]), c.address(*cell), align=4)
 
 
-def _block_product(lanes: int) -> Product:
-    """The product for at most one block. Each element of A is `lanes` values."""
+def _block_product(single: bool) -> Product:
+    """The product for at most one block. Each element of A is a single value, or a vector."""
 
     @primitive
     def block(
         _: Any, c: Any, a: Any, b: Any, rows: Any, columns: Any, depth: Any, keep: Any
     ) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            operands = [_Operand(context, builder, signature.args[i], args[i]) for i in range(3)]
+            operands = [Operand(context, builder, signature.args[i], args[i]) for i in range(3)]
             done = builder.append_basic_block()
             switch = builder.switch(
                 builder.add(builder.shl(args[3], args[3].type(3)), args[4]), done
@@ -86,7 +100,7 @@ def _block_product(lanes: int) -> Product:
                 case = builder.append_basic_block()
                 switch.add_case(8 * shape[0] + shape[1], case)
                 builder.position_at_end(case)
-                _emit_block(builder, operands, shape, args[5], args[6], lanes)
+                _emit_block(builder, operands, shape, args[5], args[6], single)
                 builder.branch(done)
             builder.position_at_end(done)
 
@@ -103,8 +117,8 @@ def even_part(remaining: int, most: int) -> int:
     return (remaining + 1) // 2 if remaining < 2 * most else most
 
 
-def _product(lanes: int) -> Product:
-    block = _block_product(lanes)
+def _product(single: bool) -> Product:
+    block = _block_product(single)
 
     @step
     def multiply(
@@ -125,8 +139,8 @@ def _product(lanes: int) -> Product:
     return multiply
 
 
-scalar_product = _product(1)
+scalar_product = _product(single=True)
 """Each element of A is one number, which multiplies every lane."""
 
-lanewise_product = _product(LANES)
+lanewise_product = _product(single=False)
 """A separate matrix product in each lane."""
