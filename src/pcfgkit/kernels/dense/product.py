@@ -43,16 +43,16 @@ class Operand:
         self.bits = matrix_type[0].dtype.bitwidth
         self.vector = ir.VectorType(data.type.pointee, lanes_in(self.bits))
 
-    def address(self, row: Any, column: Any, single: bool = False) -> Any:
+    def address(self, row: Any, column: Any, *, single: bool = False) -> Any:
         builder = self.builder
         row, column = (cgutils.intp_t(i) if isinstance(i, int) else i for i in (row, column))
         offset = builder.add(builder.mul(row, self.row_step), builder.mul(column, self.column_step))
         vector = ir.VectorType(self.vector.element, 1) if single else self.vector
         return builder.bitcast(builder.gep(self.origin, [offset]), vector.as_pointer())
 
-    def load(self, row: Any, column: Any, single: bool = False) -> Any:
+    def load(self, row: Any, column: Any, *, single: bool = False) -> Any:
         """A vector, or a single value spread over one."""
-        value = self.builder.load(self.address(row, column, single), align=4)
+        value = self.builder.load(self.address(row, column, single=single), align=4)
         return select_lanes(self.builder, [0] * self.vector.count, value) if single else value
 
 
@@ -71,7 +71,7 @@ def _emit_block(
     with cgutils.for_range(builder, depth) as loop:
         right = [b.load(loop.index, column) for column in range(shape[1])]
         for row in range(shape[0]):
-            left = a.load(row, loop.index, single)
+            left = a.load(row, loop.index, single=single)
             for column, factor in enumerate(right):
                 term = builder.fmul(left, factor, flags=("contract",))
                 old = builder.load(sums[row, column])
