@@ -9,10 +9,13 @@ if find_spec("torch") is None:
 
 from pcfgkit.torch.dense import PCFG
 from pcfgkit.torch.distribution import TreeDistribution
+from pcfgkit.torch.factored import LowRankPCFG, SimplePCFG
 from pcfgkit.torch.scores import Parts
 
 __all__ = [
     "PCFG",
+    "LowRankPCFG",
     "Parts",
+    "SimplePCFG",
     "TreeDistribution",
 ]

@@ -1,0 +1,223 @@
+"""The inside and outside passes in linear arithmetic, scaled per span, and their gradient.
+
+No scale keeps every value in range, so each value gets a floor that outweighs what underflow took
+from it. The result is then an upper bound, and as Z is a polynomial with positive coefficients, the
+floors added at most their sum times their outside values. `is_sure` says that this is a rounding
+error.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from pcfgkit.torch.form import like
+from pcfgkit.torch.scaled.products import (
+    multiplier,
+    peak_of,
+    product,
+    times_weights,
+    times_weights_back,
+    weights_of,
+)
+from pcfgkit.torch.scaled.rows import Rows, most_rows
+from pcfgkit.torch.scaled.scores import Scores
+from pcfgkit.torch.scaled.steps import floor_of, steps_for
+from pcfgkit.torch.scores import Parts
+
+
+class Charts(NamedTuple):
+    """What the gradient needs. A span passes through levels: from its sum over splits, through the
+    head if it is applied, the span's own weights if it has any, and the sides, to its chart row."""
+
+    inside: list[Tensor]  # For every level but the last, normalised.
+    outside: list[Tensor]  # For every level but the first, before normalising.
+    whole: Tensor  # The whole sentence's inside values before the sides, divided by Z.
+
+
+def is_folded(scores: Scores) -> bool:
+    """Whether the head is multiplied into the sides, so that the chart stays in rank space."""
+    return scores.head is not None and bool(scores.sides) and not scores.is_labelled
+
+
+def level_sizes(scores: Scores) -> list[int]:
+    sizes = [scores.factors[0].shape[2]]
+    if scores.head is not None and not is_folded(scores):
+        sizes.append(scores.head.shape[1])
+    if scores.spans is not None:
+        sizes.append(sizes[-1])
+    return [*sizes, 2 * sizes[0] if scores.sides else scores.roots.shape[1] + scores.terms.shape[2]]
+
+
+class Passes:
+    """Every tree has a head and two sides per phrase, so their peaks are added to ln Z last."""
+
+    def __init__(self, parts: Parts, lengths: Tensor) -> None:
+        self.scores = scores = Scores.of(parts)
+        self.parts, self.lengths, self.sizes = parts, lengths, level_sizes(scores)
+        self.rows = rows = Rows(lengths, scores.is_shared)
+        self.nonterminals, self.is_folded = scores.roots.shape[1], is_folded(scores)
+        self.peaks = [peak_of(factor, (1, 2)) for factor in scores.factors]
+        self.sides = list(zip(scores.sides, self.peaks[-2:], strict=False))
+        self.head = None if scores.head is None else weights_of(scores.head, self.peaks[0])
+
+        self.scales = scores.terms.new_zeros(rows.count, dtype=torch.float64)
+        self.roots_peak = peak_of(scores.roots)
+        self.roots = weights_of(scores.roots, self.roots_peak)
+        self.words = rows.grouped(self._row_weights(scores.terms[rows.in_terms], rows.words))
+        self.spans = None
+        if scores.spans is not None:
+            self.spans = self._row_weights(scores.spans[rows.in_spans], rows.phrases)
+
+    def _row_weights(self, scores: Tensor, at: slice) -> Tensor:
+        scores.masked_fill_(self.rows.is_padding[at, None], -math.inf)
+        self.scales[at] = scores.amax(1)
+        return weights_of(scores, peak_of(scores))
+
+    @cached_property
+    def _to_chart(self) -> Tensor:
+        """The matrix that gives a phrase's chart row."""
+        count = self.nonterminals
+        if not self.sides:
+            return self._identity[:, :count]
+        if self.head is not None and self.is_folded:
+            halves = [times_weights(self.head.mT, side[:, :count], p) for side, p in self.sides]
+        else:
+            halves = [weights_of(side[:, :count], peak) for side, peak in self.sides]
+        return torch.cat([half.expand(max(map(len, halves)), -1, -1) for half in halves], 2)
+
+    @cached_property
+    def _identity(self) -> Tensor:
+        return torch.eye(self.sizes[-1], dtype=self.words.dtype, device=self.words.device)[None]
+
+    def _word_rows(self) -> Tensor:
+        tags = self.words.shape[2]
+        if not self.sides:
+            return self.words @ self._identity[:, -tags:]
+        return torch.cat([times_weights(self.words, s[:, -tags:], p) for s, p in self.sides], 2)
+
+    def _stages(self, backward: bool) -> list[Callable[[Tensor, Tensor, slice], object]]:
+        """What takes one width from each level to the next, or its outside values back."""
+        rows, spans = self.rows, self.spans
+
+        def times(matrix: Tensor) -> Callable[[Tensor, Tensor, slice], object]:
+            multiply = multiplier(matrix.mT if backward else matrix, rows.count // rows.longest)
+            return lambda source, target, at: multiply(
+                rows.grouped(source[at]), rows.grouped(target[at])
+            )
+
+        stages = [] if self.head is None or self.is_folded else [times(self.head.mT)]
+        if spans is not None:
+            skip = rows.phrases.start
+            stages.append(
+                lambda source, target, at: torch.mul(
+                    source[at], spans[at.start - skip : at.stop - skip], out=target[at]
+                )
+            )
+        return [*stages, times(self._to_chart)]
+
+    def run(self) -> tuple[Tensor, Tensor, Charts]:
+        """ln Z in float64, whether it is sure, and the charts."""
+        rows, terms, floor = self.rows, self.scores.terms, floor_of(self.words.dtype)
+        scales, span_scales = self.scales, self.scales.clone()
+        steps = steps_for(rows, scales, terms.dtype, not self.sides)
+        inside, outside = (
+            [terms.new_zeros(most_rows(terms), size) for size in self.sizes] for _ in range(2)
+        )
+        totals, chart = scales.new_ones(len(self.sizes), rows.count).unbind(), inside[-1]
+
+        chart[rows.words] = self._word_rows().flatten(0, 1)
+        steps.normalize(chart, totals[-1], rows.words)
+        stages = self._stages(backward=False)
+        for width, at in enumerate(rows.of_width[2:], 2):
+            steps.sum_splits(inside[0], chart, width)
+            steps.normalize(inside[0], totals[0], at)
+            for level, stage in enumerate(stages, 1):
+                stage(inside[level - 1], inside[level], at)
+                steps.normalize(inside[level], totals[level], at)
+            if self.spans is not None:
+                scales[at] += span_scales[at]
+
+        roots = self.roots
+        if self.head is not None and self.is_folded:
+            roots = (roots[:, None] @ self.head)[:, 0]
+        whole = inside[-2][rows.whole]
+        total = (whole * roots).sum(1) + floor
+        log_z = total.double().log() + (scales - totals[-1].log())[rows.whole] + self._peaks()
+        share = torch.where(log_z > -math.inf, 1 / total, 0)
+        seeds = roots * share[:, None]
+
+        reach, stages = torch.zeros_like(scales), self._stages(backward=True)
+        for width, at in reversed(list(enumerate(rows.of_width))[1:]):
+            steps.sum_parents(outside[-1], outside[0], chart, width)
+            steps.normalize_back(outside[-1], totals[-1], reach, at)
+            for level in reversed(range(len(stages) if width > 1 else 0)):
+                stages[level](outside[level + 1], outside[level], at)
+                if level == len(stages) - 1 and width in rows.ending:
+                    ending = rows.ending[width]
+                    outside[level][rows.whole[ending]] = seeds[ending]
+                steps.normalize_back(outside[level], totals[level], reach, at)
+
+        added = floor * share.double().index_add(0, rows.sentence, reach)
+        is_sure = (added <= torch.finfo(terms.dtype).eps) & (log_z < math.inf)
+        charts = Charts(inside[:-1], outside[1:], whole * share[:, None])
+        if not is_sure.all():  # These may have overflowed.
+            charts.whole[~is_sure] = 0
+            for values in charts.outside:
+                values[: rows.count][~is_sure[rows.sentence]] = 0
+        return log_z, is_sure, charts
+
+    def _peaks(self) -> Tensor:
+        per_phrase = sum(peak.double().flatten() for peak in self.peaks)
+        return (self.lengths - 1) * per_phrase + self.roots_peak[:, 0]
+
+    def gradients(self, charts: Charts, upstream: Tensor) -> Parts:
+        """The gradient of Σ upstream · ln Z."""
+        rows, head, count = self.rows, self.head, self.nonterminals
+        result = Parts.of(like(self.parts.flat()))
+        to = Scores.of(result)
+        per_row, whole = upstream[rows.sentence, None], charts.whole * upstream[:, None]
+        to_words, tags = torch.zeros_like(self.words), self.words.shape[2]
+        words_outside = rows.grouped(charts.outside[-1][rows.words] * per_row[rows.words])
+
+        def summed(inside: Tensor, outside: Tensor) -> Tensor:
+            weighted = rows.grouped_phrases(inside[: rows.count] * per_row)
+            return product(weighted.mT, rows.grouped_phrases(outside))
+
+        if head is not None and self.is_folded:
+            # Σ over sentences if the head is shared; the sides add theirs below.
+            roots, ends = (t[None] if len(head) == 1 else t[:, None] for t in (self.roots, whole))
+            to_head = ends.mT @ roots
+            whole = (whole[:, None] @ head.mT)[:, 0]
+        elif head is not None:
+            to_head = summed(charts.inside[0], charts.outside[0]).sum_to_size(head.mT.shape)
+        torch.mul(whole, self.roots, out=to.roots)
+
+        if not self.sides:
+            to_words += words_outside[..., -tags:]
+        for half, ((side, peak), to_side) in enumerate(zip(self.sides, to.sides, strict=True)):
+            own = slice(half * self.sizes[0], (half + 1) * self.sizes[0])
+            outside = words_outside[..., own].contiguous()
+            times_weights_back(
+                self.words, side[:, count:], peak, outside, to_words, to_side[:, count:]
+            )
+            outside = summed(charts.inside[-1], charts.outside[-1][:, own])
+            if head is not None and self.is_folded:
+                times_weights_back(
+                    head.mT, side[:, :count], peak, outside, to_head, to_side[:, :count]
+                )
+            else:
+                weights = weights_of(side[:, :count], peak)
+                to_side[:, :count] = outside.sum_to_size(weights.shape) * weights
+
+        if head is not None and to.head is not None:
+            torch.mul(to_head.mT, head, out=to.head)
+        to.terms.zero_()[rows.in_terms] = (to_words * self.words).flatten(0, 1)
+        if self.spans is not None and to.spans is not None:
+            at = rows.phrases
+            shares = charts.inside[-2][at] * charts.outside[-2][at] * per_row[at]
+            to.spans.zero_()[rows.in_spans] = shares.sum_to_size(self.spans.shape) * self.spans
+        return result
