@@ -23,6 +23,11 @@ def _suits_onednn(right: Tensor, rows: int) -> bool:
     )
 
 
+def _as_weight(right: Tensor) -> Tensor:
+    """With gaps between its rows, a matrix would go to a kernel that is 500 times slower."""
+    return right[0].T if right[0].T.is_contiguous() else right[0].contiguous().T
+
+
 def _linear(left: Tensor, weight: Tensor) -> Tensor:
     result: Tensor = torch.ops.mkldnn._linear_pointwise(left, weight, None, "none", [], "")
     return result
@@ -30,7 +35,7 @@ def _linear(left: Tensor, weight: Tensor) -> Tensor:
 
 def product(left: Tensor, right: Tensor) -> Tensor:
     if _suits_onednn(right, left.shape[1]):
-        return _linear(left, right[0].T)
+        return _linear(left, _as_weight(right))
     return left @ right
 
 
@@ -38,7 +43,7 @@ def multiplier(right: Tensor, rows: int) -> Callable[[Tensor, Tensor], object]:
     """Writes `left @ right` to its second argument, for many a `left` of about so many rows."""
     if not _suits_onednn(right, rows):
         return lambda left, out: torch.bmm(left, right.expand(len(left), -1, -1), out=out)
-    packed = torch.ops.mkldnn._reorder_linear_weight(right[0].T, rows)
+    packed = torch.ops.mkldnn._reorder_linear_weight(_as_weight(right), rows)
     return lambda left, out: out.copy_(_linear(left, packed))
 
 
