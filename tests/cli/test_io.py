@@ -116,3 +116,19 @@ def test_agrees_with_io_itself(cli, flags):
     ours = cli(f"io {line}")
     untimed = [re.sub(r"\t\S+\n", "\n", text) for text in (ours.err, theirs.stderr)]
     assert (ours.out, untimed[0]) == (theirs.stdout, untimed[1])
+
+
+def test_a_colon_after_a_count_is_a_word(cli):
+    Path("g.lt").write_text("S --> A A\nA --> a\nA --> :\n")
+    Path("y.yld").write_text("2 : a\n")
+    assert weights_in(cli("io -c -d 1 -g g.lt y.yld").out)["A --> :"] == 0.5
+
+
+def test_empty_yields_are_named(cli):
+    Path("y.yld").write_text("\n")
+    assert "y.yld has no sentences" in cli("io -g g.lt y.yld").err
+
+
+def test_the_other_order_of_numbers_has_a_remedy_without_flags(cli):
+    Path("g.lt").write_text(RULES.replace("1 0.5", ""))
+    assert "pcfgkit convert" in cli("io -n 1 -g g.lt y.yld").err

@@ -72,3 +72,30 @@ def test_written_sentences_read_back(tmp_path_factory, written):
 def test_public_corpora(data, name, format, size):
     corpus = pk.read_corpus(data / name, format=format)
     assert (len(corpus), sum(map(len, corpus))) == size
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(S (N a))",
+        "( (S\n  (N a)))",
+        "((S (N a)))",
+        "# c\n(ROOT\n (N a))",
+        "[S [N a]]",
+        "(S a (S b))",
+    ],
+)
+def test_a_treebank_is_not_taken_for_sentences(text):
+    with pytest.raises(pk.FormatError, match=r"holds trees.*convert.*--corpus-format words"):
+        corpus_from_text(text, "f")
+    assert [
+        word for words in corpus_from_text(text, "f", "words") for word in words
+    ] == text.split()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["( ( 1 + 2 ) * 3 )", "( ( ) )", "(())", "[noise] yes [loud noise]", "(See it) (or not)"],
+)
+def test_a_sentence_may_start_with_a_bracket(text):
+    assert list(corpus_from_text(text, "f")) == [tuple(text.split())]

@@ -20,6 +20,11 @@ def test_str_is_one_line_of_balanced_brackets():
     assert str(Tree("W", [":)", "a\nb"])) == "(W :-RRB- a\\nb)"
 
 
+def test_str_keeps_a_word_with_spaces_whole():
+    tree = Tree("proper noun", ["New York", "a\tb"])
+    assert str(tree) == "(proper\u00a0noun New\u00a0York a\\tb)"
+
+
 def test_traversal_runs_left_to_right():
     assert FOX.leaves() == ["fox", "cub"]
     assert [tree.label for tree in FOX.subtrees()] == ["NP", "Det", "N"]

@@ -2,6 +2,7 @@ import pytest
 
 import pcfgkit as pk
 from pcfgkit.formats.penn import trees_from_text
+from pcfgkit.model.markov import part_of
 
 
 def extracted(text):
@@ -61,3 +62,19 @@ def test_gum(data):
     grammar = pk.extract(pk.read_trees(data / "gum" / "train.ptb"), plain=True)
     assert (len(grammar.rules), len(grammar.nonterminals)) == (28_143, 73)
     assert pk.Grammar.from_string(grammar.to_string()).rules == grammar.rules
+
+
+def test_by_default_two_siblings_are_remembered_unless_they_are_rare():
+    common, rare = trees_from_text("(S (A a) (B b) (C c) (D d)) (S (C c) (B b) (A a) (D d))")
+
+    def histories(trees, **options):
+        symbols = pk.extract(trees, **options).nonterminals
+        return {symbol for symbol in symbols if symbol.startswith("S") and "pool" not in symbol}
+
+    def after(*siblings):
+        return part_of("S", siblings)
+
+    kept = {"S", after("A"), after("A", "B")}
+    assert histories([common] * 3000 + [rare]) == kept | {after(), after("B")}
+    assert histories([common, rare]) == kept | {after("C"), after("C", "B")}
+    assert after("C", "B") in histories([common] * 3000 + [rare], plain=True, horizontal=2)

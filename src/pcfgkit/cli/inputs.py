@@ -18,7 +18,7 @@ def check_paths(output: str, *inputs: str) -> None:
     """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
     if inputs.count("-") > 1:
         raise UsageError("only one input can come from standard input; name a file for the other")
-    for path in inputs:
+    for path in (*inputs, *_lexicons(output, inputs)):
         if output != "-" and _same_file(path, output):
             raise UsageError(
                 f"the output {output} would overwrite the input {source_name(path)}; "
@@ -27,6 +27,13 @@ def check_paths(output: str, *inputs: str) -> None:
     check_writable(output)
     if "-" in inputs and sys.stdin.isatty():
         say("reading from the keyboard; end with Ctrl-D")
+
+
+def _lexicons(output: str, inputs: tuple[str, ...]) -> list[str]:
+    """BitPar's rules bring a second input with them."""
+    from pcfgkit.formats.bitpar import lexicon_beside  # Not at the top: it imports NumPy.
+
+    return [] if output == "-" else [str(each) for each in map(lexicon_beside, inputs) if each]
 
 
 def _same_file(source: str, output: str) -> bool:

@@ -12,10 +12,11 @@ import numpy as np
 from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.cli.inputs import check_paths
 from pcfgkit.cli.report import write_results
+from pcfgkit.errors import FormatError
 from pcfgkit.formats import lt, rows
 from pcfgkit.formats.figures import power_text
 from pcfgkit.formats.files import read_text, source_name, write_lines
-from pcfgkit.formats.sentences import read_corpus
+from pcfgkit.formats.sentences import read_yields
 from pcfgkit.learn.data import LocalSentences
 from pcfgkit.learn.johnson import Row, Schedule, run_schedule
 from pcfgkit.model.arrays import Floats
@@ -45,7 +46,9 @@ def run_io(
     flags: Invocation,
 ) -> None:
     check_paths(trace_file or "-", grammar_file, yields)
-    corpus = read_corpus(yields, format="counts" if counted else "words")
+    corpus = read_yields(yields, counted)
+    if not corpus:
+        raise FormatError(f"{source_name(yields)} has no sentences; write one on each line")
     text = read_text(grammar_file)
     grammar = lt.read(text, source_name(grammar_file), None, default_pseudocount=flags.bias)
     data = LocalSentences(grammar, corpus, progress=progress_bar)

@@ -67,6 +67,8 @@ def _read_rule(split: rows.Split, line: str) -> rows.Row | None:
 
 
 def _add_lexicon(builder: TableBuilder, text: str, source: str) -> None:
+    if not text.strip():
+        raise FormatError(f"{source} is empty; write the words and their tags, as in `swims V 4`")
     split, tag = rows.splitter_for(text), builder.nonterminal
     for number, line in enumerate(lines_of(text), 1):
         word, tab, rest = line.lstrip(" \t").partition("\t")
@@ -91,6 +93,8 @@ def obstacle(grammar: Grammar) -> str | None:
     table = grammar.table
     if grammar.pseudocounts.any():
         return rows.NO_PSEUDOCOUNTS
+    if not grammar.words:
+        return "it has no words, and an empty lexicon is taken for a failed export"
     lexical = table.rule_of_child[table.children < 0]
     for rule in lexical[table.lengths[lexical] > 1]:
         return f"{grammar.rules[rule]} has a word beside another symbol"

@@ -1,7 +1,7 @@
 """CoNLL-U and CoNLL-X: a word per line in ten columns, and a blank line after each sentence."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from pcfgkit.formats.lines import excerpt, line_error
@@ -12,12 +12,12 @@ _WORD_ROW = re.compile(r"\d+(?:\t[^\t]+){5}\t(?:\d+|_)(?:\t[^\t]+){3}")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
 
 
-def looks_like_conllu(lines: Sequence[str]) -> bool:
+def looks_like_conllu(lines: Iterable[str]) -> bool:
     rows = (line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#"))
     return any(map(_WORD_ROW.fullmatch, islice(rows, 5)))
 
 
-def read_column(lines: Sequence[str], column: int, source: str) -> Iterator[tuple[int, list[str]]]:
+def read_column(lines: Iterable[str], column: int, source: str) -> Iterator[tuple[int, list[str]]]:
     """Each sentence's first line and one column, without multiword tokens and empty nodes."""
     first = 0
     values: list[str] = []

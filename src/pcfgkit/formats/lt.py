@@ -44,7 +44,8 @@ def read(
     if not pseudocount_first and _looks_pseudocount_first(grammar, reader.arrow_places):
         _log.warning(
             "%s: the first number is read as the weight, but here it looks like a pseudo-count; "
-            "if it is one, pass format=%r (CLI: --format %s)",
+            "if it is one, pass format=%r (CLI: --format %s; for `pcfgkit io`, "
+            "first pass that to `pcfgkit convert`)",
             *(source, PSEUDOCOUNT_FIRST, PSEUDOCOUNT_FIRST),
         )
     return grammar

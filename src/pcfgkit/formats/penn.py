@@ -13,12 +13,16 @@ from pcfgkit.formats.files import FilePath, read_text, source_name, write_lines
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.model.corpus import words_of
 from pcfgkit.model.tree import Tree
-from pcfgkit.model.unknown import unspaced
 
 MAX_DEPTH = 1_000_000
 
 _COMMENT = re.compile(r"\n(?:\*x\*|;;|#(?![)\]])).*")
 _OPENING = re.compile(r"\s*([(\[])")
+# A labelled bracket inside the first, which has a label or nothing else before it.
+_NESTED = re.compile(
+    r"\s*+\((?:[^\s()]++\s[^()]*+|\s*+)\([^\s()]++\s"
+    r"|\s*+\[(?:[^\s\[\]]++\s[^\[\]]*+|\s*+)\[[^\s\[\]]++\s"
+)
 _WORD_BESIDE_SQUARE_BRACKET = re.compile(r"\]\s*[^\s\[\]]|\[\s*[^\s\[\]]++\s+[^\s\[\]][^\[\]]*+\[")
 
 _Words = tuple[str, ...]
@@ -53,23 +57,18 @@ def read_parses(
 
 def write_trees(path: FilePath, trees: Iterable[Tree]) -> None:
     """Write a tree per line in round brackets. A space within a word becomes a no-break space."""
-    write_lines(path, map(_line_of, trees))
-
-
-def _line_of(tree: Tree) -> str:
-    if " " not in "".join(tree.leaves()):
-        return str(tree)
-    return str(tree.fold(_with_unspaced_words))
-
-
-def _with_unspaced_words(label: str, children: list[Tree | str]) -> Tree:
-    return Tree(label, [unspaced(each) if isinstance(each, str) else each for each in children])
+    write_lines(path, map(str, trees))
 
 
 def looks_like_trees(text: str) -> bool:
     """Whether text starts with a bracket that is not the parent of a rule."""
     start = _without_comments(text).lstrip().partition("\n")[0]
     return start[:1] in ("(", "[") and not re.match(r"\S+\s+(-+>|→|::=)\s", start)
+
+
+def starts_with_nested_trees(text: str) -> bool:
+    """Stricter than `looks_like_trees`, since a sentence too may start with a bracket."""
+    return bool(_NESTED.match(_without_comments(text)))
 
 
 def _without_comments(text: str) -> str:

@@ -5,10 +5,9 @@ import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import cast
 
 from pcfgkit.errors import FormatError, LimitError, UsageError
-from pcfgkit.formats import conllu
+from pcfgkit.formats import conllu, penn
 from pcfgkit.formats.blocks import read_line_blocks
 from pcfgkit.formats.files import FilePath, source_name, write_lines
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
@@ -19,6 +18,7 @@ from pcfgkit.model.unknown import composed, unspaced
 
 MAX_WORDS = 10_000_000
 
+_SAMPLE_LINES = 200
 _COUNTED = re.compile(r"\s*(\S+)(.*)", re.ASCII)
 _COUNT_AND_COLON = re.compile(r"\s*\S+ : ")
 
@@ -58,13 +58,20 @@ def read_corpus(
 
     `format` is "words", "characters", "tagged-words" or "tagged-tags"; "counts" (or, say,
     "counts+characters") if a count leads each line; or "conllu-words", "conllu-tags" or
-    "conllu-xpos". The default is the words, of lines or of CoNLL-U as the content shows.
+    "conllu-xpos". The default is the words, of lines or of CoNLL-U as the content shows; it
+    refuses a treebank, whose brackets would become words.
 
     A blank line is skipped, or with `empty_sentences` is the sentence of no words. The words of a
     large corpus are kept in a temporary file, so it need not fit in memory.
     """
     blocks = read_line_blocks(path, encoding)
     return _from_blocks(blocks, source_name(path), format, empty_sentences)
+
+
+def read_yields(path: FilePath, is_counted: bool) -> Corpus:
+    """As Mark Johnson's `io` reads them, where a `:` after a count is a word."""
+    format = "counts" if is_counted else "words"
+    return _from_blocks(read_line_blocks(path), source_name(path), format, False, colons=False)
 
 
 def corpus_from_text(
@@ -74,14 +81,18 @@ def corpus_from_text(
 
 
 def _from_blocks(
-    blocks: Iterator[list[str]], source: str, format: str | None, empty_sentences: bool
+    blocks: Iterator[list[str]],
+    source: str,
+    format: str | None,
+    empty_sentences: bool,
+    colons: bool = True,
 ) -> Corpus:
     first: list[str] = next(blocks, [])
     lines = chain(first, chain.from_iterable(blocks))
     if format is None:
-        format = "conllu-words" if conllu.looks_like_conllu(first) else "words"
+        format = _format_of(first, source)
     if format in conllu.COLUMNS:
-        column = conllu.read_column(cast(Sequence[str], lines), conllu.COLUMNS[format], source)
+        column = conllu.read_column(lines, conllu.COLUMNS[format], source)
         return _corpus(column, source)
     split = _SPLITTERS.get("words" if format == "counts" else format.removeprefix("counts+"))
     if split is None:
@@ -91,7 +102,9 @@ def _from_blocks(
     counts = None
     if format.startswith("counts"):
         counts = array("d")
-        has_colons = all(_COUNT_AND_COLON.match(match[0]) for _, match in _counted(first))
+        has_colons = colons and all(
+            _COUNT_AND_COLON.match(match[0]) for _, match in _counted(first)
+        )
         numbered = _without_counts(lines, has_colons, counts, source)
 
     def words_on(number: int, line: str) -> Sequence[str]:
@@ -103,6 +116,16 @@ def _from_blocks(
     keeps_empty = empty_sentences or counts is not None
     rows = ((number, words_on(number, line)) for number, line in numbered)
     return _corpus((row for row in rows if row[1] or keeps_empty), source, counts)
+
+
+def _format_of(lines: list[str], source: str) -> str:
+    if penn.starts_with_nested_trees("\n".join(lines[:_SAMPLE_LINES])):
+        raise FormatError(
+            f"{source} holds trees, not sentences; take their words with `pcfgkit convert "
+            "TREEBANK --to sentences`, or if the brackets are part of the words, pass "
+            "format='words' (CLI: --corpus-format words)"
+        )
+    return "conllu-words" if conllu.looks_like_conllu(lines) else "words"
 
 
 def _counted(lines: Iterable[str]) -> Iterator[tuple[int, re.Match[str]]]:
@@ -148,7 +171,7 @@ def _corpus(
     sentences = kept(checked())
     if isinstance(sentences, tuple):
         return Corpus(sentences, tuple(lines), None if counts is None else tuple(counts))
-    return Corpus(cast(tuple[Words, ...], sentences), lines, counts)
+    return Corpus(sentences, lines, counts)
 
 
 def write_sentences(path: FilePath, sentences: Iterable[Sequence[str]]) -> None:

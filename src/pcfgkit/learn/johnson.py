@@ -60,7 +60,7 @@ def run_schedule(
         counts, log_probs = data.run(current, "counts", sentences)
         if not np.isfinite(log_probs).any():
             raise NoParseError(
-                f"no sentence parses in iteration {iteration}: check -l and -p, and "
+                f"no sentence parses in iteration {iteration} (with these -l, -p and -a): "
                 + data.why_none_parses(grammar)
             )
         weights = data.weights[sentences]

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from typing import cast
 
 import numpy as np
 
@@ -21,7 +20,7 @@ def corpus_of(sentences: Iterable[Sentence]) -> Corpus:
     if not isinstance(sentences, Iterator):
         return Corpus.of(sentences)
     held = kept(map(words_of, sentences))
-    return Corpus(cast(tuple[Words, ...], held), range(1, len(held) + 1))
+    return Corpus(held, range(1, len(held) + 1))
 
 
 class StreamedSentences:

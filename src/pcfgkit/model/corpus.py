@@ -34,7 +34,7 @@ def words_of(sentence: Sentence) -> tuple[str, ...]:
 class Corpus:
     """Sentences as tuples of words, with the line (from 1) on which each was written."""
 
-    sentences: tuple[tuple[str, ...], ...]
+    sentences: Sequence[tuple[str, ...]]
     lines: Sequence[int]
     counts: Sequence[float] | None = None
     """How many times each sentence counts in likelihoods and expected counts, if not once."""

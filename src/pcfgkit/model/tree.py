@@ -8,12 +8,16 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from pcfgkit.errors import UsageError
+from pcfgkit.model.unknown import unspaced
 
 _Value = TypeVar("_Value")
 _Node = str | tuple[str, int]
 """A word, or a label with its number of children."""
 
-_BRACKET_SAFE = str.maketrans({"(": "-LRB-", ")": "-RRB-", "\n": "\\n", "\r": "\\r"})
+_BRACKET_SAFE = str.maketrans(
+    {"(": "-LRB-", ")": "-RRB-", " ": unspaced(" ")}
+    | {"\n": "\\n", "\r": "\\r", "\t": "\\t", "\f": "\\f", "\v": "\\v"}
+)
 
 
 @dataclass(frozen=True, slots=True, init=False, eq=False, repr=False)
@@ -96,7 +100,10 @@ class Tree:
         return _fold, (self._flat(), Tree)
 
     def __str__(self) -> str:
-        """One line of brackets. A round bracket in a word or label reads -LRB- or -RRB-."""
+        """One line of brackets, which reads back with the same shape.
+
+        In a word or label, a round bracket becomes -LRB- or -RRB- and a space becomes U+00A0.
+        """
         pieces: list[str] = []
         pending: list[Tree | str | None] = [self]
         while pending:

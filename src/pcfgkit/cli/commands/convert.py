@@ -57,11 +57,15 @@ def convert(
     if output_format or normalize or start or suffix in grammars.FORMAT_OF_SUFFIX:
         maker = "extract" if kind == "treebank" else "train --nonterminals N"
         raise UsageError(f"{source} is a {kind}; make a grammar from it with `pcfgkit {maker}`")
+    if suffix in ("conllu", "conll"):
+        raise UsageError("CoNLL-U is read but not written; choose another suffix, such as .txt")
     text, to = text_of(data, source, encoding), to or _KIND_OF_SUFFIX.get(suffix, "sentences")
     if kind == "treebank":
         pk.export_treebank(output, penn.trees_from_text(text, source, spaced_leaves), to)
         return
-    if to != "sentences" and not (to == "tags" and corpus_format):
+    if to != "sentences" and not (
+        to == "tags" and (corpus_format or "").endswith(("tags", "xpos"))
+    ):
         raise UsageError(f"{source} has no trees; choose its words or tags with --corpus-format")
     corpus = sentences.corpus_from_text(text, source, corpus_format)
     if corpus.counts is not None:

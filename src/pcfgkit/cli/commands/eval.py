@@ -11,7 +11,8 @@ import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.corpora import SpacedLeaves
 from pcfgkit.cli.inputs import check_paths
-from pcfgkit.errors import UsageError
+from pcfgkit.errors import FormatError, UsageError
+from pcfgkit.formats.files import source_name
 
 
 def eval(
@@ -42,6 +43,8 @@ def eval(
         raise UsageError("--baseline makes its own trees; leave out TEST")
     check_paths(output, gold_file, *([] if baseline else [test_file]))
     gold = pk.read_trees(gold_file, encoding=encoding, spaced_leaves=spaced_leaves)
+    if not gold:
+        raise FormatError(f"{source_name(gold_file)} has no trees; name the file of gold trees")
     tags = None if punctuation is None else punctuation.split()
     test = (
         pk.baseline_trees(gold, baseline, seed=seed, punctuation=tags)

@@ -13,9 +13,10 @@ from pcfgkit.cli.report import counted
 
 
 def extract(
-    treebank_file: Annotated[
-        str, Argument(metavar="TREEBANK", help="Trees in Penn brackets; - is standard input.")
-    ] = "-",
+    treebank_files: Annotated[
+        list[str] | None,
+        Argument(metavar="TREEBANK...", help="Trees in Penn brackets; - is standard input."),
+    ] = None,
     output: options.Output = "-",
     plain: Annotated[
         bool,
@@ -27,7 +28,7 @@ def extract(
     ] = None,
     horizontal: Annotated[
         int | None,
-        Option(metavar="H", min=0, help="Binarise, remembering H siblings.  [default: 1]"),
+        Option(metavar="H", min=0, help="Binarise, remembering H siblings.  [default: 2]"),
     ] = None,
     unknown_words: Annotated[
         bool | None,
@@ -42,8 +43,13 @@ def extract(
     encoding: options.Encoding = None,
 ) -> None:
     """Make a treebank's grammar by relative frequency, set to parse new text."""
-    check_paths(output, treebank_file)
-    trees = pk.read_trees(treebank_file, encoding=encoding, spaced_leaves=spaced_leaves)
+    paths = treebank_files or ["-"]
+    check_paths(output, *paths)
+    trees = [
+        tree
+        for path in paths
+        for tree in pk.read_trees(path, encoding=encoding, spaced_leaves=spaced_leaves)
+    ]
     grammar = pk.extract(
         trees,
         plain=plain,
