@@ -123,7 +123,8 @@ def _format_of(lines: list[str], source: str) -> str:
         raise FormatError(
             f"{source} holds trees, not sentences; take their words with `pcfgkit convert "
             "TREEBANK --to sentences`, or if the brackets are part of the words, pass "
-            "format='words' (CLI: --corpus-format words)"
+            "format='words' (CLI: --corpus-format words; to train on the brackets, "
+            "tree-brackets or brackets)"
         )
     return "conllu-words" if conllu.looks_like_conllu(lines) else "words"
 

@@ -107,7 +107,7 @@ class _PreparedRna(Prepared):
             reading, members = Reading.of(grammar, marked), self._has_structure == marked
             places = np.flatnonzero(members)
             sentences = bracketed(
-                _sentence(corpus.sentences[at], corpus.pairs[at], reading) for at in places
+                _sentence(corpus.sentences[at], corpus.pairs[at], reading) for at in places.tolist()
             )
             part = sentences.prepared(reading.grammar(grammar), threads, progress)
             self._parts.append((reading, members, places, part))
