@@ -38,12 +38,12 @@ from pcfgkit.kernels.wide import to_float
 from pcfgkit.model.arrays import Bools, Floats, Ints
 
 # A flushed value is below 2^-1022. The margin covers 2^70 of them, to a precision of 2^-50.
-_SAFE_BITS = -1022 + 120
+SAFE_BITS = -1022 + 120
 # Rounding every operation one way drifts by less than this for each word.
 DRIFT = 4e-12
 _LINEAR_DRIFT = 4e-14
 # Gradients below this can be added across any number of jobs.
-_LARGEST_GRADIENT = 1e280
+LARGEST_GRADIENT = 1e280
 
 
 class Shard(NamedTuple):
@@ -63,8 +63,8 @@ def evaluate(
     passes = run_passes(layout, batch, shifts, Range.FLUSH, outside, stop)
     is_exact = _inside_is_exact(compiled, layout, batch, shifts, passes, stop)
     if outside:
-        is_exact &= _outside_is_exact(batch, passes) & (layout.largest_bits < -_SAFE_BITS)
-        if is_exact.all() and not passes.gradient.max() < _LARGEST_GRADIENT:
+        is_exact &= _outside_is_exact(batch, passes) & (layout.largest_bits < -SAFE_BITS)
+        if is_exact.all() and not passes.gradient.max() < LARGEST_GRADIENT:
             is_exact[:] = False
     if stop[0] or is_exact.all():
         if not outside:
@@ -91,7 +91,7 @@ def _inside_is_exact(
     in_doubt = is_finite & (passes.report.underflowed | layout.flushes_weights)
     if in_doubt.any() and compiled.is_substochastic:
         shrunk = per_sentence(shifts.clip(max=0), batch.offsets)
-        in_doubt &= log_probs / math.log(2) + shrunk < _SAFE_BITS + layout.gain_bits
+        in_doubt &= log_probs / math.log(2) + shrunk < SAFE_BITS + layout.gain_bits
     if in_doubt.any():
         outside = len(passes.report.leaf_counts) > 0
         upper = run_passes(layout, batch, shifts, Range.ROUND_UP, outside, stop)
@@ -140,7 +140,7 @@ def exact_linear(
 ) -> LinearPasses:
     """The float64 passes if they can be shown to be exact, or else the wide ones."""
     low = run_linear(layout, batch, Range.FLUSH, outside, posteriors, stop)
-    is_exact = low.log_probs.max() < np.inf and low.gradient.max(initial=0) < _LARGEST_GRADIENT
+    is_exact = low.log_probs.max() < np.inf and low.gradient.max(initial=0) < LARGEST_GRADIENT
     if is_exact and low.underflowed:
         high = run_linear(layout, batch, Range.ROUND_UP, outside, posteriors, stop)
         drift = _LINEAR_DRIFT * (batch.lengths + 100)

@@ -9,8 +9,8 @@ from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.listed import Filled, ListedLayout, Listing
 from pcfgkit.compile.ranges import Range
 from pcfgkit.inference.encoding import Batch
-from pcfgkit.inference.exact import _LARGEST_GRADIENT, _SAFE_BITS, DRIFT, Shard
-from pcfgkit.inference.passes import _FIRST_PROBE, _LARGEST_SHIFT, token_shifts
+from pcfgkit.inference.exact import DRIFT, LARGEST_GRADIENT, SAFE_BITS, Shard
+from pcfgkit.inference.passes import FIRST_PROBE, LARGEST_SHIFT, token_shifts
 from pcfgkit.inference.scores import ExpectedCounts, Progress
 from pcfgkit.inference.workers import Chunk, run_in_order, thread_count
 from pcfgkit.kernels.arithmetic import WIDE
@@ -81,8 +81,8 @@ def _shifts(compiled: Compiled, listing: Listing, stop: Bools) -> Ints:
     """A power of two per word. Brackets scale themselves, so only loose words are measured."""
     is_word, shifts = listing.size < 0, np.zeros(len(listing.size), np.int64)
     own = compiled.word_shifts[listing.value[is_word]]
-    shifts[is_word] = own.clip(-_LARGEST_SHIFT, _LARGEST_SHIFT)
-    for item in np.flatnonzero(listing.size >= 3 * _FIRST_PROBE).tolist():
+    shifts[is_word] = own.clip(-LARGEST_SHIFT, LARGEST_SHIFT)
+    for item in np.flatnonzero(listing.size >= 3 * FIRST_PROBE).tolist():
         children = item - listing.back[item] + np.arange(listing.size[item])
         words = children[is_word[children]]
         loose = Batch(listing.value[words], np.array([0, len(words)]), np.ones(1))
@@ -119,8 +119,8 @@ def _is_exact(
         expected = words * listing.repeats * (log_probs > -np.inf)
         if not (
             np.all(abs(found - expected) <= (1e-11 + 1e-15 * words) * expected)
-            and sparse.largest_bits < -_SAFE_BITS
-            and low.gradient.max() < _LARGEST_GRADIENT
+            and sparse.largest_bits < -SAFE_BITS
+            and low.gradient.max() < LARGEST_GRADIENT
         ):
             return False
     in_doubt = low.report.underflowed | layout.flushes_weights
@@ -128,7 +128,7 @@ def _is_exact(
         # A bracket's scale shrinks it by no more than the number of its symbols.
         shrunk = np.where(listing.size < 0, shifts.clip(max=0), -math.log2(layout.symbols.phrasal))
         bits = log_probs / math.log(2) + np.add.reduceat(shrunk, starts)
-        in_doubt &= bits < _SAFE_BITS + sparse.gain_bits
+        in_doubt &= bits < SAFE_BITS + sparse.gain_bits
     if not in_doubt.any():
         return True
     high, drift = layout.run(listing, shifts, Range.ROUND_UP, outside, stop), DRIFT * lengths

@@ -17,8 +17,8 @@ from pcfgkit.kernels.packs import Values
 from pcfgkit.kernels.wide import to_float, to_log, wide
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges
 
-_FIRST_PROBE = 24
-_LARGEST_SHIFT = 1000
+FIRST_PROBE = 24
+LARGEST_SHIFT = 1000
 
 
 class Passes(NamedTuple):
@@ -89,9 +89,9 @@ def token_shifts(layout: Layout, word_shifts: Ints, batch: Batch, stop: Bools) -
     A word's own shift cancels its lexical weight. In a long sentence the other rules add up too,
     so their weight per word is measured on ever longer prefixes, at a small share of the cost.
     """
-    shifts = word_shifts[batch.tokens].clip(-_LARGEST_SHIFT, _LARGEST_SHIFT)
+    shifts = word_shifts[batch.tokens].clip(-LARGEST_SHIFT, LARGEST_SHIFT)
     for start, end in zip(batch.offsets[:-1].tolist(), batch.offsets[1:].tolist(), strict=True):
-        own, probe = shifts[start:end], _FIRST_PROBE
+        own, probe = shifts[start:end], FIRST_PROBE
         if 3 * probe > end - start:
             break
         while 3 * probe <= end - start:
@@ -100,7 +100,7 @@ def token_shifts(layout: Layout, word_shifts: Ints, batch: Batch, stop: Bools) -
                 *prepare(layout.symbols, prefix, own[:probe], Range.FLUSH, False, stop)
             )
             running = np.round(_bits_per_word(peaks) * np.arange(len(own) + 1))
-            own[:] = (own - np.diff(running)).clip(-_LARGEST_SHIFT, _LARGEST_SHIFT)
+            own[:] = (own - np.diff(running)).clip(-LARGEST_SHIFT, LARGEST_SHIFT)
             probe *= 4
     return shifts
 

@@ -5,7 +5,7 @@ from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.listed.arrays import Items
 from pcfgkit.kernels.packs import Values, add_value, padded, put, value_at, zero_of
 from pcfgkit.kernels.sparse.arrays import SparseGrammar, Weights, Work
-from pcfgkit.kernels.sparse.passes import _clear_outside, inside_pass
+from pcfgkit.kernels.sparse.passes import clear_outside, inside_pass
 from pcfgkit.kernels.sparse.rules import phrasal_pairs, sum_rules_adjoint, tag_pairs
 from pcfgkit.kernels.sparse.strings import extend_strings, extend_strings_adjoint
 from pcfgkit.kernels.sparse.symbols import complete_symbols_adjoint, pairs_adjoint
@@ -46,7 +46,7 @@ def fill_rows_adjoint(
 ) -> None:
     """Turn the outside weights of the item's entries into its children's counts."""
     entry, size = grammar.lexicon.start[item], items.size[item]
-    _clear_outside(grammar, work, size)
+    clear_outside(grammar, work, size)
     if items.is_labelled[item]:
         label = grammar.lexicon.symbol[entry]
         d_rows, at = _ending(grammar, work.outside, label, 0, size)

@@ -37,7 +37,7 @@ def sparse_passes(
         put(report.totals, sentence, total)
         if job.outside and not job.stop[0] and (live_bits(total) or not grammar.prune):
             saved = float_mode.enter(job.round_up)
-            _clear_outside(grammar, work, length)
+            clear_outside(grammar, work, length)
             seed = value_at(job.repeats, sentence) / total if grammar.prune else one_of(gradient)
             put(work.outside.chart, root, seed)
             _outside(grammar, job, work, first, length, report, gradient)
@@ -81,7 +81,7 @@ def read_word(
 
 
 @step
-def _clear_outside(grammar: SparseGrammar, work: Work, length: int) -> None:
+def clear_outside(grammar: SparseGrammar, work: Work, length: int) -> None:
     pitch = padded(length + 1)
     for end in range(length + 1):
         for symbol in range(grammar.phrasal):
