@@ -44,10 +44,14 @@ class SparsePlan:
             indices(splits.pair),
             rule_weight=np.empty(0),
         )
+        is_unary = splits.pair_last < symbols.phrasal
+        is_unary[splits.pair[splits.split_start[1] :]] = False  # Those have rules below the root.
         self.pairs = arrays.Pairs(
             indices(splits.pair_parent),
             indices(splits.pair_last),
             splits.pair_lookahead,
+            indices(np.flatnonzero(is_unary)),
+            np.where(is_unary, np.cumsum(is_unary) - 1, -1),
             splits.word_bit,
         )
         # The children that derive nothing: after each split's Y, and before it in a unary step.

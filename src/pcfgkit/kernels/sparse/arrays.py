@@ -19,9 +19,18 @@ GUARD = 8
 
 NO_ROW = -(1 << 62)
 
-# A row of F: where its stored part starts, the zeros before that, and its A and Y.
+# A row of F: where its stored part starts, the zeros before that, its A and Y, and whether
+# it can have weight on a span of words.
 _LIVE_PAIR = np.dtype(
-    [("row", "i8"), ("skip", "u4"), ("parent", "u4"), ("last", "u4"), ("pair", "u4")], align=True
+    [
+        ("row", "i8"),
+        ("skip", "u4"),
+        ("parent", "u4"),
+        ("last", "u4"),
+        ("pair", "u4"),
+        ("spans", "?"),
+    ],
+    align=True,
 )
 
 
@@ -43,6 +52,8 @@ class Pairs(NamedTuple):
     parent: Indices
     last: Indices
     lookahead: Ints
+    unary: Indices  # Sorted: the pairs whose only rule is A → Y, with a phrasal Y.
+    unary_place: Ints  # Each pair's place among those, or -1.
     word_bit: Ints  # Per symbol, its bit in a lookahead if it emits words.
 
 
@@ -82,6 +93,7 @@ class Work(NamedTuple):
     queue: Indices  # The trie node of each row in `nodes`.
     first_child: Ints  # Where each row's live children start in the queue.
     positions: Indices
+    unary_sums: Values  # Per unary pair and start m, Σ_j α_A(m, j) · β_Y(m, j) so far.
     reach: Ints  # Per phrasal symbol, the furthest end of its spans from the current column.
 
 
@@ -114,6 +126,7 @@ def work_requests(grammar: SparseGrammar, length: int, outside: bool) -> list[Re
         (nodes + 1, index),
         (nodes + 1, integer),
         (pitch, index),
+        (len(grammar.pairs.unary) * pitch * outside, value),
         (grammar.phrasal, integer),
     ]
 

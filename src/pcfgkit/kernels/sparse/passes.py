@@ -86,6 +86,7 @@ def clear_outside(grammar: SparseGrammar, work: Work, length: int) -> None:
     for end in range(length + 1):
         for symbol in range(grammar.phrasal):
             clear(work.outside.chart, (end * grammar.phrasal + symbol) * pitch, padded(end + 1))
+    clear(work.unary_sums, 0, len(grammar.pairs.unary) * pitch)
     clear(work.outside.tags, 0, (grammar.symbols - grammar.phrasal) * pitch)
 
 

@@ -41,6 +41,7 @@ def sum_rules(grammar: SparseGrammar, work: Work, end: int, count: int, used: in
                 live["parent"], live["last"] = pairs.parent[pair], pairs.last[pair]
                 live["row"] = row_of[pair] = used
                 live["pair"], live["skip"], work.pair_skip[column + pair] = pair, 0, 0
+                live["spans"] = pairs.unary_place[pair] < 0
                 clear(sums, used, length)
                 used += length
                 tagged += is_tag

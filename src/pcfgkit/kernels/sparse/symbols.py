@@ -21,6 +21,8 @@ from pcfgkit.kernels.packs import (
 from pcfgkit.kernels.sparse.arrays import SparseGrammar, Work
 from pcfgkit.kernels.sparse.rules import phrasal_pairs, tag_pairs
 
+_ENDS_AT_ONCE = 8
+
 
 @step
 def complete_symbols(grammar: SparseGrammar, work: Work, end: int, pitch: int) -> None:
@@ -46,7 +48,7 @@ def complete_symbols(grammar: SparseGrammar, work: Work, end: int, pitch: int) -
         for at in phrasal_pairs(grammar, work, middle):
             pair = work.live_pairs[at]
             last, skip = value_at(cell, pair["last"]), pair["skip"]
-            if live_bits(last):
+            if pair["spans"] and live_bits(last):
                 parent = pair["parent"] * length + skip
                 add_scaled(pending, parent, last, sums, pair["row"], middle - skip)
     for symbol in range(grammar.phrasal):
@@ -70,7 +72,7 @@ def complete_symbols_adjoint(grammar: SparseGrammar, work: Work, end: int, pitch
             put(inner, symbol, value_at(chart, column + symbol * pitch + middle))
         for at in phrasal_pairs(grammar, work, middle):
             pair = work.live_pairs[at]
-            if live_bits(value_at(inner, pair["last"])) or not grammar.prune:
+            if pair["spans"] and (live_bits(value_at(inner, pair["last"])) or not grammar.prune):
                 parent, size = pair["parent"] * length + pair["skip"], middle - pair["skip"]
                 add_value(cell, pair["last"], dot(pending, parent, sums, pair["row"], size))
         close_adjoint(grammar.closure, cell)
@@ -83,6 +85,18 @@ def complete_symbols_adjoint(grammar: SparseGrammar, work: Work, end: int, pitch
                 tag = (pair["last"] - grammar.phrasal) * pitch + middle
                 parent, size = pair["parent"] * length + pair["skip"], end - pair["skip"]
                 add_value(d_tags, tag, dot(pending, parent, sums, pair["row"], size))
+    for place, unary in enumerate(grammar.pairs.unary):
+        parent, last = (
+            grammar.pairs.parent[unary] * length,
+            column + grammar.pairs.last[unary] * pitch,
+        )
+        for lane in range(0, end, TILE):
+            uses = tile_at(pending, parent + lane) * tile_at(chart, last + lane)
+            put(
+                work.unary_sums,
+                place * pitch + lane,
+                tile_at(work.unary_sums, place * pitch + lane) + uses,
+            )
 
 
 @step
@@ -94,20 +108,33 @@ def pairs_adjoint(grammar: SparseGrammar, work: Work, middle: int, words: int, p
     chart, tags, _, _ = work.inside
     d_chart, _, d_sums, _ = work.outside
     phrasal, lasts, length = grammar.phrasal, work.pending, padded(middle + 1)
-    work.reach[:] = middle
-    for end in range(middle + 1, words + 1):
-        for symbol in range(phrasal):
-            last = value_at(chart, (end * phrasal + symbol) * pitch + middle)
-            put(lasts, symbol * pitch + end, last)
-            work.reach[symbol] = max(work.reach[symbol], end * live_bits(last))
+    work.reach[:] = -1
     for at in phrasal_pairs(grammar, work, middle):
         pair = work.live_pairs[at]
         row, size = pair["pair"] * length + pair["skip"], length - pair["skip"]
         clear(d_sums, row, size)
-        for end in range(middle + 1, work.reach[pair["last"]] + 1):
-            parent = (end * phrasal + pair["parent"]) * pitch + pair["skip"]
-            last = value_at(lasts, pair["last"] * pitch + end)
-            add_scaled(d_sums, row, last, d_chart, parent, size)
+        if not pair["spans"]:
+            uses = value_at(
+                work.unary_sums, grammar.pairs.unary_place[pair["pair"]] * pitch + middle
+            )
+            put(d_sums, pair["pair"] * length + middle, uses)
+            continue
+        symbol = pair["last"]
+        if work.reach[symbol] < 0:
+            work.reach[symbol] = middle
+            for end in range(middle + 1, words + 1):
+                last = value_at(chart, (end * phrasal + symbol) * pitch + middle)
+                put(lasts, symbol * pitch + end, last)
+                work.reach[symbol] = max(work.reach[symbol], end * live_bits(last))
+        # A few ends at a time, so that their rows stream while each sum stays in a register.
+        for first in range(middle + 1, work.reach[symbol] + 1, _ENDS_AT_ONCE):
+            stop = min(first + _ENDS_AT_ONCE, work.reach[symbol] + 1)
+            for lane in range(0, size, TILE):
+                sums = tile_at(d_sums, row + lane)
+                for end in range(first, stop):
+                    parent = (end * phrasal + pair["parent"]) * pitch + pair["skip"]
+                    sums += value_at(lasts, symbol * pitch + end) * tile_at(d_chart, parent + lane)
+                put(d_sums, row + lane, sums)
     for at in tag_pairs(grammar, work, middle):
         pair = work.live_pairs[at]
         row, size = pair["pair"] * length + pair["skip"], length - pair["skip"]
