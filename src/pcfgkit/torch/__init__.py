@@ -10,12 +10,16 @@ if find_spec("torch") is None:
 from pcfgkit.torch.dense import PCFG
 from pcfgkit.torch.distribution import TreeDistribution
 from pcfgkit.torch.factored import LowRankPCFG, SimplePCFG
+from pcfgkit.torch.grammar_layer import GrammarLayer
 from pcfgkit.torch.scores import Parts
+from pcfgkit.torch.sent_cfg import SentCFG
 
 __all__ = [
     "PCFG",
+    "GrammarLayer",
     "LowRankPCFG",
     "Parts",
+    "SentCFG",
     "SimplePCFG",
     "TreeDistribution",
 ]

@@ -3,11 +3,15 @@
 Both passes run at once, while the rules are in the cache, so the backward pass only scales counts.
 """
 
+import weakref
+from contextlib import ExitStack
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from pcfgkit.inference.tensors import TensorPasses
+from pcfgkit.kernels.scratch import borrowed
 from pcfgkit.torch.form import Form, Kernels, like
 from pcfgkit.torch.scores import Parts
 
@@ -23,7 +27,7 @@ def kernels(form: Form) -> Kernels:
             # Shared rules' counts were summed with equal weights.
             largest = weights.abs().max()
             counts = _passes(form, scores, lengths, weights.double() / largest, True)[1]
-            return Parts.of([each.mul_(largest) for each in counts.flat()])
+            return Parts.of([each * largest for each in counts.flat()])
         return Parts.of(
             [each * weights[: len(each)].view(-1, *[1] * (each.dim() - 1)) for each in kept]
         )
@@ -35,7 +39,7 @@ def _passes(
     form: Form, scores: Parts, lengths: Tensor, seeds: Tensor, outside: bool
 ) -> tuple[Tensor, Parts]:
     """ln Z and the gradient of Σ seeds · ln Z: in the scores' type, else float64, else logs."""
-    rules = torch.empty_like(scores.rules[0]) if outside else scores.terms.new_empty(0)
+    rules = _recycled_like(scores.rules[0]) if outside else scores.terms.new_empty(0)
     counts = Parts.of([*map(torch.zeros_like, scores[:3]), rules])
     given, wanted = ([each.numpy() for each in parts.flat()] for parts in (scores, counts))
     passes = TensorPasses(given, wanted, lengths.numpy(), seeds.numpy(), outside)
@@ -51,6 +55,15 @@ def _passes(
             if outside:
                 _merge(counts, some, own)
     return totals.to(scores.terms.dtype), counts
+
+
+def _recycled_like(tensor: Tensor) -> Tensor:
+    """Scratch memory, given back when the tensor dies, since page faults are slow."""
+    loan = ExitStack()
+    [array] = loan.enter_context(borrowed([(tensor.numel(), tensor.numpy().dtype)]))
+    held = array.reshape(tensor.shape)
+    weakref.finalize(held, loan.close)
+    return torch.from_numpy(held)
 
 
 def _in_logs(

@@ -173,9 +173,12 @@ class TreeDistribution(ABC):
 
 
 def total_score(scores: Parts, counts: Parts) -> Tensor:
-    """Per sentence, Σ count · score. A part that is not used adds 0, whatever its score."""
+    """Per sentence, Σ count · score. A part that is not used adds 0, whatever its score.
+
+    The counts may have more axes in front.
+    """
     total = scores.terms.new_zeros(())
     for score, count in zip(scores.flat(), counts.flat(), strict=True):
         used = torch.where((count != 0) | (score.abs() < math.inf), score, 0.0)
-        total = total + (count * used).flatten(1).sum(1)
+        total = total + (count * used).flatten(1 - score.dim()).sum(-1)
     return total

@@ -26,8 +26,11 @@ def apply_phrasal(
         vectors = even_part((end - column) // lanes, STRIP)
         strip, parent = vectors * lanes, row_at(grammar, work, width) + column
         right = row_at(grammar, work, width - narrowest) + column + narrowest * work.batch
+        # With a few columns left, the lanes are fuller if they hold parents.
+        left_over = columns - column
+        by_parent = not outside and left_over * parents < size * lanes * 3 // 4
         if outside:
-            transpose(work, adjoint, parent, size, strip)
+            transpose(work, adjoint, parent, size, min(strip, left_over))
         for first in range(0, size, grammar.slab):
             slab, at = min(grammar.slab, size - first), first * size * parents
             left = row_at(grammar, work, narrowest) + first * pitch + column
@@ -38,6 +41,14 @@ def apply_phrasal(
                     (inside, right + lane, right_step, pitch),
                     slab, size, splits, False,
                 )  # fmt: skip
+            if by_parent:
+                scalar_product(
+                    (work.transposed, 0, parents, lanes),
+                    (pairs, 0, 1, strip),
+                    (rules, at, parents, lanes),
+                    left_over, parents // lanes, slab * size, first > 0,
+                )  # fmt: skip
+                continue
             if not outside:
                 scalar_product(
                     (inside, parent, pitch, lanes),
@@ -46,7 +57,7 @@ def apply_phrasal(
                     size, vectors, slab * size, True,
                 )  # fmt: skip
                 continue
-            add_gradient(work, gradient, at, slab * size, parents, strip, columns - column)
+            add_gradient(work, gradient, at, slab * size, parents, strip, left_over)
             scalar_product(
                 (pairs, 0, strip, lanes),
                 (rules, at, parents, 1),
@@ -66,17 +77,20 @@ def apply_phrasal(
                     (inside, left + lane, pitch, left_step),
                     size, splits, slab, True,
                 )  # fmt: skip
+        for start in range(left_over if by_parent else 0):
+            for symbol in range(size):
+                inside[parent + symbol * pitch + start] += work.transposed[start * parents + symbol]
         column += strip
 
 
 @step
-def transpose(work: Work, chart: Floats, at: int, rows: int, strip: int) -> None:
+def transpose(work: Work, chart: Floats, at: int, rows: int, columns: int) -> None:
     """Copy a strip of chart rows into `work.transposed`."""
     lanes = lanes_of(work.inside)
     across = in_lanes(rows, lanes)
     for row in range(across):
         source = chart[at + row * work.pitch :]
-        for column in range(strip):
+        for column in range(columns):
             work.transposed[column * across + row] = source[column] if row < rows else 0.0
 
 

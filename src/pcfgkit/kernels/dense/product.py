@@ -14,6 +14,8 @@ from pcfgkit.kernels.packs import Values, select_lanes
 
 # The sums, one row of B and one element of A fill the registers.
 BLOCK_ROWS, BLOCK_COLUMNS = (5, 5) if REGISTERS == 32 else (4, 3)
+# With one or two columns, it takes more rows to hide each sum's latency.
+_TALL_ROWS = 10 if REGISTERS == 32 else 6
 
 Matrix = tuple[Values, int, int, int]
 """An array, the offset of element (0, 0), and the steps to the next row and the next column."""
@@ -83,6 +85,11 @@ def _emit_block(
         builder.store(builder.load(sums[cell]), c.address(*cell), align=4)
 
 
+@step
+def _most_rows(single: bool, columns: int) -> int:
+    return _TALL_ROWS if single and columns <= 2 else BLOCK_ROWS
+
+
 def _block_product(single: bool) -> Product:
     """The product for at most one block. Each element of A is a single value, or a vector."""
 
@@ -96,7 +103,9 @@ def _block_product(single: bool) -> Product:
             switch = builder.switch(
                 builder.add(builder.shl(args[3], args[3].type(3)), args[4]), done
             )
-            for shape in product(range(1, BLOCK_ROWS + 1), range(1, BLOCK_COLUMNS + 1)):
+            for shape in product(range(1, _TALL_ROWS + 1), range(1, BLOCK_COLUMNS + 1)):
+                if shape[0] > _most_rows(single, shape[1]):
+                    continue
                 case = builder.append_basic_block()
                 switch.add_case(8 * shape[0] + shape[1], case)
                 builder.position_at_end(case)
@@ -126,7 +135,7 @@ def _product(single: bool) -> Product:
     ) -> None:
         row = 0
         while row < rows:
-            height, column = even_part(rows - row, BLOCK_ROWS), 0
+            height, column = even_part(rows - row, _most_rows(single, columns)), 0
             left = (a[0], a[1] + row * a[2], a[2], a[3])
             while column < columns:
                 width = even_part(columns - column, BLOCK_COLUMNS)

@@ -70,7 +70,7 @@ def sum_over_tags_adjoint(grammar: DenseGrammar, work: Work, gradient: Floats) -
     while column < end:
         vectors = even_part((end - column) // lanes, STRIP)
         strip, first = vectors * lanes, 0
-        transpose(work, work.inside, lanes + column, tags, strip)
+        transpose(work, work.inside, lanes + column, tags, min(strip, columns - column))
         while first < tags + 2 * size:
             group_end = (
                 tags if first < tags else tags + size if first < tags + size else tags + 2 * size

@@ -1,0 +1,60 @@
+import math
+import warnings
+
+import pytest
+import torch
+from torch.testing import assert_close
+from torch_contract import all_trees, log_total
+
+from pcfgkit.torch import SentCFG
+
+LENGTHS = torch.tensor([4, 2, 3])
+
+
+def draw(seed=0, words=4, size=2, tags=2):
+    generator = torch.Generator().manual_seed(seed)
+    shapes = (3, words, tags), (3, size, size + tags, size + tags), (3, size)
+    return tuple(
+        torch.randn(shape, generator=generator).double().requires_grad_() for shape in shapes
+    )
+
+
+def chances(tensors, at):
+    terms, rules, roots = (each[at] for each in tensors)
+    trees = all_trees(terms[: LENGTHS[at]], rules, roots, torch.zeros(5, 5, 2))
+    return torch.tensor([tree[0] for tree in trees], dtype=torch.float64), log_total(trees)
+
+
+@pytest.mark.parametrize("name", ["partition", "marginals", "max", "argmax", "entropy"])
+def test_matches_torch_struct(name):
+    tensors, lengths = draw(words=7, size=3, tags=4), torch.tensor([7, 2, 5])
+    with warnings.catch_warnings(action="ignore"):
+        peer = pytest.importorskip("torch_struct")
+        expected = getattr(peer.SentCFG(tensors, lengths), name)
+    found = getattr(SentCFG(tensors, lengths), name)
+    assert_close(found, expected, check_dtype=False)
+    if name != "argmax":
+        losses = (sum(part.square().sum() for part in each) for each in (found, expected))
+        assert_close(*(torch.autograd.grad(loss, tensors) for loss in losses))
+
+
+def test_the_rest_matches_enumeration():
+    own, others = draw(), draw(1)
+    trees, other = SentCFG(own, LENGTHS), SentCFG(others, LENGTHS)
+    best, divergence = trees.kmax(10), trees.kl(other)
+    for at in range(3):
+        (p, p_total), (q, q_total) = chances(own, at), chances(others, at)
+        assert trees.count[at] == len(p)
+        ranked = [*p.sort(descending=True).values.tolist(), -math.inf, -math.inf]
+        assert best[:, at].tolist() == pytest.approx(ranked[:10])
+        assert_close(divergence[at], ((p - p_total).exp() * (p - p_total - q + q_total)).sum())
+    assert_close([each[0] for each in trees.topk(2)], list(trees.mode))
+    assert_close(trees.log_prob(trees.argmax), trees.max - trees.partition)
+
+
+def test_samples_have_leading_axes():
+    trees = SentCFG(draw(), LENGTHS)
+    samples = trees.sample((2, 5))
+    assert [each.shape[2:] for each in samples] == [each.shape for each in trees.marginals]
+    assert (samples[3].sum((-1, -2, -3)) == LENGTHS - 1).all()
+    assert trees.log_prob(samples).shape == (2, 5, 3)
