@@ -30,3 +30,15 @@ def test_train_on_structures_and_fold(cli):
     assert "\nx\t1\t9\t0.9" in Path("p.tsv").read_text()
     assert cli("fold --json", stdin="GGGGAAAACCCC").rows[0]["structure"] == "((((....))))"
     assert "not one of RNA" in cli("fold -g g.pcfg r.fa").err
+
+
+def test_a_fasta_name_implies_rna_only_under_a_grammar_of_bases(cli):
+    Path("r.fa").write_text(">x\nGGGAAACCC\n(((...)))\n")
+    assert cli("score -g g6 r.fa").out == cli("score -g g6 r.fa --corpus-format fasta").out
+    Path("persian.fa").write_text("a\n")
+    assert cli("score -g g.pcfg persian.fa --json").rows[0]["log_prob"] == math.log(0.5)
+
+
+def test_a_run_that_ends_while_annealing_says_so(cli):
+    result = cli("train -g g.pcfg corpus.txt -o out.pcfg --temperature 2 --iterations 2")
+    assert "before annealing" in result.err

@@ -164,3 +164,12 @@ def test_fasta(tmp_path):
 def test_bad_files_are_named(tmp_path, text, message):
     with pytest.raises(pk.FormatError, match=message):
         read(tmp_path, text)
+
+
+def test_pairs_may_be_arrays_and_bad_ones_are_named():
+    known = pk.Rna("x", "GGGGAAAACCCC", np.array([[1, 10], [0, 11]]))
+    assert pk.rna_corpus([known]).pairs == (((0, 11), (1, 10)),)
+    assert pk.pair_scores([known], pk.fold(pk.g6(), [known])).correct == 2
+    for pairs, message in [("((((....))))", "dot-bracket"), ([(0, 8), (4, 11)], "pseudoknots")]:
+        with pytest.raises(pk.UsageError, match=message):
+            pk.rna_corpus([known._replace(pairs=pairs)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -17,6 +18,7 @@ from pcfgkit.errors import UsageError
 _BRACKETS = ("brackets", "labelled-brackets")
 _TREES = ("tree-brackets", "tree-tag-brackets", "labelled-tree-brackets")
 _RNA = ("fasta", "stockholm", "rna-sequences")
+_RNA_FILE = re.compile(r"\.(fa|fna|fasta|sto|stk|stockholm)(\.gz)?$", re.IGNORECASE)
 
 AnyCorpusFormat = Annotated[
     str | None,
@@ -36,6 +38,10 @@ def read_any_corpus(
     empty_sentences: bool = False,
 ) -> pk.Corpus:
     """What `train`, `log_prob` and `expected_counts` take. Says which RNA pairs go unused."""
+    # The name alone is not enough: .fa also marks Persian text.
+    is_of_bases = grammar is not None and set(grammar.words) <= set("ACGUTacgut")
+    if format is None and is_of_bases and _RNA_FILE.search(path):
+        format = "fasta"
     if format not in (*_BRACKETS, *_TREES, *_RNA):
         return pk.read_corpus(
             path, format=format, encoding=encoding, empty_sentences=empty_sentences

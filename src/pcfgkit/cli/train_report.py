@@ -64,4 +64,9 @@ def why_it_stopped(fit: pk.Fit, settings: pk.Settings) -> str:
         return f"converged after {steps}: the relative gain was below --tol {settings.tol:g}"
     if fit.stopped_early:
         return f"stopped after {steps}: the last {settings.patience} did no better on held-out text"
+    if fit.iterations < settings.warm_up:
+        return (
+            f"warning: stopped at the limit of {steps}, before annealing or the curriculum ended; "
+            f"raise --iterations above {settings.warm_up}"
+        )
     return f"stopped at the limit of {steps}; raise --iterations to go on"

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import accumulate
 from string import ascii_lowercase, ascii_uppercase
 
@@ -62,13 +63,14 @@ def _pairs_of(structure: str) -> tuple[Pairs, Pairs]:
             raise ValueError(f"never closes the {mark!r} in column {places[-1] + 1}")
     pairs: list[tuple[int, int]] = []
     for kind in "(<[{":
-        if kind in found and _nest(both := sorted(pairs + found[kind])):
+        if kind in found and nest(both := sorted(pairs + found[kind])):
             pairs = both
             del found[kind]
     return tuple(pairs), tuple(sorted(pair for each in found.values() for pair in each))
 
 
-def _nest(pairs: list[tuple[int, int]]) -> bool:
+def nest(pairs: Iterable[tuple[int, int]]) -> bool:
+    """Whether no two of these sorted pairs cross."""
     around: list[int] = []
     for left, right in pairs:
         while around and around[-1] < left:

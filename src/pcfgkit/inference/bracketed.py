@@ -148,7 +148,10 @@ class _PreparedBrackets(Prepared):
                 f"for one thing, the grammar lacks the word {word!r} of line {self.lines[at]}; "
                 "add rules for it, or if it is a label, read the brackets as labelled"
             )
-        return "each bracket must be one phrase of the grammar; check the rules, or drop brackets"
+        return (
+            "each bracket must be one whole phrase, not just some children of a longer rule; "
+            "check the rules, or drop brackets"
+        )
 
 
 def _listing_of(grammar: Grammar, words: Batch, brackets: Sequence[Sequence[Bracket]]) -> Listing:

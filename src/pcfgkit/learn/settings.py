@@ -1,6 +1,7 @@
 """The choices that define a training run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Literal, get_args
 
 from pcfgkit.errors import UsageError
@@ -39,6 +40,7 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        self._make_plain()
         least = {"iterations": 0, "tol": 0, "curriculum": 0, "seed": 0}
         least |= {"anneal_steps": 1, "restarts": 1, "patience": 1, "batch_size": 1}
         for name, bound in least.items():
@@ -49,8 +51,10 @@ class Settings:
             raise UsageError(f"unknown method {self.method!r}; use one of {get_args(Method)}")
         if not 0.5 < self.decay <= 1:
             raise UsageError(f"decay is {self.decay}; online EM converges only for 0.5 < decay ≤ 1")
-        if not 0 < self.temperature < float("inf") or not abs(self.prior) < float("inf"):
-            raise UsageError("use a finite prior, and a finite temperature above 0")
+        if not 0 < self.temperature < float("inf"):
+            raise UsageError(f"temperature is {self.temperature}; use a finite one above 0")
+        if self.prior and not 1e-100 <= abs(self.prior) <= 1e100:
+            raise UsageError(f"prior is {self.prior}; use 0, or a size from 1e-100 to 1e100")
         if self.accelerate and self.batch_size:
             raise UsageError(
                 "acceleration tests each step on the whole corpus, which online EM's batches "
@@ -60,6 +64,19 @@ class Settings:
             raise UsageError("a temperature does not change which tree is best; drop it, or use EM")
         if self.method == "viterbi" and self.accelerate:
             raise UsageError("Viterbi EM moves by jumps, which cannot be extrapolated; drop one")
+
+    def _make_plain(self) -> None:
+        """Turn NumPy's numbers into Python's, which a checkpoint can hold."""
+        for field in fields(self):
+            name, value = field.name, getattr(self, field.name)
+            if name == "method" or (value is None and field.default is None):
+                continue
+            kind: type = int if field.default is None else type(field.default)
+            is_whole = isinstance(value, Integral) or (isinstance(value, Real) and value % 1 == 0)
+            if not {int: is_whole, float: isinstance(value, Real), bool: True}[kind]:
+                wanted = "a whole number" if kind is int else "a number"
+                raise UsageError(f"{name} is {value!r:.80}; use {wanted}")
+            object.__setattr__(self, name, kind(value))
 
     @property
     def warm_up(self) -> int:

@@ -22,6 +22,8 @@ class State:
     e_steps: int = 0
     parsed: int = 0
     """How many sentences parsed under the weights before these."""
+    zeroed: int = 0
+    """How many rules with a negative pseudo-count had weight 0 among them."""
     log_likelihoods: list[float] = field(default_factory=list)
     objectives: list[float] = field(default_factory=list)
     heldout_log_likelihoods: list[float] = field(default_factory=list)

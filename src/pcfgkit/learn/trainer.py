@@ -27,6 +27,12 @@ class _Evaluation(NamedTuple):
     log_probs: Floats
     objective: float
     parsed: int
+    zeroed: int
+
+
+def _parsed(data: TrainingSet, log_probs: Floats) -> int:
+    """A sentence whose count is 0 has no say in the weights, so losing it is no fall."""
+    return int(np.count_nonzero(np.isfinite(log_probs) & (data.weights > 0)))
 
 
 class Trainer:
@@ -37,6 +43,10 @@ class Trainer:
     ) -> None:
         if not len(data.lines):
             raise NoParseError("there are no sentences to train on; give at least one")
+        if not data.weights.any():
+            raise NoParseError("every sentence has the count 0; give at least one a higher count")
+        if heldout is not None and not heldout.weights.any():
+            raise NoParseError("there are no held-out sentences; give at least one, or drop them")
         self.grammar = grammar.with_weights(updates.starting_weights(grammar))
         self.data, self.heldout, self.settings = data, heldout, settings
         self._normalized = not np.allclose(self.grammar.weights, grammar.weights, 1e-12, 0)
@@ -61,7 +71,9 @@ class Trainer:
     def advance(self, state: State) -> tuple[Fit, State | None]:
         """The fit at this state, and the next state unless training is over."""
         settings, evaluation = self.settings, self._evaluate(state)
-        if state.momentum > 1 and state.plain is not None and self._fell(state, evaluation):
+        # An overshoot can land as high as it began, so only a plain step may end the run.
+        is_futile = self._fell(state, evaluation) or self._converged(state, evaluation)
+        if state.momentum > 1 and state.plain is not None and is_futile:
             weights = self._weights_from(evaluation.grammar, state.plain)
             state = replace(
                 state,
@@ -88,14 +100,22 @@ class Trainer:
         counts, scores = self._run(grammar, temperature, kind, subset)
         is_plain = temperature == 1 and subset is None and kind != "viterbi"
         log_probs = scores if is_plain else data.run(grammar, "inside").log_probs
-        parsed = int(np.isfinite(log_probs).sum())
+        parsed = _parsed(data, log_probs)
         if not parsed:
             raise NoParseError(
                 f"none of the {len(log_probs):,} sentences parses: {data.why_none_parses(grammar)}"
             )
+        if np.any(
+            np.isinf(scores) & np.isfinite(log_probs if subset is None else log_probs[subset])
+        ):
+            raise UsageError(
+                f"at temperature {temperature:g}, weights that some sentences need are too small "
+                "for a float; use a temperature nearer 1"
+            )
         weights = data.weights if subset is None else data.weights[subset]
         objective = temperature * log_likelihood(weights, scores) + self._prior_term(grammar, state)
-        return _Evaluation(grammar, counts, log_probs, objective, parsed)
+        zeroed = int(np.count_nonzero((self._prior < 0) & (state.weights == 0)))
+        return _Evaluation(grammar, counts, log_probs, objective, parsed, zeroed)
 
     def _run(
         self, grammar: Grammar, temperature: float, kind: Pass, subset: Ints | None
@@ -132,28 +152,33 @@ class Trainer:
         """Whether this iteration's objective is the same function as the last one's."""
         return state.iteration > self.settings.warm_up
 
+    def _gain(self, state: State, evaluation: _Evaluation) -> float:
+        """The last step's, with rounding taken as 0. NaN if the two sums have different terms."""
+        terms = evaluation.parsed, evaluation.zeroed
+        if not self._is_settled(state) or terms != (state.parsed, state.zeroed):
+            return math.nan
+        gain = evaluation.objective - state.objectives[-1]
+        size = max(abs(state.objectives[-1]), self.data.weights.sum(), abs(self._prior).sum())
+        return 0.0 if -_ROUNDING * size <= gain < 0 else gain
+
     def _fell(self, state: State, evaluation: _Evaluation) -> bool:
-        if not self._is_settled(state):
-            return evaluation.parsed < state.parsed
-        noise = _ROUNDING * max(abs(evaluation.objective), len(evaluation.log_probs))
-        return (
-            evaluation.parsed < state.parsed or evaluation.objective < state.objectives[-1] - noise
-        )
+        return evaluation.parsed < state.parsed or self._gain(state, evaluation) < 0
+
+    def _converged(self, state: State, evaluation: _Evaluation) -> bool:
+        tol = self.settings.tol
+        return tol > 0 and 0 <= self._gain(state, evaluation) <= tol * abs(evaluation.objective)
 
     def _judge(self, state: State, evaluation: _Evaluation) -> tuple[Fit, State]:
         """The fit, and the state with this iteration in its history."""
-        settings, (grammar, _, log_probs, objective, parsed) = self.settings, evaluation
+        settings, (grammar, _, log_probs, objective, parsed, zeroed) = self.settings, evaluation
         fell, is_settled = self._fell(state, evaluation), self._is_settled(state)
-        # A step that changes which sentences parse compares two different sums.
-        converged = is_settled and settings.tol > 0 and not fell and parsed == state.parsed
-        converged = converged and objective - state.objectives[-1] <= settings.tol * abs(objective)
 
         rank, heldout, best = (float(parsed), objective), [], state.heldout_best
         if self.heldout:
             scores = self.heldout.run(grammar, "inside").log_probs
             heldout = [log_likelihood(self.heldout.weights, scores)]
-            rank = float(np.isfinite(scores).sum()), heldout[0]
-            if not rank[0]:
+            rank = float(_parsed(self.heldout, scores)), heldout[0]
+            if not rank[0] and state.kept is None:
                 raise NoParseError(
                     f"no held-out sentence parses after {state.iteration} steps: a prior keeps "
                     f"unseen rules alive; otherwise {self.heldout.why_none_parses(grammar)}"
@@ -173,7 +198,7 @@ class Trainer:
             ),
             normalized=self._normalized,
             fell=fell,
-            converged=converged,
+            converged=self._converged(state, evaluation),
             stopped_early=best is not None and state.iteration - best[2] >= settings.patience,
             restart=state.restart,
             e_steps=state.e_steps,
@@ -183,6 +208,7 @@ class Trainer:
         return fit, replace(
             state,
             parsed=parsed,
+            zeroed=zeroed,
             log_likelihoods=fit.log_likelihoods,
             objectives=fit.objectives,
             heldout_log_likelihoods=fit.heldout_log_likelihoods,

@@ -28,9 +28,10 @@ def most_likely(grammar: Grammar, counts: Floats) -> Floats:
 
     Negative counts are taken as 0. A parent with no count keeps its weights.
     """
-    counts = np.where(grammar.constraints.frozen, 0.0, counts.clip(min=0))
+    counts = np.where(grammar.constraints.frozen, 0.0, counts)
     if grammar.constraints.tie_names:
         return tied_weights(grammar, counts)
+    counts = counts.clip(min=0)
     totals = parent_sums(grammar, counts)
     moves = (totals > 0) & ~grammar.constraints.frozen
     return np.divide(counts * _free_mass(grammar), totals, grammar.weights.copy(), where=moves)
@@ -51,7 +52,8 @@ def starting_weights(grammar: Grammar) -> Floats:
 
 def log_prior(grammar: Grammar, pseudocounts: Floats) -> float:
     """Σ pseudo-count · ln weight. An M-step raises the sum of this and the log likelihood."""
-    rules = np.flatnonzero((pseudocounts != 0) & ~grammar.constraints.frozen)
+    can_move = ~grammar.constraints.frozen & (_free_mass(grammar) > 0)
+    rules = np.flatnonzero((pseudocounts != 0) & can_move)
     weights, pseudocounts = grammar.weights[rules], pseudocounts[rules]
     if np.any((weights == 0) & (pseudocounts > 0)):
         return -math.inf

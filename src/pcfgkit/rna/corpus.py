@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import index
 
 import numpy as np
 
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.fasta import fasta_records
 from pcfgkit.formats.files import FilePath, read_text, source_name
-from pcfgkit.formats.rna_records import checked_residues, record
+from pcfgkit.formats.rna_records import checked_residues, nest, record
 from pcfgkit.formats.stockholm import stockholm_records
 from pcfgkit.inference.annotated import AnnotatedCorpus, Prepared
 from pcfgkit.inference.bracketed import bracketed
@@ -39,16 +40,25 @@ def records_of(sequences: Iterable[Rna | str]) -> list[Rna]:
         text = given.sequence if isinstance(given, Rna) else "".join(given.split())
         name, source = f"sequence{number}", f"sequence {number}"
         checked_residues(text, source, 1)
-        if isinstance(given, Rna):
-            _check_places(given)
         records.append(
-            given if isinstance(given, Rna) else record(name, text, None, source, number)
+            _checked(given) if isinstance(given, Rna) else record(name, text, None, source, number)
         )
     return records
 
 
-def _check_places(given: Rna) -> None:
-    pairs, length = given.pairs or (), len(given.sequence)
+def _checked(given: Rna) -> Rna:
+    """The record with its pairs as sorted tuples, whatever lists or arrays held them."""
+    try:
+        pairs, knots = (
+            tuple(sorted((index(i), index(j)) for i, j in (() if each is None else each)))
+            for each in (given.pairs, given.pseudoknots)
+        )
+    except (TypeError, ValueError):
+        raise UsageError(
+            f"the pairs of {given.name!r} are not (i, j) places; give those, or read a "
+            "dot-bracket structure from a file with read_rna"
+        ) from None
+    length = len(given.sequence)
     if not (given.sequence or "A").isalpha():
         raise UsageError(f"the sequence of {given.name!r} has gaps; remove them, or use read_rna")
     in_range = all(0 <= left < right < length for left, right in pairs)
@@ -57,6 +67,9 @@ def _check_places(given: Rna) -> None:
             f"the pairs of {given.name!r} do not fit it; give each as (i, j) with "
             f"0 ≤ i < j < {length}, and use no base twice"
         )
+    if not nest(pairs):
+        raise UsageError(f"some pairs of {given.name!r} cross; move those to its pseudoknots")
+    return given._replace(pairs=None if given.pairs is None else pairs, pseudoknots=knots)
 
 
 @dataclass(frozen=True)
