@@ -23,7 +23,7 @@ from pcfgkit.torch.scaled.products import (
     times_weights_back,
     weights_of,
 )
-from pcfgkit.torch.scaled.rows import Rows, most_rows
+from pcfgkit.torch.scaled.rows import most_rows, rows_for
 from pcfgkit.torch.scaled.scores import Scores
 from pcfgkit.torch.scaled.steps import floor_of, steps_for
 from pcfgkit.torch.scores import Parts
@@ -58,7 +58,7 @@ class Passes:
     def __init__(self, parts: Parts, lengths: Tensor) -> None:
         self.scores = scores = Scores.of(parts)
         self.parts, self.lengths, self.sizes = parts, lengths, level_sizes(scores)
-        self.rows = rows = Rows(lengths, scores.is_shared)
+        self.rows = rows = rows_for(tuple(lengths.tolist()), scores.is_shared, lengths.device)
         self.nonterminals, self.is_folded = scores.roots.shape[1], is_folded(scores)
         self.peaks = [peak_of(factor, (1, 2)) for factor in scores.factors]
         self.sides = list(zip(scores.sides, self.peaks[-2:], strict=False))
@@ -105,6 +105,8 @@ class Passes:
 
         def times(matrix: Tensor) -> Callable[[Tensor, Tensor, slice], object]:
             multiply = multiplier(matrix.mT if backward else matrix, rows.count // rows.longest)
+            if self.scores.is_shared:
+                return lambda source, target, at: multiply(source[at], target[at])
             return lambda source, target, at: multiply(
                 rows.grouped(source[at]), rows.grouped(target[at])
             )
@@ -196,7 +198,9 @@ class Passes:
             to_head = summed(charts.inside[0], charts.outside[0]).sum_to_size(head.mT.shape)
         torch.mul(whole, self.roots, out=to.roots)
 
-        if not self.sides:
+        if self.sides:
+            phrases_outside = summed(charts.inside[-1], charts.outside[-1])
+        else:
             to_words += words_outside[..., -tags:]
         for half, ((side, peak), to_side) in enumerate(zip(self.sides, to.sides, strict=True)):
             own = slice(half * self.sizes[0], (half + 1) * self.sizes[0])
@@ -204,14 +208,14 @@ class Passes:
             times_weights_back(
                 self.words, side[:, count:], peak, outside, to_words, to_side[:, count:]
             )
-            outside = summed(charts.inside[-1], charts.outside[-1][:, own])
+            outside = phrases_outside[..., own]
             if head is not None and self.is_folded:
                 times_weights_back(
                     head.mT, side[:, :count], peak, outside, to_head, to_side[:, :count]
                 )
             else:
                 weights = weights_of(side[:, :count], peak)
-                to_side[:, :count] = outside.sum_to_size(weights.shape) * weights
+                torch.mul(outside.sum_to_size(weights.shape), weights, out=to_side[:, :count])
 
         if head is not None and to.head is not None:
             torch.mul(to_head.mT, head, out=to.head)

@@ -29,7 +29,7 @@ def _as_weight(right: Tensor) -> Tensor:
 
 
 def _linear(left: Tensor, weight: Tensor) -> Tensor:
-    result: Tensor = torch.ops.mkldnn._linear_pointwise(left, weight, None, "none", [], "")
+    result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, weight, None, "none", [], "")
     return result
 
 
@@ -42,7 +42,8 @@ def product(left: Tensor, right: Tensor) -> Tensor:
 def multiplier(right: Tensor, rows: int) -> Callable[[Tensor, Tensor], object]:
     """Writes `left @ right` to its second argument, for many a `left` of about so many rows."""
     if not _suits_onednn(right, rows):
-        return lambda left, out: torch.bmm(left, right.expand(len(left), -1, -1), out=out)
+        matrix = right.squeeze(0)
+        return lambda left, out: torch.matmul(left, matrix, out=out)
     packed = torch.ops.mkldnn._reorder_linear_weight(_as_weight(right), rows)
     return lambda left, out: out.copy_(_linear(left, packed))
 
@@ -54,8 +55,8 @@ def peak_of(scores: Tensor, axes: tuple[int, ...] = (-1,)) -> Tensor:
 
 def weights_of(scores: Tensor, peak: Tensor) -> Tensor:
     """exp(scores − peak), without the subnormal numbers that would slow a product down."""
-    tiny = torch.finfo(scores.dtype).tiny
-    return torch.threshold_((scores - peak).clamp_(min=math.log(2 * tiny)).exp_(), 4 * tiny, 0)
+    weights = (scores - peak).mul_(math.log2(math.e)).exp2_()  # `exp` is slower on AMD processors.
+    return torch.threshold_(weights, torch.finfo(scores.dtype).tiny, 0)
 
 
 def times_weights(left: Tensor, scores: Tensor, peak: Tensor) -> Tensor:

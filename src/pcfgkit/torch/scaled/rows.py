@@ -1,5 +1,6 @@
 """Where each span is kept."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -19,8 +20,8 @@ class Rows:
     batched matrix products need.
     """
 
-    def __init__(self, lengths: Tensor, packed: bool) -> None:
-        own = lengths.cpu().numpy()
+    def __init__(self, lengths: tuple[int, ...], packed: bool, device: torch.device) -> None:
+        own = np.array(lengths, np.int64)
         roots_at = own.clip(2)  # Shorter sentences are padded, and so have no parse.
         self.longest = longest = int(roots_at.max())
         held = roots_at if packed else np.full_like(own, longest)
@@ -35,13 +36,13 @@ class Rows:
         self.words = self.of_width[1]
         self.phrases = slice(self.words.stop, self.count)
         self.lengths, self.first, self.sentence, self.width, self.start, self.is_padding = (
-            torch.from_numpy(array).to(lengths.device)
+            torch.from_numpy(array).to(device)
             for array in (held, first, sentence, width, start, start + width > own[sentence])
         )
-        self.whole = self.first[lengths.clamp(min=2), torch.arange(len(own), device=lengths.device)]
+        self.whole = torch.from_numpy(first[roots_at, np.arange(len(own))]).to(device)
         """The row of each whole sentence."""
         self.ending = {
-            int(n): torch.from_numpy(np.flatnonzero(roots_at == n)).to(lengths.device)
+            int(n): torch.from_numpy(np.flatnonzero(roots_at == n)).to(device)
             for n in np.unique(roots_at)
         }
         """The sentences of each length."""
@@ -66,3 +67,7 @@ class Rows:
             return values[None, self.phrases]
         order = self.sentence[self.phrases].argsort(stable=True)
         return self.grouped(values[self.phrases][order])
+
+
+rows_for = lru_cache(maxsize=2)(Rows)
+"""The backward pass finds the forward pass's rows here."""

@@ -1,6 +1,7 @@
 """The steps between the matrix products, which each device has its own kernels for."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Protocol
 
 import torch
@@ -38,10 +39,11 @@ class NumbaSteps:
         self._scales, self._variant = scales.numpy(), str(dtype).removeprefix("torch.")
         tops = torch.empty_like(scales).numpy()
         self._places = self._scales, tops, rows.first.numpy(), rows.lengths.numpy()
+        self._array_of = cache(Tensor.numpy)  # Each tensor comes once per width.
         self._floor = torch.tensor([floor_of(dtype)], dtype=dtype).numpy()
 
     def _run(self, function: Callable[..., None], tensors: list[Tensor], *rest: Any) -> None:
-        kernel(function, self._variant)(*[tensor.numpy() for tensor in tensors], *rest)
+        kernel(function, self._variant)(*map(self._array_of, tensors), *rest)
 
     def sum_splits(self, sums: Tensor, chart: Tensor, width: int) -> None:
         self._run(rank.sum_splits, [sums, chart], *self._places, width)
