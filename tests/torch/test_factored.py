@@ -35,6 +35,15 @@ class Factored(Contract):
         gradients = (torch.autograd.grad(each, tensors, weights) for each in (found, expected))
         assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
+    @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+    @pytest.mark.parametrize("size", [31, 64, 83])
+    @pytest.mark.parametrize("labels", [1, None])
+    def test_wide_rows_agree_with_logs(self, size, labels, dtype):
+        tensors = self.draw(size=size, shared=True, labels=labels, dtype=dtype)
+        trees, weights = self.make(tensors, [3, 4, 2]), torch.tensor([1, -2, 0.5], dtype=dtype)
+        found = torch.autograd.grad(trees.log_partition, trees.scores.flat(), weights)
+        assert_close(found, trees.form.outside_in_logs(weights, trees.scores, trees.lengths).flat())
+
     def test_matches_torch_struct(self):
         struct = pytest.importorskip("torch_struct")
         tensors, lengths = self.draw(words=6)[:-1], torch.tensor([6, 3, 5])

@@ -11,10 +11,14 @@ from typing import Any
 
 from numba.extending import register_jitable
 
+from pcfgkit.kernels.dense.product import lanes_of, scalar_product
 from pcfgkit.kernels.float_mode import enter, leave
 from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.packs import Values
 from pcfgkit.model.arrays import Floats, Ints
+
+_PANEL = 4  # Vectors of a matrix's columns that stay in the cache while every row passes.
+NARROWEST = 16 * _PANEL
 
 _reordering: Any = register_jitable(_nrt=False, fastmath={"reassoc", "contract", "nsz"})
 
@@ -90,6 +94,18 @@ def sum_parents(
                 parent, left = rows[width + rest] + start - rest, rows[rest] + start - rest
                 factor = math.exp(scales[left] + scales[row] - tops[parent])
                 _add_product(outside[row, rank:], factor, sums_outside[parent], chart[left, :rank])
+    leave(mode)
+
+
+def multiply(target: Values, source: Values, matrix: Values, begin: int, end: int) -> None:
+    """target[begin:end] = source[begin:end] @ matrix, which has `NARROWEST` columns or more."""
+    mode, lanes, (depth, columns) = enter(False), lanes_of(matrix), matrix.shape
+    for next_column in range(0, columns, _PANEL * lanes):
+        vectors = min(_PANEL, (columns - next_column + lanes - 1) // lanes)
+        column = min(next_column, columns - vectors * lanes)  # The last panel overlaps.
+        result = (target, begin * columns + column, columns, lanes)
+        left, right = (source, begin * depth, depth, 1), (matrix, column, columns, lanes)
+        scalar_product(result, left, right, end - begin, vectors, depth, False)
     leave(mode)
 
 

@@ -7,7 +7,6 @@ error.
 """
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from torch import Tensor
 
 from pcfgkit.torch.form import like
 from pcfgkit.torch.scaled.products import (
+    Stage,
     multiplier,
     peak_of,
     product,
@@ -99,17 +99,12 @@ class Passes:
             return self.words @ self._identity[:, -tags:]
         return torch.cat([times_weights(self.words, s[:, -tags:], p) for s, p in self.sides], 2)
 
-    def _stages(self, backward: bool) -> list[Callable[[Tensor, Tensor, slice], object]]:
+    def _stages(self, backward: bool) -> list[Stage]:
         """What takes one width from each level to the next, or its outside values back."""
         rows, spans = self.rows, self.spans
 
-        def times(matrix: Tensor) -> Callable[[Tensor, Tensor, slice], object]:
-            multiply = multiplier(matrix.mT if backward else matrix, rows.count // rows.longest)
-            if self.scores.is_shared:
-                return lambda source, target, at: multiply(source[at], target[at])
-            return lambda source, target, at: multiply(
-                rows.grouped(source[at]), rows.grouped(target[at])
-            )
+        def times(matrix: Tensor) -> Stage:
+            return multiplier(matrix.mT if backward else matrix, rows)
 
         stages = [] if self.head is None or self.is_folded else [times(self.head.mT)]
         if spans is not None:

@@ -2,12 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import torch
 from torch import Tensor
 
+from pcfgkit.kernels import rank
+from pcfgkit.kernels.jit import kernel
+from pcfgkit.torch.scaled.rows import Rows
+
+Stage = Callable[[Tensor, Tensor, slice], object]
+"""Fills some rows of its second argument from the same rows of its first."""
+
 _BLOCK = 1 << 20  # Scores that are exponentiated at once on a CPU, so that they stay in its cache.
 _SMALL = 1 << 20  # Below this many multiplications, oneDNN's set-up outweighs its speed.
+# A product this brief, by a matrix this small, is quicker in our own kernel than in a library.
+_BRIEF, _CACHE_BYTES = 1 << 24, 1 << 20
 _HAS_ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
@@ -39,13 +49,23 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     return left @ right
 
 
-def multiplier(right: Tensor, rows: int) -> Callable[[Tensor, Tensor], object]:
-    """Writes `left @ right` to its second argument, for many a `left` of about so many rows."""
-    if not _suits_onednn(right, rows):
-        matrix = right.squeeze(0)
-        return lambda left, out: torch.matmul(left, matrix, out=out)
-    packed = torch.ops.mkldnn._reorder_linear_weight(_as_weight(right), rows)
-    return lambda left, out: out.copy_(_linear(left, packed))
+def multiplier(matrix: Tensor, rows: Rows) -> Stage:
+    """Multiplies each width's rows by one matrix."""
+    typical = rows.count // rows.longest
+    fits_cache = matrix.nbytes <= _CACHE_BYTES and typical * matrix.numel() <= _BRIEF
+    if matrix.is_cpu and rows.is_packed and fits_cache and matrix.shape[2] >= rank.NARROWEST:
+        array_of, array = cache(Tensor.numpy), matrix[0].contiguous().numpy()
+        multiply = kernel(rank.multiply, array.dtype.name)
+        return lambda source, target, at: multiply(
+            array_of(target), array_of(source), array, at.start, at.stop
+        )
+    if rows.is_packed and _suits_onednn(matrix, typical):
+        packed = torch.ops.mkldnn._reorder_linear_weight(_as_weight(matrix), typical)
+        return lambda source, target, at: target[at].copy_(_linear(source[at], packed))
+    each = matrix.expand(1 if rows.is_packed else len(rows.lengths), -1, -1)
+    return lambda source, target, at: torch.bmm(
+        rows.grouped(source[at]), each, out=rows.grouped(target[at])
+    )
 
 
 def peak_of(scores: Tensor, axes: tuple[int, ...] = (-1,)) -> Tensor:

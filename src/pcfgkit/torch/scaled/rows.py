@@ -46,7 +46,7 @@ class Rows:
             for n in np.unique(roots_at)
         }
         """The sentences of each length."""
-        self._packed = packed
+        self.is_packed = packed
 
     @property
     def in_terms(self) -> tuple[Tensor, Tensor]:
@@ -59,11 +59,11 @@ class Rows:
 
     def grouped(self, values: Tensor) -> Tensor:
         """The rows of one width, with a batch axis like that of the factors."""
-        return values.view(1 if self._packed else len(self.lengths), -1, values.shape[1])
+        return values.view(1 if self.is_packed else len(self.lengths), -1, values.shape[1])
 
     def grouped_phrases(self, values: Tensor) -> Tensor:
         """As `grouped`, for all the rows of two or more words."""
-        if self._packed:
+        if self.is_packed:
             return values[None, self.phrases]
         order = self.sentence[self.phrases].argsort(stable=True)
         return self.grouped(values[self.phrases][order])
