@@ -44,6 +44,7 @@ def train_steps(
     checkpoint: FilePath | None = None,
     threads: int | None = None,
     client: "Client | None" = None,
+    device: str = "cpu",
     layout: LayoutName | None = None,
     progress: Progress | None = None,
     **settings: Any,
@@ -54,15 +55,24 @@ def train_steps(
         heldout: Sentences that choose the best iteration and restart, and stop a run early.
         checkpoint: A folder to save each iteration in, and to resume from.
         client: A Dask cluster to parse on, in place of this machine's threads.
+        device: "cuda" or the like, to parse on a GPU. The grammar must be dense.
         settings: The fields of `Settings`, which choose the method.
     """
     names = [field.name for field in dataclasses.fields(Settings)]
     if unknown := settings.keys() - names:
         raise UsageError(f"training has no option {unknown.pop()!r}; its settings are {names}")
 
-    runner = _runner(grammar, threads, client, layout)
+    device = str(device)  # It may be a `torch.device`.
+    if device == "cpu":
+        runner = _runner(grammar, threads, client, layout)
+    elif (threads, client, layout) == (None, None, None):
+        runner = _gpu_runner(grammar, device)
+    else:
+        raise UsageError("a GPU takes no threads, cluster or layout; drop them, or the device")
 
     def prepared(given: Sentences) -> TrainingSet:
+        if device != "cpu" and isinstance(given, AnnotatedCorpus | TrainingSet):
+            raise UsageError("a GPU takes only plain sentences; drop device (--device)")
         if isinstance(given, AnnotatedCorpus):
             if client is not None:
                 raise UsageError(
@@ -102,6 +112,14 @@ def _runner(
     from pcfgkit.learn.cluster import Cluster
 
     return Cluster(client, grammar, layout)
+
+
+def _gpu_runner(grammar: Grammar, device: str) -> Runner:
+    try:
+        from pcfgkit.torch import training
+    except ModuleNotFoundError as error:
+        raise UsageError(f"cannot train on {device!r}: {error}") from error
+    return training.DeviceRunner(training.gpu_named(device), training.dense_places(grammar))
 
 
 def _steps(trainer: Trainer, state: State | None, store: Checkpoint | None) -> Iterator[Fit]:

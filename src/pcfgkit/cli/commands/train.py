@@ -63,6 +63,9 @@ def train(
     end_token: options.EndToken = False,
     threads: options.Threads = None,
     scheduler: Scheduler = None,
+    device: Annotated[
+        str, Option(metavar="NAME", help="With cuda, train a dense grammar on a GPU.")
+    ] = "cpu",
     corpus_format: AnyCorpusFormat = None,
     empty_sentences: options.EmptySentences = False,
     normalize: options.Normalize = False,
@@ -114,6 +117,7 @@ def train(
         checkpoint=checkpoint,
         threads=threads,
         client=client,
+        device=device,
         progress=progress_bar,
         **asdict(settings),
     )
