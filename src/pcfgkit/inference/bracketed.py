@@ -108,7 +108,7 @@ class _PreparedBrackets(Prepared):
         chosen = np.arange(len(self.lengths)) if subset is None else subset
         is_known, is_bare = self._is_known[chosen], self._is_bare[chosen]
         bare, listed = np.flatnonzero(is_known & is_bare), np.flatnonzero(is_known & ~is_bare)
-        if kind == "viterbi" and len(listed):
+        if kind == "viterbi" and not self._is_bare.all():  # Even if this subset has none.
             raise UsageError(
                 "Viterbi training cannot use brackets, as the best-tree decoder does not heed "
                 "them; use another method, or drop the brackets"

@@ -78,6 +78,8 @@ def train_steps(
                 raise UsageError(
                     "brackets and RNA cannot be sent to a cluster; drop the client (--scheduler)"
                 )
+            if layout is not None:
+                raise UsageError("brackets and RNA choose their own layouts; drop layout")
             return given.prepared(grammar, threads, progress)
         if isinstance(given, TrainingSet):
             if client is not None:
