@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import math
 import sys
 import time
 import tracemalloc
@@ -11,13 +12,14 @@ from functools import partial
 from importlib.util import find_spec
 from itertools import accumulate, product
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from torch import Tensor
 from torch.profiler import ProfilerActivity, profile
 
 from pcfgkit.kernels import scratch
-from pcfgkit.torch import PCFG
+from pcfgkit.torch import PCFG, dense_cpu
 
 BATCH, NONTERMINALS, PRETERMINALS = 4, 30, 60
 
@@ -65,19 +67,24 @@ def step(layer: Layer, tensors: list[Tensor]) -> tuple[Tensor, ...]:
 
 
 def cpu_seconds(job: Callable[[], object], budget: float = 1.0) -> float:
+    """The fastest run, which other programs disturbed least."""
     times: list[float] = []
     while sum(times) < budget:
         start = time.process_time()
         job()
         times.append(time.process_time() - start)
-    return sorted(times)[len(times) // 2]
+    return min(times)
 
 
 def peak_bytes(job: Callable[[], object]) -> int:
     """The most that tensors held at once, plus the most that NumPy did, scratch included."""
     scratch._spares.clear()
+    dense_cpu._spare.clear()
     tracemalloc.start()
-    with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as profiler:
+    with (
+        patch.object(scratch, "_OWN_PAGES_FROM", math.inf),  # tracemalloc cannot see mapped pages.
+        profile(activities=[ProfilerActivity.CPU], profile_memory=True) as profiler,
+    ):
         job()
         arrays = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()

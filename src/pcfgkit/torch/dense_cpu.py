@@ -4,21 +4,24 @@ Both passes run at once, while the rules are in the cache, so the backward pass 
 """
 
 import weakref
-from contextlib import ExitStack
+from collections import deque
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pcfgkit.inference.tensors import TensorPasses
-from pcfgkit.kernels.scratch import borrowed
 from pcfgkit.torch.form import Form, Kernels, like
 from pcfgkit.torch.scores import Parts
+
+_MOST_SPARE_BYTES = 64 << 20
+
+_spare: deque[Tensor] = deque(maxlen=1)
 
 
 def kernels(form: Form) -> Kernels:
     def inside(scores: Parts, lengths: Tensor, keep: bool) -> list[Tensor]:
-        seeds = torch.ones(len(lengths), dtype=torch.float64)
+        seeds = torch.ones(len(lengths), dtype=torch.float64, device=lengths.device)
         totals, counts = _passes(form, scores, lengths, seeds, keep)
         return [totals, *counts.flat()] if keep else [totals]
 
@@ -58,11 +61,18 @@ def _passes(
 
 
 def _recycled_like(tensor: Tensor) -> Tensor:
-    """Scratch memory, given back when the tensor dies, since page faults are slow."""
-    loan = ExitStack()
-    [array] = loan.enter_context(borrowed([(tensor.numel(), tensor.numpy().dtype)]))
-    held = array.reshape(tensor.shape)
-    weakref.finalize(held, loan.close)
+    """An empty tensor whose memory is used again once it dies, since page faults are slow."""
+    if tensor.nbytes > _MOST_SPARE_BYTES:
+        return torch.empty_like(tensor)
+    try:
+        memory = _spare.pop()
+    except IndexError:
+        memory = torch.empty(0, dtype=torch.uint8, device="cpu")
+    if len(memory) < tensor.nbytes:
+        memory = memory.new_empty(tensor.nbytes)
+    held = memory.numpy()[: tensor.nbytes].view(tensor.numpy().dtype).reshape(tensor.shape)
+    # This may run in the garbage collector, so it must take no lock.
+    weakref.finalize(held, _spare.append, memory)
     return torch.from_numpy(held)
 
 

@@ -52,6 +52,7 @@ class Work(NamedTuple):
     siblings: Floats  # [vector of columns, sibling, A, lane]: the rules summed over a word's tags.
     pairs: Floats  # [pair of symbols, column of the strip]
     transposed: Floats  # [column of the strip, symbol]
+    tail: Floats  # Likewise, for less than a vector of columns.
 
 
 @step
@@ -113,8 +114,8 @@ def batch_requests(
     chart = lanes + (tags + length * phrasal) * pitch_for(columns, lanes)
     siblings = (tags + 2 * phrasal) * phrasal * in_lanes(columns, lanes) if tags else 0
     pairs = slab_for(phrasal) * phrasal * STRIP * lanes
-    transposed = in_lanes(max(tags, phrasal), lanes) * STRIP * lanes
-    return [(size, dtype) for size in (chart, chart * outside, siblings, pairs, transposed)]
+    tail = in_lanes(max(tags, phrasal), lanes) * lanes
+    return [(size, dtype) for size in (chart, chart * outside, siblings, pairs, STRIP * tail, tail)]
 
 
 @step

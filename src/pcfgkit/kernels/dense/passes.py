@@ -17,9 +17,8 @@ def dense_passes(
     first = 0
     while job.offsets[first] < job.offsets[-1] and not job.stop[0]:
         batch, length = batch_size(job.offsets, first), job.offsets[first + 1] - job.offsets[first]
-        inside, outside, siblings, pairs, transposed = memory[4:]
         pitch = pitch_for(batch * length)
-        work = Work(first, batch, length, pitch, inside, outside, siblings, pairs, transposed)
+        work = Work(first, batch, length, pitch, *memory[4:])
         _passes(grammar, lexicon, job, work, report, gradient)
         first += batch
 

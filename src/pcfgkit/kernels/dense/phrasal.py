@@ -2,6 +2,7 @@
 
 from pcfgkit.kernels.dense.arrays import STRIP, DenseGrammar, Work, in_lanes, row_at
 from pcfgkit.kernels.dense.product import even_part, lanes_of, lanewise_product, scalar_product
+from pcfgkit.kernels.dense.strips import add_gradient, add_tail, apply_rules, cut_strip, transpose
 from pcfgkit.kernels.jit import step
 from pcfgkit.model.arrays import Floats
 
@@ -26,11 +27,9 @@ def apply_phrasal(
         vectors = even_part((end - column) // lanes, STRIP)
         strip, parent = vectors * lanes, row_at(grammar, work, width) + column
         right = row_at(grammar, work, width - narrowest) + column + narrowest * work.batch
-        # With a few columns left, the lanes are fuller if they hold parents.
-        left_over = columns - column
-        by_parent = not outside and left_over * parents < size * lanes * 3 // 4
+        cut = cut_strip(work, min(strip, columns - column), size)
         if outside:
-            transpose(work, adjoint, parent, size, min(strip, left_over))
+            transpose(work, adjoint, parent, size, min(strip, columns - column))
         for first in range(0, size, grammar.slab):
             slab, at = min(grammar.slab, size - first), first * size * parents
             left = row_at(grammar, work, narrowest) + first * pitch + column
@@ -41,23 +40,10 @@ def apply_phrasal(
                     (inside, right + lane, right_step, pitch),
                     slab, size, splits, False,
                 )  # fmt: skip
-            if by_parent:
-                scalar_product(
-                    (work.transposed, 0, parents, lanes),
-                    (pairs, 0, 1, strip),
-                    (rules, at, parents, lanes),
-                    left_over, parents // lanes, slab * size, first > 0,
-                )  # fmt: skip
-                continue
             if not outside:
-                scalar_product(
-                    (inside, parent, pitch, lanes),
-                    (rules, at, 1, parents),
-                    (pairs, 0, strip, lanes),
-                    size, vectors, slab * size, True,
-                )  # fmt: skip
+                apply_rules(work, inside, parent, rules, at, slab * size, strip, cut, first > 0)
                 continue
-            add_gradient(work, gradient, at, slab * size, parents, strip, left_over)
+            add_gradient(work, gradient, at, slab * size, parents, strip, columns - column)
             scalar_product(
                 (pairs, 0, strip, lanes),
                 (rules, at, parents, 1),
@@ -77,32 +63,6 @@ def apply_phrasal(
                     (inside, left + lane, pitch, left_step),
                     size, splits, slab, True,
                 )  # fmt: skip
-        for start in range(left_over if by_parent else 0):
-            for symbol in range(size):
-                inside[parent + symbol * pitch + start] += work.transposed[start * parents + symbol]
+        if not outside:
+            add_tail(work, inside, parent, cut)
         column += strip
-
-
-@step
-def transpose(work: Work, chart: Floats, at: int, rows: int, columns: int) -> None:
-    """Copy a strip of chart rows into `work.transposed`."""
-    lanes = lanes_of(work.inside)
-    across = in_lanes(rows, lanes)
-    for row in range(across):
-        source = chart[at + row * work.pitch :]
-        for column in range(columns):
-            work.transposed[column * across + row] = source[column] if row < rows else 0.0
-
-
-@step
-def add_gradient(
-    work: Work, gradient: Floats, at: int, pairs: int, across: int, strip: int, columns: int
-) -> None:
-    """gradient[pair, symbol] += Σ_column pairs[pair, column] · transposed[column, symbol]."""
-    lanes = lanes_of(work.inside)
-    scalar_product(
-        (gradient, at, across, lanes),
-        (work.pairs, 0, strip, 1),
-        (work.transposed, 0, across, lanes),
-        pairs, across // lanes, min(strip, columns), True,
-    )  # fmt: skip

@@ -61,7 +61,7 @@ def scored_passes(
     lengths: Ints,
     seeds: Floats,
     outside: bool,
-    memory: tuple[Values, Values, Values, Values, Values],
+    memory: tuple[Values, Values, Values, Values, Values, Values],
     ledger: Floats,
     totals: Floats,
 ) -> None:

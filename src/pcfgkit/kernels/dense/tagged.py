@@ -5,8 +5,8 @@ starts or ends with the word then gets β_A += Σ_Z S[Z, A] · β_Z(the rest of 
 """
 
 from pcfgkit.kernels.dense.arrays import STRIP, DenseGrammar, Work, in_lanes, row_at
-from pcfgkit.kernels.dense.phrasal import add_gradient, transpose
 from pcfgkit.kernels.dense.product import even_part, lanes_of, lanewise_product, scalar_product
+from pcfgkit.kernels.dense.strips import add_gradient, add_tail, apply_rules, cut_strip, transpose
 from pcfgkit.kernels.jit import step
 from pcfgkit.model.arrays import Floats
 
@@ -65,12 +65,13 @@ def sum_over_tags_adjoint(grammar: DenseGrammar, work: Work, gradient: Floats) -
     """Once every width has its outside weights, pass them through S to the rules and the tags."""
     lanes = lanes_of(work.inside)
     tags, size, across = grammar.tags, grammar.phrasal, in_lanes(grammar.tags, lanes)
-    columns = work.length * work.batch
+    columns, rules = work.length * work.batch, grammar.rules.tagged
     column, end = 0, in_lanes(columns, lanes)
     while column < end:
         vectors = even_part((end - column) // lanes, STRIP)
         strip, first = vectors * lanes, 0
-        transpose(work, work.inside, lanes + column, tags, min(strip, columns - column))
+        row, cut = lanes + column, cut_strip(work, min(strip, columns - column), tags)
+        transpose(work, work.inside, row, tags, min(strip, columns - column))
         while first < tags + 2 * size:
             group_end = (
                 tags if first < tags else tags + size if first < tags + size else tags + 2 * size
@@ -79,13 +80,9 @@ def sum_over_tags_adjoint(grammar: DenseGrammar, work: Work, gradient: Floats) -
             for lane in range(0, strip, lanes):
                 _siblings_adjoint(grammar, work, first, slab, column + lane, lane, strip)
             add_gradient(work, gradient, at, slab * size, across, strip, columns - column)
-            scalar_product(
-                (work.outside, lanes + column, work.pitch, lanes),
-                (grammar.rules.tagged, at, 1, across),
-                (work.pairs, 0, strip, lanes),
-                tags, vectors, slab * size, True,
-            )  # fmt: skip
+            apply_rules(work, work.outside, row, rules, at, slab * size, strip, cut, first > 0)
             first += slab
+        add_tail(work, work.outside, row, cut)
         column += strip
 
 
