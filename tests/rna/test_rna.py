@@ -173,3 +173,9 @@ def test_pairs_may_be_arrays_and_bad_ones_are_named():
     for pairs, message in [("((((....))))", "dot-bracket"), ([(0, 8), (4, 11)], "pseudoknots")]:
         with pytest.raises(pk.UsageError, match=message):
             pk.rna_corpus([known._replace(pairs=pairs)])
+
+
+def test_two_sequences_with_one_name_are_not_joined(tmp_path):
+    (tmp_path / "x.sto").write_text("# STOCKHOLM 1.0\nx GGAC\nx GGAU\n//\n")
+    with pytest.raises(pk.FormatError, match=r"line 3.*twice"):
+        pk.read_rna(tmp_path / "x.sto")

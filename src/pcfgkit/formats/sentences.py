@@ -97,7 +97,10 @@ def _from_blocks(
     split = _SPLITTERS.get("words" if format == "counts" else format.removeprefix("counts+"))
     if split is None:
         choices = ", ".join([*_SPLITTERS, "counts", "counts+characters", *conllu.COLUMNS])
-        raise UsageError(f"unknown corpus format {format!r}; choose one of {choices}")
+        raise UsageError(
+            f"unknown corpus format {format!r}; choose one of {choices}, "
+            "or for training a format of brackets or RNA (see --help)"
+        )
     numbered: Iterable[tuple[int, str]] = enumerate(lines, 1)
     counts = None
     if format.startswith("counts"):

@@ -12,6 +12,7 @@ def stockholm_records(text: str, source: str) -> list[Rna]:
     residues: dict[str, list[str]] = defaultdict(list)
     structures: dict[str | None, list[str]] = defaultdict(list)  # None holds the consensus.
     starts: dict[str, int] = {}
+    block: set[str] = set()
     for number, line in enumerate([*lines_of(text), "//"], 1):
         match line.split():
             case ["//"] | ["#", "STOCKHOLM", _]:
@@ -21,17 +22,23 @@ def stockholm_records(text: str, source: str) -> list[Rna]:
                 for name, parts in residues.items():
                     structure = "".join(structures.get(name) or structures[None]) or None
                     records.append(record(name, "".join(parts), structure, source, starts[name]))
-                for each in residues, structures, starts:
+                for each in residues, structures, starts, block:
                     each.clear()
             case ["#=GR", name, "SS", *marks]:
                 structures[name] += marks
             case ["#=GC", "SS_cons", *marks]:
                 structures[None] += marks
             case []:
-                pass
+                block.clear()
             case [first, *_] if first[0] == "#":
                 pass
+            case [name, _] if name in block:
+                problem = (
+                    f"{name!r} is in this block twice; rename one, or put a blank line between"
+                )
+                raise line_error(source, number, problem)
             case [name, letters]:
+                block.add(name)
                 starts.setdefault(name, number)
                 residues[name].append(checked_residues(letters, source, number))
             case _:
