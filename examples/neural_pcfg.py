@@ -148,7 +148,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--longest", type=int, default=15, help="the most words in a sentence")
     parser.add_argument("--vocabulary", type=int, default=1000)
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--neural-epochs", type=int, default=5)
+    parser.add_argument("--compound-epochs", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     parts = [read(options.folder / f"{n}.ptb", options.longest) for n in ("train", "dev", "test")]
@@ -171,12 +172,15 @@ def main() -> None:
     grammar = plain_em(words[0], words[1], options.seed)
     trees = [each and each.tree for each in pk.min_risk_parse(grammar, words[2], bracket_cost=0)]
     report("Plain EM", pk.log_prob(grammar, words[2]).sum(), trees, start)
-    for name, latent in (("Neural PCFG", 0), ("Compound PCFG", LATENT)):
+    for name, latent, epochs in (
+        ("Neural PCFG", 0, options.neural_epochs),
+        ("Compound PCFG", LATENT, options.compound_epochs),
+    ):
         start = time.process_time()
         random.seed(options.seed)
         torch.manual_seed(options.seed)
         model = NeuralPCFG(len(known), latent)
-        train(model, numbers[0], numbers[1], options.epochs)
+        train(model, numbers[0], numbers[1], epochs)
         report(name, log_likelihood(model, numbers[2]), parse(model, numbers[2], gold), start)
 
 

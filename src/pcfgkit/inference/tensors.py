@@ -1,8 +1,7 @@
 """The dense kernel on arrays of log scores, on threads. It reports the sentences it cannot do."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -59,12 +58,14 @@ class TensorPasses:
         if len(self.scores[3]) > 1:
             list(self._map(self._alone, list(np.arange(len(self.lengths))[:, None]), threads))
             return self.totals
-        with self._weights(0) as (weights, gradient):
-            gradient[:] = 0
+        with borrowed([self.rule_request] * 2) as (flat, gradient):
+            weights, gradient[:] = self._weights(0, flat), 0
 
             def work(batch: Ints) -> Values | None:
                 own = np.empty_like(gradient)
-                return own if self._passes(weights, own, batch) and self.outside else None
+                with borrowed(self._requests(len(batch), int(self.lengths[batch[0]]))) as memory:
+                    stood = self._passes(weights, own, batch, memory)
+                return own if stood and self.outside else None
 
             for own in self._map(work, self._batches(), threads):
                 if own is not None:
@@ -74,8 +75,11 @@ class TensorPasses:
         return self.totals
 
     def _alone(self, sentence: Ints) -> None:
-        with self._weights(sentence[0]) as (weights, gradient):
-            if self.lengths[sentence[0]] < 2 or not self._passes(weights, gradient, sentence):
+        length = int(self.lengths[sentence[0]])
+        with borrowed([self.rule_request] * 2 + self._requests(1, length)) as arrays:
+            flat, gradient, *memory = arrays
+            weights = self._weights(sentence[0], flat)
+            if length < 2 or not self._passes(weights, gradient, sentence, memory):
                 gradient[:] = 0
             self._read_counts(sentence[0], weights, gradient, sentence)
 
@@ -123,32 +127,28 @@ class TensorPasses:
     def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return kernel(function, self.dtype.char)(*arguments)
 
-    @contextmanager
-    def _weights(self, index: int) -> Iterator[tuple[_Weights, Values]]:
-        """One rule tensor's weights, and room for their gradient."""
+    def _weights(self, index: int, flat: Values) -> _Weights:
         scores = self.scores[3][index].reshape(-1)
         top = float(scores.max())
         shift = 0.0 if top == -math.inf else top
-        with borrowed([self.rule_request] * 2) as (flat, gradient):
-            flushed = self._call(lay_out, scores, shift, flat, self.tags, self.size)
-            yield _Weights(flat, shift, flushed), gradient
+        return _Weights(flat, shift, self._call(lay_out, scores, shift, flat, self.tags, self.size))
 
-    def _passes(self, weights: _Weights, gradient: Values, batch: Ints) -> bool:
+    def _passes(
+        self, weights: _Weights, gradient: Values, batch: Ints, memory: list[Values]
+    ) -> bool:
         """Returns whether any sentence stood."""
         if not math.isfinite(weights.shift):
             self.totals[batch] = math.nan
             return False
         while len(batch):
             lengths, totals = self.lengths[batch], np.empty(len(batch))
-            longest = int(lengths[0])
-            with borrowed(self._requests(len(batch), longest)) as memory:
-                self._call(
-                    scored_passes, (self.tags, self.size, slab_for(self.size)),
-                    (weights.flat, gradient), weights.flushed,
-                    tuple(self.scores[:3]), tuple(self.counts[:3]),
-                    batch, lengths, self.seeds[batch], self.outside,
-                    tuple(memory), np.zeros((3, len(batch), max(longest + 1, 4))), totals,
-                )  # fmt: skip
+            self._call(
+                scored_passes, (self.tags, self.size, slab_for(self.size)),
+                (weights.flat, gradient), weights.flushed,
+                tuple(self.scores[:3]), tuple(self.counts[:3]),
+                batch, lengths, self.seeds[batch], self.outside,
+                tuple(memory), np.zeros((3, len(batch), max(lengths[0] + 1, 4))), totals,
+            )  # fmt: skip
             self.totals[batch] = totals + weights.shift * (lengths - 1)
             if not math.isnan(totals.max()):
                 return True

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import torch
@@ -81,14 +82,14 @@ class Form:
 
     def _inside(self, flat: Sequence[Tensor], lengths: Tensor, keep: bool) -> list[Tensor]:
         check_range(lengths, flat[0].shape[1])
-        with torch.autocast(flat[0].device.type, enabled=False):
+        with _without_autocast(flat[0].device.type):
             return self._kernels_for(flat[0]).inside(_plain(flat), lengths.contiguous(), keep)
 
     def _outside(
         self, weights: Tensor, flat: Sequence[Tensor], lengths: Tensor, kept: Sequence[Tensor]
     ) -> list[Tensor]:
         run, kept = self._kernels_for(flat[0]).outside, [each.detach() for each in kept]
-        with torch.autocast(flat[0].device.type, enabled=False):
+        with _without_autocast(flat[0].device.type):
             weights = weights.detach().contiguous()
             return run(weights, _plain(flat), lengths.contiguous(), kept).flat()
 
@@ -118,6 +119,11 @@ class Form:
 def like(tensors: Sequence[Tensor]) -> list[Tensor]:
     """Empty, contiguous tensors of the same shapes."""
     return [each.new_empty(each.shape) for each in tensors]
+
+
+def _without_autocast(device: str) -> AbstractContextManager[Any]:
+    is_on = torch.is_autocast_enabled(device)
+    return torch.autocast(device, enabled=False) if is_on else nullcontext()
 
 
 def _plain(flat: Sequence[Tensor]) -> Parts:

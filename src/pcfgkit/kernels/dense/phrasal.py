@@ -43,7 +43,7 @@ def apply_phrasal(
             if not outside:
                 apply_rules(work, inside, parent, rules, at, slab * size, strip, cut, first > 0)
                 continue
-            add_gradient(work, gradient, at, slab * size, parents, strip, columns - column)
+            add_gradient(work, gradient, at, slab * size, parents, strip, columns - column, True)
             scalar_product(
                 (pairs, 0, strip, lanes),
                 (rules, at, parents, 1),

@@ -94,11 +94,11 @@ def scored_passes(
     for place in range(count):
         totals[place] = _roots(grammar, work, batch, place, seeds[place], flushed)
     if outside or flushed:
-        _zero(flat, len(flat))
+        _zero(flat, cut)
         for width in range(length, 1, -1):
             _read_width(grammar, work, batch, width)
             _apply(grammar, work, batch, width, True, flat)
-        sum_over_tags_adjoint(grammar, work, flat[cut:])
+        sum_over_tags_adjoint(grammar, work, flat[cut:], False)
         for place in range(count):
             _read_words(grammar, work, batch, place, seeds[place] * (totals[place] > -math.inf))
     for place in range(count):

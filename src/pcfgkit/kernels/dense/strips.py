@@ -79,13 +79,20 @@ def transpose(work: Work, chart: Floats, at: int, rows: int, columns: int) -> No
 
 @step
 def add_gradient(
-    work: Work, gradient: Floats, at: int, pairs: int, across: int, strip: int, columns: int
+    work: Work,
+    gradient: Floats,
+    at: int,
+    pairs: int,
+    across: int,
+    strip: int,
+    columns: int,
+    keep: bool,
 ) -> None:
-    """gradient[pair, symbol] += Σ_column pairs[pair, column] · transposed[column, symbol]."""
+    """gradient[pair, symbol] gets Σ_column pairs[pair, column] · transposed[column, symbol]."""
     lanes = lanes_of(work.inside)
     scalar_product(
         (gradient, at, across, lanes),
         (work.pairs, 0, strip, 1),
         (work.transposed, 0, across, lanes),
-        pairs, across // lanes, min(strip, columns), True,
+        pairs, across // lanes, min(strip, columns), keep,
     )  # fmt: skip

@@ -61,8 +61,11 @@ def apply_tagged(grammar: DenseGrammar, work: Work, width: int, outside: bool) -
 
 
 @step
-def sum_over_tags_adjoint(grammar: DenseGrammar, work: Work, gradient: Floats) -> None:
-    """Once every width has its outside weights, pass them through S to the rules and the tags."""
+def sum_over_tags_adjoint(grammar: DenseGrammar, work: Work, gradient: Floats, keep: bool) -> None:
+    """Once every width has its outside weights, pass them through S to the rules and the tags.
+
+    Unless `keep` is set, the gradient is overwritten.
+    """
     lanes = lanes_of(work.inside)
     tags, size, across = grammar.tags, grammar.phrasal, in_lanes(grammar.tags, lanes)
     columns, rules = work.length * work.batch, grammar.rules.tagged
@@ -79,11 +82,11 @@ def sum_over_tags_adjoint(grammar: DenseGrammar, work: Work, gradient: Floats) -
             slab, at = min(grammar.slab, group_end - first), first * size * across
             for lane in range(0, strip, lanes):
                 _siblings_adjoint(grammar, work, first, slab, column + lane, lane, strip)
-            add_gradient(work, gradient, at, slab * size, across, strip, columns - column)
+            add_gradient(work, gradient, at, slab * size, across, strip, columns - column, keep)
             apply_rules(work, work.outside, row, rules, at, slab * size, strip, cut, first > 0)
             first += slab
         add_tail(work, work.outside, row, cut)
-        column += strip
+        column, keep = column + strip, True
 
 
 @step
