@@ -52,6 +52,11 @@ def level_sizes(scores: Scores) -> list[int]:
     return [*sizes, 2 * sizes[0] if scores.sides else scores.roots.shape[1] + scores.terms.shape[2]]
 
 
+def _by_head(values: Tensor, head: Tensor) -> Tensor:
+    """A row per sentence, grouped by the head that it meets."""
+    return values.view(len(head), -1, values.shape[1])
+
+
 class Passes:
     """Every tree has a head and two sides per phrase, so their peaks are added to ln Z last."""
 
@@ -140,7 +145,7 @@ class Passes:
 
         roots = self.roots
         if self.head is not None and self.is_folded:
-            roots = (roots[:, None] @ self.head)[:, 0]
+            roots = (_by_head(roots, self.head) @ self.head).flatten(0, 1)
         whole = inside[-2][rows.whole]
         total = (whole * roots).sum(1) + floor
         log_z = total.double().log() + (scales - totals[-1].log())[rows.whole] + self._peaks()
@@ -185,10 +190,9 @@ class Passes:
             return product(weighted.mT, rows.grouped_phrases(outside))
 
         if head is not None and self.is_folded:
-            # Σ over sentences if the head is shared; the sides add theirs below.
-            roots, ends = (t[None] if len(head) == 1 else t[:, None] for t in (self.roots, whole))
-            to_head = ends.mT @ roots
-            whole = (whole[:, None] @ head.mT)[:, 0]
+            ends = _by_head(whole, head)  # The sides add their share below.
+            to_head = torch.bmm(_by_head(self.roots, head).mT, ends, out=to.head).mT
+            whole = (ends @ head.mT).flatten(0, 1)
         elif head is not None:
             to_head = summed(charts.inside[0], charts.outside[0]).sum_to_size(head.mT.shape)
         torch.mul(whole, self.roots, out=to.roots)

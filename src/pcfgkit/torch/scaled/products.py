@@ -94,7 +94,11 @@ def times_weights_back(
     """The adjoint of `times_weights`: adds to `to_left`, and fills `to_scores`."""
     for at in _blocks(scores):
         weights = weights_of(scores[:, at], peak)
-        to_left[..., at] += product(outside, weights.mT).sum_to_size(to_left[..., at].shape)
+        target = to_left[..., at]
+        # In the target's own order, since adding across two orders is slow.
+        is_transposed = to_left.stride(2) > 1
+        part = product(weights, outside.mT).mT if is_transposed else product(outside, weights.mT)
+        target += part.sum_to_size(target.shape)
         to_weights = product(left[..., at].mT, outside).sum_to_size(weights.shape)
         torch.mul(to_weights, weights, out=to_scores[:, at])
 
