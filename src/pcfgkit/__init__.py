@@ -9,13 +9,10 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> Any:
     # The API loads on first use, so that `pcfgkit --help` does not wait for NumPy and Numba.
-    if name == "__all__":
-        return __dir__()
-    if name == "api" or name.startswith("_"):
+    if name == "api" or (name.startswith("_") and name != "__all__"):
         raise AttributeError(f"module 'pcfgkit' has no attribute {name!r}")
     return getattr(import_module("pcfgkit.api"), name)
 
 
 def __dir__() -> list[str]:
-    members = vars(import_module("pcfgkit.api")).items()
-    return [name for name, value in members if callable(value)]
+    return list(__getattr__("__all__"))

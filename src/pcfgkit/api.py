@@ -1,0 +1,163 @@
+"""The public names. Use them as `pcfgkit.<name>`."""
+
+from pcfgkit.compile.linear_hmm import to_hmm
+from pcfgkit.compile.masses import total_mass
+from pcfgkit.errors import (
+    DivergenceError,
+    FileError,
+    FormatError,
+    GrammarError,
+    LimitError,
+    NoParseError,
+    PcfgError,
+    UsageError,
+)
+from pcfgkit.formats.dense import DenseArrays
+from pcfgkit.formats.detection import looks_like_grammar
+from pcfgkit.formats.penn import read_parses, read_trees, write_trees
+from pcfgkit.formats.sentences import read_corpus, write_sentences
+from pcfgkit.formats.sheets import Sheet, read_sheet
+from pcfgkit.inference.bracketed import BracketedCorpus, bracketed, read_bracketed
+from pcfgkit.inference.chart import Cell, Chart, chart
+from pcfgkit.inference.decoding.entropy import entropy
+from pcfgkit.inference.decoding.k_best import k_best
+from pcfgkit.inference.decoding.min_risk import Bracketing, min_risk_parse
+from pcfgkit.inference.decoding.samples import sample_parses
+from pcfgkit.inference.decoding.trees import Parse
+from pcfgkit.inference.decoding.viterbi import parse
+from pcfgkit.inference.failures import Failure, UnknownWord, diagnose
+from pcfgkit.inference.generation import sample, samples
+from pcfgkit.inference.health import GrammarReport, check_grammar
+from pcfgkit.inference.incremental import NextWords, Prefix, next_words
+from pcfgkit.inference.pieces import Piece
+from pcfgkit.inference.prefixes import prefix_log_probs
+from pcfgkit.inference.scores import (
+    ExpectedCounts,
+    Perplexity,
+    expected_counts,
+    log_prob,
+    perplexity,
+)
+from pcfgkit.inference.states import StatePosteriors, state_posteriors
+from pcfgkit.inference.surprisal import WordSurprisal, surprisal
+from pcfgkit.learn.data import TrainingSet
+from pcfgkit.learn.em import train, train_steps
+from pcfgkit.learn.fit import Fit
+from pcfgkit.learn.settings import Settings
+from pcfgkit.learn.start import random_grammar
+from pcfgkit.model.brackets import Bracket
+from pcfgkit.model.corpus import Corpus
+from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.hmm import Hmm
+from pcfgkit.model.markov import unmarkovize
+from pcfgkit.model.rna import Rna
+from pcfgkit.model.rule import Rule, Symbol
+from pcfgkit.model.tree import Tree
+from pcfgkit.rna.corpus import RnaCorpus, read_rna, rna_corpus
+from pcfgkit.rna.folding import Fold, PairScores, fold, pair_scores
+from pcfgkit.rna.grammars import g6
+from pcfgkit.treebank.baselines import baseline_trees
+from pcfgkit.treebank.bracketing import treebank_brackets
+from pcfgkit.treebank.clean import clean_tree, tagged_words
+from pcfgkit.treebank.export import export_treebank
+from pcfgkit.treebank.extract import extract
+from pcfgkit.treebank.scoring import Scores, evaluate
+from pcfgkit.viz.curve import curve_svg
+from pcfgkit.viz.page import chart_html
+from pcfgkit.viz.svg import chart_svg, tree_svg
+from pcfgkit.viz.terminal import chart_text, tree_text
+
+__all__ = [
+    "Bracket",
+    "BracketedCorpus",
+    "Bracketing",
+    "Cell",
+    "Chart",
+    "Corpus",
+    "DenseArrays",
+    "DivergenceError",
+    "ExpectedCounts",
+    "Failure",
+    "FileError",
+    "Fit",
+    "Fold",
+    "FormatError",
+    "Grammar",
+    "GrammarError",
+    "GrammarReport",
+    "Hmm",
+    "HmmFit",
+    "LimitError",
+    "NextWords",
+    "NoParseError",
+    "PairScores",
+    "Parse",
+    "PcfgError",
+    "Perplexity",
+    "Piece",
+    "Prefix",
+    "Rna",
+    "RnaCorpus",
+    "Rule",
+    "Scores",
+    "Settings",
+    "Sheet",
+    "StatePosteriors",
+    "Symbol",
+    "TrainingSet",
+    "Tree",
+    "UnknownWord",
+    "UsageError",
+    "WordSurprisal",
+    "baseline_trees",
+    "baum_welch",
+    "bracketed",
+    "chart",
+    "chart_html",
+    "chart_svg",
+    "chart_text",
+    "check_grammar",
+    "clean_tree",
+    "curve_svg",
+    "diagnose",
+    "entropy",
+    "evaluate",
+    "expected_counts",
+    "export_treebank",
+    "extract",
+    "fold",
+    "g6",
+    "k_best",
+    "log_prob",
+    "looks_like_grammar",
+    "min_risk_parse",
+    "next_words",
+    "pair_scores",
+    "parse",
+    "perplexity",
+    "prefix_log_probs",
+    "random_grammar",
+    "read_bracketed",
+    "read_corpus",
+    "read_parses",
+    "read_rna",
+    "read_sheet",
+    "read_trees",
+    "rna_corpus",
+    "sample",
+    "sample_parses",
+    "samples",
+    "state_posteriors",
+    "surprisal",
+    "tagged_words",
+    "to_hmm",
+    "total_mass",
+    "train",
+    "train_steps",
+    "tree_svg",
+    "tree_text",
+    "treebank_brackets",
+    "unmarkovize",
+    "write_sentences",
+    "write_trees",
+]
