@@ -40,6 +40,7 @@ from pcfgkit.inference.scores import (
 )
 from pcfgkit.inference.states import StatePosteriors, state_posteriors
 from pcfgkit.inference.surprisal import WordSurprisal, surprisal
+from pcfgkit.learn.baum_welch import HmmFit, baum_welch
 from pcfgkit.learn.data import TrainingSet
 from pcfgkit.learn.em import train, train_steps
 from pcfgkit.learn.fit import Fit

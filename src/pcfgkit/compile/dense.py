@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 
 import numpy as np
 
@@ -113,8 +112,8 @@ class DenseLayout:
 
     def peaks(self, job: Job, report: Report) -> list[float]:
         with self._filled(job, report) as (_, work):
-            rows = [arrays.row_at(self._arrays, work, w) for w in range(1, work.length + 2)]
-            return [work.inside[start:end].max() for start, end in pairwise(rows)]
+            first, size = LANES + self._arrays.tags * work.pitch, self._arrays.phrasal * work.pitch
+            return list(work.inside[first:][: work.length * size].reshape(-1, size).max(axis=1))
 
     @contextmanager
     def _filled(self, job: Job, report: Report) -> Iterator[tuple[Values, arrays.Work]]:

@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from pcfgkit.errors import UsageError
-from pcfgkit.inference.decoding.min_risk import _best_middles
+from pcfgkit.inference.decoding.min_risk import best_middles
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.tree import Tree
 
@@ -38,7 +38,7 @@ def heaviest_trees(terms: Tensor, spans: Tensor, leaves: list[Sequence[str]]) ->
         if not gain.any():
             trees.append(None)
             continue
-        middles = _best_middles(gain[: len(words) + 1, : len(words) + 1])
+        middles = best_middles(gain[: len(words) + 1, : len(words) + 1])
         nodes: list[str | tuple[str, int]] = [("ROOT", 1)]
         pending = [(0, len(words))]
         while pending:

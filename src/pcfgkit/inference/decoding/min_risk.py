@@ -97,7 +97,7 @@ def _decode(
     chances[0, length, 0] -= 1
     chances = chances.clip(0, 1)
     chosen = chances > cost + _ROUNDING
-    middles = _best_middles(((chances - cost) * chosen).sum(axis=2))
+    middles = best_middles(((chances - cost) * chosen).sum(axis=2))
 
     has_bracket = np.asarray(chosen.any(axis=2))
     labels, sizes, correct = [int(names[0])], [0], 0.0
@@ -125,7 +125,7 @@ def _decode(
     return list(zip(labels, sizes, strict=True)), correct
 
 
-def _best_middles(gains: Floats) -> Ints:
+def best_middles(gains: Floats) -> Ints:
     """CKY over each span's gain. Per [width, start], the width of the best left part."""
     size = len(gains)
     by_start, by_end = np.zeros((2, size, size))
