@@ -237,6 +237,16 @@ class Contract:
             assert_close(found, expected)
             assert_close(*(torch.autograd.grad(each, tensors) for each in (found, expected)))
 
+    def test_compiles_with_fixed_and_symbolic_sizes(self):
+        def totals(tensors):
+            return self.make(tensors).log_partition
+
+        tensors = [each.detach() for each in self.draw()]
+        torch.compiler.reset()
+        torch._dynamo.maybe_mark_dynamic(tensors[0], [0, 1])
+        compiled = torch.compile(totals, fullgraph=True, backend="eager")
+        assert_close(compiled(tensors), totals(tensors))
+
     def test_autocast_keeps_float32(self):
         tensors = self.draw(dtype=torch.bfloat16)
         with torch.autocast("cpu"):
@@ -255,9 +265,21 @@ class Contract:
             assert trees.best_trees() == best
             assert None not in trees.trees(trees.sample()[0])
 
+    @pytest.mark.parametrize("shared", [False, True])
+    def test_no_parse_passes_no_gradient_whatever_the_loss(self, shared):
+        tensors = self.draw(shared=shared)
+        totals = self.make(tensors, [4, 1, 3]).log_partition
+        expected = torch.autograd.grad(totals[::2].square().sum(), tensors, retain_graph=True)
+        assert_close(torch.autograd.grad(totals.square()[::2].sum(), tensors), expected)
+
+    def test_takes_lengths_from_a_reversed_array(self):
+        lengths = torch.tensor([2, 3, 4]).numpy()[::-1]
+        assert self.make(self.draw(), lengths).lengths.tolist() == [4, 3, 2]
+
     def test_refuses_bad_input(self):
         tensors = self.draw()
-        for lengths in ([4, 5, 1], [4, -1, 1], [4, 4], [1.5, 2, 2]):
+        not_counts = [1.5, 2, 2], [True] * 3, [1j, 2, 2], [None, 2, 2], [2**70, 2, 2], "422"
+        for lengths in ([4, 5, 1], [4, -1, 1], [4, 4], *not_counts):
             with pytest.raises(pk.PcfgError, match="lengths"):
                 _ = self.make(tensors, lengths).log_partition
         for at, tensor in enumerate(tensors):

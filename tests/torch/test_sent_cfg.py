@@ -6,6 +6,7 @@ import torch
 from torch.testing import assert_close
 from torch_contract import all_trees, log_total
 
+from pcfgkit.errors import UsageError
 from pcfgkit.torch import SentCFG
 
 LENGTHS = torch.tensor([4, 2, 3])
@@ -58,3 +59,24 @@ def test_samples_have_leading_axes():
     assert [each.shape[2:] for each in samples] == [each.shape for each in trees.marginals]
     assert (samples[3].sum((-1, -2, -3)) == LENGTHS - 1).all()
     assert trees.log_prob(samples).shape == (2, 5, 3)
+
+
+def test_large_float32_scores_keep_small_differences():
+    def results(tensors):
+        trees, other = (SentCFG(each, LENGTHS) for each in tensors)
+        return trees.kl(other), trees.cross_entropy(other), trees.log_prob(trees.argmax)
+
+    large = [[each.float() + 1e4 for each in draw(seed)] for seed in (0, 1)]
+    # Every tree of a sentence has as many parts, so a shift changes no chance.
+    expected = results([[each.double() - 1e4 for each in own] for own in large])
+    assert_close(results(large), [each.float() for each in expected])
+
+
+def test_refuses_trees_and_distributions_of_other_sentences():
+    trees = SentCFG(draw(), LENGTHS)
+    for other in (SentCFG(draw()), SentCFG(draw(words=5), LENGTHS)):
+        with pytest.raises(UsageError):
+            trees.kl(other)
+    for value in (SentCFG(draw(words=1)).argmax, trees.argmax[:2]):
+        with pytest.raises(UsageError, match="shapes"):
+            trees.log_prob(value)

@@ -1,5 +1,6 @@
 """A form of PCFG as two custom ops, its inside and outside passes, with kernels per device."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
@@ -98,13 +99,15 @@ class Form:
         return [flat[0].new_empty(lengths.shape), *kept]
 
     def _inside_backward(self, ctx: Any, given: list[Tensor]) -> tuple[Any, ...]:
-        lengths, *saved = ctx.saved_tensors
+        lengths, is_parsed, *saved = ctx.saved_tensors
         flat, kept = saved[: ctx.count], saved[ctx.count :]
         if given[0] is None:
             return [None] * ctx.count, None, None
         if not ctx.keep:
             kept = self.inside([each.detach() for each in flat], lengths, True)[1:]
-        return self.outside(given[0], flat, lengths, kept), None, None
+        # A loss's slope at -inf may be NaN, and must not spoil what other sentences share.
+        weights = torch.where(is_parsed | given[0].isfinite(), given[0], 0.0)
+        return self.outside(weights, flat, lengths, kept), None, None
 
     def _outside_backward(self, ctx: Any, given: list[Tensor]) -> tuple[Any, ...]:
         lengths, *inputs = ctx.saved_tensors
@@ -135,7 +138,7 @@ def _keep_inside(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> Non
     ctx.count = len(flat)
     ctx.mark_non_differentiable(*output[1:])
     ctx.set_materialize_grads(False)
-    ctx.save_for_backward(lengths, *flat, *output[1:])
+    ctx.save_for_backward(lengths, output[0] > -math.inf, *flat, *output[1:])
 
 
 def _keep_outside(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:

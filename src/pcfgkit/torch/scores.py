@@ -72,7 +72,7 @@ def _batched(name: str, tensor: Tensor, axes: str, batch: int, sizes: dict[str, 
     result = tensor[None] if tensor.dim() == len(axes) else tensor
     if result.dim() == len(axes) + 1:
         wanted = tuple(sizes.setdefault(axis, result.shape[i + 1]) for i, axis in enumerate(axes))
-        if result.shape[1:] == wanted and len(result) in (1, batch):
+        if result.shape[1:] == wanted and (len(result) == 1 or len(result) == batch):
             return result
     described = ", ".join(str(sizes.get(axis, axis)) for axis in axes)
     raise UsageError(
@@ -85,7 +85,8 @@ def _checked_spans(terms: Tensor, spans: Tensor | None, labels: int) -> Tensor:
     shape = (*terms.shape[:2], terms.shape[1] + 1)
     if spans is None:
         return terms.new_empty((*shape, 0))
-    if spans.shape not in (shape, (*shape, 1), (*shape, labels)):
+    # Not `in`, by which torch.compile finds a fixed size unequal to a symbolic one.
+    if not any(spans.shape == each for each in (shape, (*shape, 1), (*shape, labels))):
         raise UsageError(
             f"spans has the shape {tuple(spans.shape)}; give {shape} by [sentence, start, end], "
             f"or {(*shape, labels)} with a score for each nonterminal"
@@ -97,13 +98,20 @@ def checked_lengths(lengths: Lengths, terms: Tensor) -> Tensor:
     """One int64 per sentence. `check_range` looks at the values, which a compiler cannot."""
     if lengths is None:
         return torch.full(terms.shape[:1], terms.shape[1], device=terms.device)
-    lengths = torch.as_tensor(lengths, device=terms.device)
-    if lengths.shape != terms.shape[:1] or (lengths.is_floating_point() and len(lengths)):
+    remedy = "give one integer for each sentence in terms"
+    if not isinstance(lengths, Tensor):
+        try:
+            # NumPy's reversed views and unsigned types are not all ones that torch takes.
+            lengths = torch.tensor(lengths.tolist() if hasattr(lengths, "tolist") else lengths)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise UsageError(f"lengths is {lengths!r:.80}; {remedy}") from error
+    is_whole = not (lengths.is_floating_point() or lengths.is_complex())
+    is_counts = is_whole and lengths.dtype != torch.bool
+    if lengths.shape != terms.shape[:1] or (not is_counts and len(lengths)):
         raise UsageError(
-            f"lengths has the shape {tuple(lengths.shape)} and type {lengths.dtype}; "
-            f"give an integer for each of the {len(terms)} sentences"
+            f"lengths has the shape {tuple(lengths.shape)} and type {lengths.dtype}; {remedy}"
         )
-    return lengths.long()
+    return lengths.to(terms.device, torch.int64)
 
 
 def check_range(lengths: Tensor, words: int) -> None:

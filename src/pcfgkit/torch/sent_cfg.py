@@ -65,16 +65,31 @@ class SentCFG:
 
     def log_prob(self, value: Sequence[Tensor]) -> Tensor:
         """Of trees given as `argmax` or `sample` gives them."""
-        scores, total = self._each.scores, self.partition
+        wide = self._wide
+        scores, total = wide._each.scores, wide.partition
+        wanted = [tuple(each.shape) for each in (scores.terms, *scores.rules, scores.roots)]
+        given = [tuple(each.shape) for each in value[:3]]
+        if [shape[-axes:] for shape, axes in zip(given, (3, 4, 2), strict=False)] != wanted:
+            raise UsageError(
+                f"the trees have the shapes {given}; give terms, rules and roots whose shapes "
+                f"end in {wanted}, as argmax and sample do"
+            )
         terms, rules, roots = value[:3]
         score = total_score(scores, Parts(terms, roots, scores.spans, (rules,)))
-        return torch.where(total > -math.inf, score - total, -math.inf)
+        return self._narrowed(torch.where(total > -math.inf, score - total, -math.inf))
 
     def cross_entropy(self, other: "SentCFG") -> Tensor:
-        return where_parsed(self.partition, -other.log_prob(self.marginals))
+        if not torch.equal(self.pcfg.lengths, other.pcfg.lengths):
+            raise UsageError(
+                f"the lengths are {self.pcfg.lengths.tolist()} and {other.pcfg.lengths.tolist()}; "
+                "compare distributions over the same sentences"
+            )
+        wide = self._wide
+        return self._narrowed(where_parsed(wide.partition, -other._wide.log_prob(wide.marginals)))
 
     def kl(self, other: "SentCFG") -> Tensor:
-        return self.cross_entropy(other) - self.entropy
+        wide = self._wide
+        return self._narrowed(wide.cross_entropy(other) - wide.entropy)
 
     def topk(self, k: int) -> Event:
         """The `k` best trees, on a new first axis. Zeros stand for those that a sentence lacks."""
@@ -92,6 +107,14 @@ class SentCFG:
         scores, (terms, rules, roots, _) = self._each.scores, self.topk(k)
         score = total_score(scores, Parts(terms, roots, scores.spans, (rules,)))
         return torch.where(roots.any(-1), score, -math.inf)
+
+    @property
+    def _wide(self) -> "SentCFG":
+        """In float64, for results that are small differences of large sums."""
+        return SentCFG([each.double() for each in self.log_potentials], self.pcfg.lengths)
+
+    def _narrowed(self, result: Tensor) -> Tensor:
+        return result.to(self.pcfg.scores.terms.dtype)
 
     @property
     def _each(self) -> PCFG:
