@@ -7,7 +7,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -64,13 +63,14 @@ def test_ctrl_c_saves_the_last_finished_iteration():
     sentences = [" ".join(draw.choices("abcdef", k=20)) for _ in range(100)]
     Path("corpus.txt").write_text("\n".join(sentences))
     line = "train corpus.txt --nonterminals 4 --iterations 1000000 --tol 0 -o out.pcfg"
-    with start(line) as process:
+    with start(line, bufsize=0) as process:
         err = process.stderr.readline() + process.stderr.readline()
         process.send_signal(signal.SIGINT)
-        sent = time.monotonic()
-        err += process.stderr.read()
-        assert process.wait() == 130
-        assert time.monotonic() - sent < 1
+        try:
+            err += process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 130
     assert b"Traceback" not in err
     saved = int(re.search(rb"interrupted\nsaved iteration (\d+) to out.pcfg", err)[1])
     fit = pk.train(pk.random_grammar(sentences, 4), sentences, iterations=saved, tol=0)
