@@ -56,7 +56,7 @@ def test_length_limit(monkeypatch):
 def test_written_sentences_read_back(tmp_path_factory, written):
     path = tmp_path_factory.getbasetemp() / "written.txt"
     pk.write_sentences(path, written)
-    read = pk.read_corpus(path, empty_sentences=True)
+    read = pk.read_corpus(path, format="words", empty_sentences=True)
     assert [[word.replace("\u00a0", " ") for word in words] for words in read] == written
 
 

@@ -1,4 +1,4 @@
-import os
+import re
 import subprocess
 import sys
 from itertools import pairwise
@@ -95,25 +95,19 @@ def test_all_of_gum_trains_in_under_a_gigabyte_on_many_threads(data, tmp_path, i
     corpus.write_text("".join(" ".join(tree.leaves()) + "\n" for tree in trees), encoding="utf-8")
     pk.extract(trees, plain=True).save(grammar)
     start = ["--nonterminals", "30"] if is_random else ["-g", grammar]
-    command = [
-        sys.executable,
-        "-m",
-        "pcfgkit",
-        "train",
-        corpus,
-        *start,
-        "-o",
-        tmp_path / "out.pcfg",
-    ]
+    # The child reads its own peak, because the one that wait4 gives starts from this process's.
+    script = """
+import pathlib, sys
+from pcfgkit.cli.main import run
+assert run(sys.argv[1:]) == 0
+print(pathlib.Path("/proc/self/status").read_text())
+"""
+    command = [sys.executable, "-c", script, "train", corpus, *start, "-o", tmp_path / "out.pcfg"]
     command += ["--iterations", "1", "--threads", "64"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        messages = process.stderr.read()
-        _, status, resources = os.wait4(process.pid, 0)
-        process.returncode = status
-    assert status == 0
-    assert messages.count("10,224 of 10,224 sentences parsed") == 2
-    assert "fell" not in messages
-    assert resources.ru_maxrss * 1024 < 1e9
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stderr.count("10,224 of 10,224 sentences parsed") == 2
+    assert "fell" not in done.stderr
+    assert int(re.search(r"VmHWM:\s+(\d+) kB", done.stdout)[1]) * 1024 < 1e9
 
 
 def test_a_sentence_with_a_count_is_that_many_sentences():
