@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -19,10 +20,28 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
+_steps: list[Callable[..., Any]] = []
+
 
 def step(function: _Function) -> _Function:
-    """Compile a function that only kernels call."""
+    """Compile a function that only kernels call.
+
+    Cached kernels are linked by symbol name, and Numba tells a function's versions apart by
+    counters that start afresh in each process. Without a tag, a kernel could call the step that
+    another process compiled for another arithmetic.
+    """
+    _steps.append(function)
+    _tag([function])
     return cast(_Function, register_jitable(**_OPTIONS)(function))
+
+
+def _tag(functions: list[Callable[..., Any]]) -> None:
+    for function in functions:
+        function.__qualname__ += f"_{os.urandom(6).hex()}"
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _tag(_steps))
 
 
 def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
