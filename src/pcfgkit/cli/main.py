@@ -1,6 +1,7 @@
 """The entry point: finds the commands, and says how each way of ending becomes an exit status."""
 
 import functools
+import gc
 import io
 import os
 import pkgutil
@@ -90,6 +91,8 @@ def main(*leading: str) -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Collecting garbage during imports, and again at exit, takes a quarter of a short command.
+    gc.set_threshold(200_000)
     status = run([*leading, *sys.argv[1:]])
     if status in (_INTERRUPTED, _PIPE_CLOSED):
         # A normal exit would wait for a thread that may be compiling, and would complain of the
@@ -97,4 +100,5 @@ def main(*leading: str) -> None:
         with suppress(OSError):
             sys.stderr.flush()
         os._exit(status)
+    gc.freeze()
     sys.exit(status)

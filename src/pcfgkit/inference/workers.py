@@ -19,7 +19,7 @@ MEMORY_BUDGET = 192 << 20
 """For all the jobs under way. If the largest needs more, the budget is what it needs."""
 
 # Long enough to outweigh a job's overhead, short enough to share the work and to show progress.
-_SHORTEST_JOB, _LONGEST_JOB, _JOBS = 2e-4, 2e-2, 6
+_SHORTEST_JOB, _LONGEST_JOB, _JOBS = 3.5e-4, 2e-2, 4
 # Below this a second thread does not pay, and Ctrl-C can wait for the kernel.
 _WORTH_A_THREAD = 3e-4
 
