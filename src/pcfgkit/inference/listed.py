@@ -43,15 +43,13 @@ def sweep_listed(
 
     log_probs, counts = np.zeros(len(jobs)), np.zeros(len(compiled.grammar.table) * outside + 1)
     gradient = np.zeros(len(layout.sparse.gradient_weights))
-    with closing(run_in_order(work, chunks, thread_count(threads))) as shards:
+    with closing(run_in_order(work, chunks, thread_count(threads), progress)) as shards:
         for chunk, shard in zip(chunks, shards, strict=True):
             log_probs[chunk.start : chunk.end] = shard.log_probs
             for rules, values in shard.additions:
                 np.add.at(counts, rules, values)
             if shard.gradient is not None:
                 gradient += shard.gradient
-            if progress:
-                progress(float(elapsed[chunk.end] / elapsed[-1]))
     if outside:
         counts[:-1] += layout.sparse.rule_counts(gradient)
     return ExpectedCounts(counts[:-1], log_probs)

@@ -68,13 +68,9 @@ def prefix_logs(
         return _exact_logs(layout, batch.part(chunk.start, chunk.end), stop)
 
     logs = np.empty(len(tokens) + len(lengths))
-    done, total = 0.0, sum(chunk.seconds for chunk in chunks)
-    with closing(run_in_order(work, chunks, thread_count(threads))) as parts:
+    with closing(run_in_order(work, chunks, thread_count(threads), progress)) as parts:
         for chunk, part in zip(chunks, parts, strict=True):
             logs[_places(given, order[chunk.start : chunk.end])] = part
-            done += chunk.seconds
-            if progress:
-                progress(min(done / total, 1.0))
     return [logs[start:end] for start, end in pairwise(offsets_of(lengths + 1).tolist())]
 
 

@@ -1,7 +1,7 @@
 """Sentence probabilities, expected counts and perplexity."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
@@ -79,17 +79,8 @@ def sweep(
     def work(chunk: Chunk, stop: Bools) -> Shard:
         return evaluate(compiled, layout, batch.part(chunk.start, chunk.end), outside, stop)
 
-    def reported(shards: Iterable[Shard]) -> Iterator[Shard]:
-        done, seconds = 0.0, sum(chunk.seconds for chunk in chunks)
-        for chunk, shard in zip(chunks, shards, strict=True):
-            done += chunk.seconds
-            if progress:
-                progress(min(done / seconds, 1.0))
-            yield shard
-
     rules, stretches = len(grammar.table) * outside, stretches_of(chunks, len(grammar.table))
-    with closing(run_in_order(work, chunks, thread_count(threads))) as running:
-        shards = reported(running)
+    with closing(run_in_order(work, chunks, thread_count(threads), progress)) as shards:
         parts = (subtotal(layout, islice(shards, len(jobs)), rules) for jobs in stretches)
         return total(parts, rules, encoded.place)
 

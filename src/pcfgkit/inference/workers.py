@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
@@ -80,12 +80,28 @@ def chunks_of(layout: Costs, lengths: Ints, outside: bool) -> list[Chunk]:
 
 
 def run_in_order(
-    work: Callable[[Chunk, Bools], _Result], chunks: Sequence[Chunk], threads: int
+    work: Callable[[Chunk, Bools], _Result],
+    chunks: Sequence[Chunk],
+    threads: int,
+    progress: Callable[[float], None] | None = None,
 ) -> Generator[_Result, None, None]:
     """`work(chunk, stop)` for each chunk. `stop[0]` is set when results are no longer wanted.
 
-    The calling thread only waits, so it sees Ctrl-C at once even if there is a single worker.
+    The calling thread only waits and tells `progress` the fraction done, so it sees Ctrl-C at once
+    even if there is a single worker.
     """
+    done, seconds = 0.0, sum(chunk.seconds for chunk in chunks)
+    with closing(_results(work, chunks, threads)) as results:
+        for chunk, result in zip(chunks, results, strict=True):
+            done += chunk.seconds
+            if progress:
+                progress(min(done / seconds, 1.0))
+            yield result
+
+
+def _results(
+    work: Callable[[Chunk, Bools], _Result], chunks: Sequence[Chunk], threads: int
+) -> Generator[_Result, None, None]:
     stop = np.zeros(1, bool)
     if sum(chunk.seconds for chunk in chunks) < _WORTH_A_THREAD:
         yield from (work(chunk, stop) for chunk in chunks)

@@ -31,13 +31,9 @@ def for_each_sentence(
         return decode(batch.part(chunk.start, chunk.end), stop)
 
     results: list[_Result | None] = []
-    done, total = 0.0, sum(chunk.seconds for chunk in chunks)
-    with closing(run_in_order(work, chunks, thread_count(threads))) as parts:
-        for chunk, part in zip(chunks, parts, strict=True):
+    with closing(run_in_order(work, chunks, thread_count(threads), progress)) as parts:
+        for part in parts:
             results += part
-            done += chunk.seconds
-            if progress:
-                progress(min(done / total, 1.0))
     results.append(None)
     return [results[place] for place in encoded.place.tolist()]
 

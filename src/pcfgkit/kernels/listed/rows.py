@@ -5,10 +5,9 @@ from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.listed.arrays import Items
 from pcfgkit.kernels.packs import Values, add_value, padded, put, value_at, zero_of
 from pcfgkit.kernels.sparse.arrays import SparseGrammar, Weights, Work
-from pcfgkit.kernels.sparse.passes import clear_outside, inside_pass
-from pcfgkit.kernels.sparse.rules import phrasal_pairs, sum_rules_adjoint, tag_pairs
-from pcfgkit.kernels.sparse.strings import extend_strings, extend_strings_adjoint
-from pcfgkit.kernels.sparse.symbols import complete_symbols_adjoint, pairs_adjoint
+from pcfgkit.kernels.sparse.passes import clear_outside, column_adjoint, inside_pass
+from pcfgkit.kernels.sparse.rules import phrasal_pairs, tag_pairs
+from pcfgkit.kernels.sparse.symbols import complete_symbols_adjoint
 
 
 @step
@@ -72,15 +71,9 @@ def fill_rows_adjoint(
     for end in range(size, -1, -1):
         if job.stop[0]:
             return
+        column_adjoint(grammar, work, end, size, gradient)
         if end < size:
-            count = extend_strings(grammar, work, end, pitch)
-            pairs_adjoint(grammar, work, end, size, pitch)
-            sum_rules_adjoint(grammar, work, end, count, gradient)
-            extend_strings_adjoint(grammar, work, end, pitch, count)
             complete_symbols_adjoint(grammar, work, end, pitch)
-        for symbol in range(grammar.phrasal):
-            empty = value_at(work.outside.chart, (end * grammar.phrasal + symbol) * pitch + end)
-            add_value(gradient, len(grammar.trie.rule_pair) + symbol, empty)
     lexicon = grammar.lexicon
     for start in range(size):
         child = items.first[item] + start

@@ -91,6 +91,22 @@ def clear_outside(grammar: SparseGrammar, work: Work, length: int) -> None:
 
 
 @step
+def column_adjoint(
+    grammar: SparseGrammar, work: Work, end: int, length: int, gradient: Values
+) -> None:
+    """Take a column's F back through the rules and the trie, and count its empty spans."""
+    pitch = padded(length + 1)
+    if end < length:
+        count = extend_strings(grammar, work, end, pitch)
+        pairs_adjoint(grammar, work, end, length, pitch)
+        sum_rules_adjoint(grammar, work, end, count, gradient)
+        extend_strings_adjoint(grammar, work, end, pitch, count)
+    for symbol in range(grammar.phrasal):
+        diagonal = value_at(work.outside.chart, (end * grammar.phrasal + symbol) * pitch + end)
+        add_value(gradient, len(grammar.trie.rule_pair) + symbol, diagonal)
+
+
+@step
 def _outside(
     grammar: SparseGrammar,
     job: Job,
@@ -105,19 +121,11 @@ def _outside(
     for end in range(length, -1, -1):
         if job.stop[0]:
             break
-        if end < length:
-            count = extend_strings(grammar, work, end, pitch)
-            pairs_adjoint(grammar, work, end, length, pitch)
-            sum_rules_adjoint(grammar, work, end, count, gradient)
-            extend_strings_adjoint(grammar, work, end, pitch, count)
-        column = end * phrasal * pitch
-        for symbol in range(phrasal):
-            diagonal = value_at(d_chart, column + symbol * pitch + end)
-            add_value(gradient, len(grammar.trie.rule_pair) + symbol, diagonal)
+        column_adjoint(grammar, work, end, length, gradient)
         if end == 0:
             break
         complete_symbols_adjoint(grammar, work, end, pitch)
-        token = first + end - 1
+        token, column = first + end - 1, end * phrasal * pitch
         word, leaf = job.tokens[token], report.leaf_offsets[token]
         for entry in range(lexicon.start[word], lexicon.start[word + 1]):
             emitter = lexicon.symbol[entry]
