@@ -17,7 +17,7 @@ from pcfgkit.compile.linear_best import LinearBestLayout
 from pcfgkit.compile.sparse import SparseLayout, SparsePlan
 from pcfgkit.compile.symbols import Symbols
 from pcfgkit.errors import UsageError
-from pcfgkit.model.arrays import Ints
+from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import RuleTable
 
@@ -66,11 +66,6 @@ class Compiled:
         if start not in table.plans:
             table.plans[start] = _Plans(table, start)
         self._plans: _Plans = table.plans[start]
-        symbols = self._plans.symbols
-        self._entry_weights = np.append(grammar.weights, 1.0)[symbols.entry_rule]
-        largest = np.maximum.reduceat(np.append(self._entry_weights, 0), symbols.entry_start[:-1])
-        self.word_shifts: Ints = -np.frexp(largest)[1].astype(np.int64)
-        """Per word, the power of two that brings its largest lexical weight near 1."""
         self._lock = threading.Lock()
         self._sparse: SparseLayout | None = None
 
@@ -79,6 +74,18 @@ class Compiled:
         if grammar not in _COMPILED:
             _COMPILED[grammar] = Compiled(grammar)
         return _COMPILED[grammar]
+
+    @cached_property
+    def _entry_weights(self) -> Floats:
+        weights: Floats = np.append(self.grammar.weights, 1.0)
+        return weights[self._plans.symbols.entry_rule]
+
+    @cached_property
+    def word_shifts(self) -> Ints:
+        """Per word, the power of two that brings its largest lexical weight near 1."""
+        starts = self._plans.symbols.entry_start[:-1]
+        largest = np.maximum.reduceat(np.append(self._entry_weights, 0), starts)
+        return -np.frexp(largest)[1].astype(np.int64)
 
     @property
     def sparse(self) -> SparseLayout:

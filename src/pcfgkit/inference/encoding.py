@@ -1,7 +1,7 @@
 """Sentences as word numbers."""
 
 from collections.abc import Iterable
-from itertools import chain, repeat
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -77,17 +77,13 @@ def _stand_ins(table: RuleTable, words: set[str]) -> dict[str, int]:
 
 
 def encode(table: RuleTable, sentences: Iterable[Sentence]) -> Encoded:
-    numbers: dict[tuple[str, ...], int] = {}
     corpus = Corpus.of(sentences)
-    each = [numbers.setdefault(words, len(numbers)) for words in corpus]
-    number_of = np.array(each, np.int64)
-    lengths = np.fromiter(map(len, numbers), np.int64)
-    tokens = word_numbers(table, chain.from_iterable(numbers))
-    repeats = sum_by(number_of, corpus.weights, len(numbers))
-    is_known = np.ones(len(numbers), bool)
-    is_known[row_of_each(lengths)[tokens < 0]] = False
-    order = np.argsort(-lengths, kind="stable")
-    order = order[is_known[order]]
-    place = np.full(len(numbers), -1)
-    place[order] = np.arange(len(order))
-    return Encoded(Batch(tokens, offsets_of(lengths), repeats).take(order), place[number_of])
+    words, tokens, offsets, place = corpus.numbered
+    numbers = word_numbers(table, words)
+    batch = Batch(numbers[tokens], offsets, sum_by(place, corpus.weights, len(offsets) - 1))
+    if numbers.min(initial=0) >= 0:
+        return Encoded(batch, place)
+    is_known = np.ones(len(batch.repeats), bool)
+    is_known[row_of_each(batch.lengths)[batch.tokens < 0]] = False
+    known_place = np.where(is_known, is_known.cumsum() - 1, -1)
+    return Encoded(batch.take(np.flatnonzero(is_known)), known_place[place])

@@ -2,13 +2,16 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
+from typing import NamedTuple
 
 import numpy as np
 
 from pcfgkit.errors import UsageError
-from pcfgkit.model.arrays import Floats
+from pcfgkit.model.arrays import Floats, Ints, offsets_of
 
 Sentence = str | Sequence[str]
 """A sequence of words, or a string to split on ASCII whitespace."""
@@ -30,6 +33,27 @@ def words_of(sentence: Sentence) -> tuple[str, ...]:
     return words
 
 
+class Numbered(NamedTuple):
+    """Distinct sentences, longest first, as places in their own list of words."""
+
+    words: list[str]
+    tokens: Ints
+    offsets: Ints
+    place: Ints  # Of each original sentence among the distinct ones.
+
+    @classmethod
+    def of(cls, sentences: Iterable[tuple[str, ...]]) -> "Numbered":
+        distinct: defaultdict[tuple[str, ...], int] = defaultdict(count().__next__)
+        first_seen = np.fromiter(map(distinct.__getitem__, sentences), np.int64)
+        lengths = np.fromiter(map(len, distinct), np.int64, len(distinct))
+        order = (-lengths).argsort(kind="stable")
+        offsets = offsets_of(lengths[order])
+        words: defaultdict[str, int] = defaultdict(count().__next__)
+        in_order = chain.from_iterable(map(list(distinct).__getitem__, order.tolist()))
+        tokens = np.fromiter(map(words.__getitem__, in_order), np.int64, offsets[-1])
+        return cls(list(words), tokens, offsets, order.argsort()[first_seen])
+
+
 @dataclass(frozen=True)
 class Corpus:
     """Sentences as tuples of words, with the line (from 1) on which each was written."""
@@ -49,6 +73,14 @@ class Corpus:
     def weights(self) -> Floats:
         """`counts` as an array, with 1 for each sentence if there are none."""
         return np.ones(len(self)) if self.counts is None else np.array(self.counts, np.float64)
+
+    @property
+    def numbered(self) -> Numbered:
+        """Kept for the next grammar, unless the sentences can change or are too many for memory."""
+        numbered: Numbered = vars(self).get("_numbered") or Numbered.of(self.sentences)
+        if isinstance(self.sentences, tuple):
+            vars(self)["_numbered"] = numbered
+        return numbered
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence]) -> "Corpus":

@@ -24,12 +24,23 @@ def for_each_sentence(
     progress: Progress | None,
 ) -> list[_Result | None]:
     """A result per original sentence, with None for those that have unknown words."""
-    batch = encoded.batch
-    chunks = chunks_of(layout, batch.lengths, outside)
 
     def work(chunk: Chunk, stop: Bools) -> list[_Result | None]:
-        return decode(batch.part(chunk.start, chunk.end), stop)
+        return decode(encoded.batch.part(chunk.start, chunk.end), stop)
 
+    return for_each_job(work, layout, encoded, outside, threads, progress)
+
+
+def for_each_job(
+    work: Callable[[Chunk, Bools], list[_Result | None]],
+    layout: Costs,
+    encoded: Encoded,
+    outside: bool,
+    threads: int | None,
+    progress: Progress | None,
+) -> list[_Result | None]:
+    """The same, for a decoder that must know which of the batch's sentences it has."""
+    chunks = chunks_of(layout, encoded.batch.lengths, outside)
     results: list[_Result | None] = []
     with closing(run_in_order(work, chunks, thread_count(threads), progress)) as parts:
         for part in parts:

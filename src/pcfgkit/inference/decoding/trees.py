@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcfgkit.kernels.sparse.backtrace import WORD
+from pcfgkit.model.arrays import Ints
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.model.markov import is_markovized, unmarkovize
+from pcfgkit.model.markov import node_label, treebank_label
+from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tree import Tree
 
 
@@ -23,15 +25,36 @@ def make_tree(grammar: Grammar, nodes: Iterable[tuple[int, int]], words: Sequenc
 
     A nonterminal of `WORD` stands for the next of the caller's own words. Markovisation is undone.
     """
-    names, leaves = grammar.nonterminals, iter(words)
-    tree = Tree.from_preorder(
-        [next(leaves) if label == WORD else (names[label], size) for label, size in nodes]
-    )
-    return unmarkovize(tree) if is_markovized(grammar.table) else tree
+    labels, unread = _shown_labels(grammar.table), list(words)
+    values: list[Tree | str] = []  # From right to left.
+    starts: list[int] = []  # Of each node that awaits its parent; a part has several values.
+    (root, _), *below = nodes
+    for symbol, size in reversed(below):
+        if size > 1:
+            del starts[1 - size :]
+        elif not size:
+            starts.append(len(values))
+        if symbol == WORD:
+            values.append(unread.pop())
+        elif (label := labels[symbol]) is not None:
+            values[starts[-1] :] = [Tree(label, values[starts[-1] :][::-1])]
+    return Tree(node_label(grammar.nonterminals[root]), reversed(values))
+
+
+def _shown_labels(table: RuleTable) -> list[str | None]:
+    if treebank_label not in table.plans:
+        table.plans[treebank_label] = list(map(treebank_label, table.nonterminals))
+    labels: list[str | None] = table.plans[treebank_label]
+    return labels
 
 
 def tree_of_rules(grammar: Grammar, rules: ArrayLike, words: Sequence[str]) -> Tree:
     """The tree of these rules and `WORD`s, parents first."""
-    table, rules = grammar.table, np.asarray(rules)
-    labels = np.where(rules == WORD, WORD, table.parents[rules]).tolist()
-    return make_tree(grammar, zip(labels, table.lengths[rules].tolist(), strict=True), words)
+    return make_tree(grammar, nodes_of(grammar.table, np.asarray(rules)), words)
+
+
+def nodes_of(table: RuleTable, rules: Ints) -> list[tuple[int, int]]:
+    """Rules and `WORD`s as `make_tree` takes them."""
+    is_word = rules == WORD
+    symbols, sizes = np.where(is_word, WORD, table.parents[rules]), table.lengths[rules] * ~is_word
+    return list(zip(symbols.tolist(), sizes.tolist(), strict=True))

@@ -1,18 +1,20 @@
 """The best tree of each sentence."""
 
-import math
 from collections.abc import Iterable
+from contextlib import closing
 from itertools import pairwise
 
 import numpy as np
 
+from pcfgkit.compile.best import BestLayout
 from pcfgkit.compile.compiled import Compiled
-from pcfgkit.inference.decoding.each import for_each_sentence
-from pcfgkit.inference.decoding.trees import Parse, tree_of_rules
+from pcfgkit.inference.decoding.each import for_each_job
+from pcfgkit.inference.decoding.trees import Parse, make_tree, nodes_of
 from pcfgkit.inference.encoding import Batch, Encoded, encode
 from pcfgkit.inference.scores import ExpectedCounts, Progress
-from pcfgkit.kernels.sparse.backtrace import WORD
-from pcfgkit.model.arrays import Bools, Ints
+from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
+from pcfgkit.kernels.sparse.backtrace import Found
+from pcfgkit.model.arrays import Bools
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
 
@@ -28,41 +30,42 @@ def parse(
 
     Ties are broken the same way on every run.
     """
-    corpus = Corpus.of(sentences)
-    results = _best_rules(grammar, encode(grammar.table, corpus), threads, progress)
-    parses = {
-        words: Parse(tree_of_rules(grammar, result[0], words), result[1])
-        for words, result in dict(zip(corpus, results, strict=True)).items()
-        if result
-    }
-    return [parses.get(words) for words in corpus]
+    corpus, layout = Corpus.of(sentences), Compiled.of(grammar).viterbi
+    encoded = encode(grammar.table, corpus)
+    words_at = dict(zip(encoded.place.tolist(), corpus, strict=True))
+
+    def work(chunk: Chunk, stop: Bools) -> list[Parse | None]:
+        found = _best_rules(layout, encoded.batch.part(chunk.start, chunk.end), stop)
+        nodes, spans = nodes_of(grammar.table, found.rules), pairwise([0, *found.ends.tolist()])
+        each = zip(range(chunk.start, chunk.end), spans, found.log_probs.tolist(), strict=True)
+        return [
+            Parse(make_tree(grammar, nodes[a:b], words_at[place]), log) if a < b else None
+            for place, (a, b), log in each
+        ]
+
+    return for_each_job(work, layout, encoded, False, threads, progress)
 
 
 def best_counts(
     grammar: Grammar, encoded: Encoded, threads: int | None, progress: Progress | None
 ) -> ExpectedCounts:
     """How often each rule occurs in the best trees, and those trees' log probabilities."""
-    repeats = encoded.batch.repeats
-    distinct = Encoded(encoded.batch, np.arange(len(repeats)))
-    counts, log_probs = np.zeros(len(grammar.table)), np.full(len(repeats) + 1, -np.inf)
-    for place, result in enumerate(_best_rules(grammar, distinct, threads, progress)):
-        if result:
-            rules, log_probs[place] = result
-            np.add.at(counts, rules[rules != WORD], repeats[place])
-    return ExpectedCounts(counts, log_probs[encoded.place])
+    layout, batch = Compiled.of(grammar).viterbi, encoded.batch
+    chunks = chunks_of(layout, batch.lengths, False)
+
+    def work(chunk: Chunk, stop: Bools) -> Found:
+        return _best_rules(layout, batch.part(chunk.start, chunk.end), stop)
+
+    # The spare last places are for `WORD`, and for sentences with unknown words.
+    counts, log_probs = np.zeros(len(grammar.table) + 1), np.full(len(batch.repeats) + 1, -np.inf)
+    with closing(run_in_order(work, chunks, thread_count(threads), progress)) as results:
+        for (start, end, *_), found in zip(chunks, results, strict=True):
+            log_probs[start:end] = found.log_probs
+            sizes = np.diff(found.ends, prepend=0)
+            np.add.at(counts, found.rules, batch.repeats[start:end].repeat(sizes))
+    return ExpectedCounts(counts[:-1], log_probs[encoded.place])
 
 
-def _best_rules(
-    grammar: Grammar, encoded: Encoded, threads: int | None, progress: Progress | None
-) -> list[tuple[Ints, float] | None]:
-    layout = Compiled.of(grammar).viterbi
-
-    def decode(batch: Batch, stop: Bools) -> list[tuple[Ints, float] | None]:
-        found = layout.best_trees(layout.job(batch.tokens, batch.offsets, stop))
-        spans = pairwise([0, *found.ends.tolist()])
-        return [
-            (found.rules[start:end].copy(), log) if log > -math.inf else None
-            for (start, end), log in zip(spans, found.log_probs.tolist(), strict=True)
-        ]
-
-    return for_each_sentence(decode, layout, encoded, False, threads, progress)
+def _best_rules(layout: BestLayout, batch: Batch, stop: Bools) -> Found:
+    found = layout.best_trees(layout.job(batch.tokens, batch.offsets, stop))
+    return found._replace(rules=found.rules[: found.ends[-1]])
