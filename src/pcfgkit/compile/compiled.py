@@ -77,8 +77,8 @@ class Compiled:
 
     @cached_property
     def _entry_weights(self) -> Floats:
-        weights: Floats = np.append(self.grammar.weights, 1.0)
-        return weights[self._plans.symbols.entry_rule]
+        weights: Floats = np.append(self.grammar.weights, 1.0)[self._plans.symbols.entry_rule]
+        return weights
 
     @cached_property
     def word_shifts(self) -> Ints:
