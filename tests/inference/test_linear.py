@@ -12,6 +12,7 @@ import pcfgkit as pk
 from pcfgkit.compile import linear_best
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.linear import LinearLayout
+from pcfgkit.compile.linear_chain import ChainLayout
 from pcfgkit.compile.ranges import Range
 
 
@@ -190,14 +191,35 @@ def test_a_long_sentence_has_a_best_tree(rule):
 @given(seeds)
 @settings(max_examples=40)
 def test_hmms_with_weights_of_any_size_agree_with_the_sparse_layout(rng):
-    """Their words all have the same arcs, which the kernel runs as vector code."""
-    size = rng.randint(1, 4)
+    """They take the chain kernel, whose rows are padded to groups and tiles of states."""
+    size = rng.choice([1, 2, 3, 4, 5, 17])
     grammar = pk.Hmm(np.ones(size), np.ones((size, size)), np.ones((size, 3))).to_grammar()
+    if rng.random() < 0.5:
+        mirrored = (pk.Rule(rule.parent, rule.children[::-1]) for rule in grammar.rules)
+        grammar = pk.Grammar.from_rules(mirrored)
+    assert isinstance(Compiled.of(grammar).linear, ChainLayout)
     low, high = rng.choice([(-1, 0), (-200, 0), (-300, 300)])
     weights = [10 ** rng.uniform(low, high) * (rng.random() > 0.2) for _ in grammar.weights]
     sentences = [rng.choices("012", k=rng.randint(0, 9)) for _ in range(40)]
     found, expected = (
         np.concatenate(pk.expected_counts(grammar.with_weights(weights), sentences, layout=layout))
+        for layout in ("linear", "sparse")
+    )
+    assert found.tolist() == close_to(expected.tolist(), 1e-10)
+
+
+@given(seeds)
+@settings(max_examples=40)
+def test_an_hmm_written_with_preterminals_is_a_chain(rng):
+    way = rng.choice([1, -1])
+    pairs = [(f"T{j}", f"S{j}")[::way] for j in range(3)]
+    rules = [f"S{i} -> {' '.join(pair)}" for i in range(3) for pair in pairs]
+    rules += ["S0 ->", "S2 ->", *(f"T{j} -> '{word}'" for j in range(3) for word in "ab")]
+    grammar = pk.Grammar.from_string("\n".join(f"{rule} [{rng.random()}]" for rule in rules))
+    assert isinstance(Compiled.of(grammar).linear, ChainLayout)
+    sentences = [rng.choices("ab", k=rng.randint(0, 70)) for _ in range(3)]
+    found, expected = (
+        np.concatenate(pk.expected_counts(grammar, sentences, layout=layout))
         for layout in ("linear", "sparse")
     )
     assert found.tolist() == close_to(expected.tolist(), 1e-10)

@@ -11,9 +11,10 @@ import numpy as np
 from pcfgkit.compile.best import BestLayout
 from pcfgkit.compile.dense import DenseLayout, DensePlan, DenseShape
 from pcfgkit.compile.layout import Layout
-from pcfgkit.compile.linear import LinearLayout, LinearPlan
+from pcfgkit.compile.linear import AutomatonLayout, LinearLayout, LinearPlan
 from pcfgkit.compile.linear_automaton import automaton_of
 from pcfgkit.compile.linear_best import LinearBestLayout
+from pcfgkit.compile.linear_chain import ChainLayout, ChainPlan, chain_of
 from pcfgkit.compile.sparse import SparseLayout, SparsePlan
 from pcfgkit.compile.symbols import Symbols
 from pcfgkit.errors import UsageError
@@ -48,6 +49,10 @@ class _Plans:
     def linear(self) -> LinearPlan | None:
         automaton = automaton_of(self.symbols)
         return None if automaton is None else LinearPlan(self.symbols, automaton)
+
+    @cached_property
+    def chain(self) -> ChainPlan | None:
+        return chain_of(self.linear) if self.linear else None
 
     @property
     def suits_dense(self) -> bool:
@@ -116,12 +121,17 @@ class Compiled:
 
     @cached_property
     def linear(self) -> LinearLayout:
+        chain = self._plans.chain
+        return ChainLayout(chain, self.grammar) if chain else self.automaton
+
+    @cached_property
+    def automaton(self) -> AutomatonLayout:
         if self._plans.linear is None:
             raise UsageError(
                 "the grammar is not left- or right-linear; write it so that only the last child "
                 "of each rule, or only the first, is a phrase"
             )
-        return LinearLayout(self._plans.linear, self.grammar, lambda: self.sparse)
+        return AutomatonLayout(self._plans.linear, self.grammar, lambda: self.sparse)
 
     def layout(self, name: LayoutName | None) -> Layout | LinearLayout:
         if name not in (None, *get_args(LayoutName)):

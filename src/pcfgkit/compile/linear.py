@@ -1,5 +1,6 @@
 """A left- or right-linear grammar as the linear kernel's arrays, and its gradient as counts."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 
@@ -13,12 +14,22 @@ from pcfgkit.kernels.arithmetic import PLAIN, WIDE
 from pcfgkit.kernels.batch import Indices
 from pcfgkit.kernels.closure import Closure
 from pcfgkit.kernels.jit import kernel
-from pcfgkit.kernels.linear.arrays import BLOCK, Links, Machine, Results, Runs, Shares, Task, Work
+from pcfgkit.kernels.linear.arrays import (
+    BLOCK,
+    Gradient,
+    Links,
+    Machine,
+    Results,
+    Runs,
+    Shares,
+    Task,
+    Work,
+)
 from pcfgkit.kernels.linear.passes import linear_passes, tiled_linear_passes
 from pcfgkit.kernels.packs import TILE, Values
-from pcfgkit.kernels.scratch import Request, borrowed, bytes_for
+from pcfgkit.kernels.scratch import Request, aligned_zeros, borrowed, bytes_for
 from pcfgkit.kernels.wide import times, to_float, wide
-from pcfgkit.model.arrays import Floats, Ints, offsets_of, sum_by
+from pcfgkit.model.arrays import Floats, Ints, grouped, offsets_of, ranges, row_of_each, sum_by
 from pcfgkit.model.grammar import Grammar
 
 _MOST_TILED_BYTES = 120 << 20
@@ -36,8 +47,6 @@ class LinearPlan:
     def __init__(self, symbols: Symbols, automaton: Automaton) -> None:
         self.symbols, self.automaton = symbols, automaton
         target, source = automaton.edge_target, automaton.edge_source
-        self.steps = UnarySteps(target, source, automaton.nodes)
-        self.transposed_steps = UnarySteps(source, target, automaton.nodes)
         self.rules = np.concatenate([symbols.entry_rule, automaton.arc_rule, automaton.edge_rule])
         """The rule of each weight: the lexicon's, then the arcs', then the edges'."""
         self._first_arc, self._first_edge = len(symbols.entry_rule), len(self.rules) - len(target)
@@ -45,12 +54,25 @@ class LinearPlan:
         arc_counts = np.bincount(automaton.arc_symbol, minlength=symbols.count)
         self._arc_start = indices(offsets_of(arc_counts))
         self._arcs = indices(automaton.arc_target), indices(automaton.arc_source)
-        self._slots = _slots(symbols, automaton)
         self._edges = indices(target), indices(source)
         arcs_per_word = arc_counts[symbols.entry_symbol].sum() / max(len(symbols.table.words), 1)
         self.token_seconds = 1e-9 * float(
-            3 + arcs_per_word * (1 if self._slots else 2) + (len(target) + automaton.nodes) / 8
+            3 + 2 * arcs_per_word + (len(target) + automaton.nodes) / 8
         )
+
+    @cached_property
+    def steps(self) -> tuple[UnarySteps, UnarySteps]:
+        """The edges, and the edges reversed."""
+        nodes, ends = self.automaton.nodes, (self.automaton.edge_target, self.automaton.edge_source)
+        return UnarySteps(*ends, nodes), UnarySteps(*ends[::-1], nodes)
+
+    def readings(self) -> tuple[Ints, Ints, Ints]:
+        """Every way to read a word, as its arc, its lexicon entry and the word."""
+        symbols, arc_symbol = self.symbols, self.automaton.arc_symbol
+        order, first = grouped(symbols.entry_symbol, symbols.count)
+        counts = np.diff(first)[arc_symbol]
+        entries = order[ranges(first[arc_symbol], counts)]
+        return row_of_each(counts), entries, row_of_each(symbols.entry_count)[entries]
 
     def parts(self, values: Values) -> tuple[Values, Values, Values]:
         """Views of the lexicon's, the arcs' and the edges' share of values aligned with `rules`."""
@@ -66,7 +88,6 @@ class LinearPlan:
             self.symbols.lexicon(self._entry_symbol, entries),
             self._arc_start,
             Links(*self._arcs, arcs),
-            self._slots,
             Links(*self._edges, edges),
             closure,
             transposed,
@@ -75,7 +96,7 @@ class LinearPlan:
     def requests(self, lanes: int, length: int, outside: bool, like: Values) -> list[Request]:
         """The arrays of a `Work`."""
         rows, pitch, dtype = length + 1 if outside else 2, self.automaton.nodes * lanes, like.dtype
-        sizes = rows * pitch, BLOCK * pitch, self._slots * lanes, rows * lanes
+        sizes = rows * pitch, BLOCK * pitch, rows * lanes
         return [*((size, dtype) for size in sizes), (TILE, PLAIN)]
 
     @cached_property
@@ -87,18 +108,6 @@ class LinearPlan:
         return states, indices(arc_state)
 
 
-def _slots(symbols: Symbols, automaton: Automaton) -> int:
-    """The arcs per word, if all words have the same ones but for their weights, as in an HMM."""
-    words = len(symbols.table.words)
-    if not words or np.any(symbols.entry_rule < len(symbols.table)):
-        return 0
-    slots = len(automaton.arc_symbol) // words
-    if not np.array_equal(automaton.arc_symbol, symbols.entry_symbol.repeat(slots)):
-        return 0
-    ends = np.stack([automaton.arc_target, automaton.arc_source]).reshape(2, words, slots)
-    return slots if np.all(ends == ends[:, :1]) else 0
-
-
 def runs_of(closure: Closure) -> Runs:
     target, source, _ = closure
     begins = np.ones(len(target) + 1, bool)
@@ -106,24 +115,74 @@ def runs_of(closure: Closure) -> Runs:
     return Runs(indices(np.flatnonzero(begins)), Links(*closure))
 
 
-class LinearLayout:
-    """A grammar's current weights on its automaton.
+class LinearLayout(ABC):
+    """A grammar's current weights, as a kernel that reads words in order takes them."""
 
-    `refuse_divergence` must raise if a tree can use a cycle whose sum is infinite.
-    """
+    flushes_weights: bool
+
+    def __init__(
+        self, plan: LinearPlan, grammar: Grammar, rules: Ints, token_seconds: float
+    ) -> None:
+        """`rules` has each weight's rule, or past the last rule a place for 1 and one for 0."""
+        self.plan, self._rules, self._token_seconds = plan, rules, token_seconds
+        self.weights = aligned_zeros(len(rules))
+        np.concatenate([grammar.weights, (1.0, 0.0)]).take(rules, out=self.weights, mode="clip")
+
+    def seconds(self, lengths: Ints) -> Floats:
+        return self._token_seconds * (lengths + 1.0)
+
+    def job_size(self, wanted: int, length: int) -> int:
+        # Each job also clears and adds a whole gradient.
+        shortest = _SHORTEST_JOB + 4e-9 * len(self.weights)
+        return max(wanted, int(shortest / (self._token_seconds * (length + 1))))
+
+    @abstractmethod
+    def memory(self, sentences: int, length: int, outside: bool) -> int: ...
+
+    def run(self, task: Task, range_: Range, posteriors: bool) -> tuple[Results, Values, bool]:
+        """The results, their gradient, and whether anything may have been flushed to 0."""
+        count, dtype = len(task.repeats), task.repeats.dtype
+        gradient = aligned_zeros(len(self.weights) * task.outside * dtype.itemsize // 8).view(dtype)
+        width = len(self.plan.states[0]) * posteriors
+        shares = Shares(width, self._emitters(), np.zeros(len(task.tokens) * width, dtype))
+        results = Results(np.zeros(count, dtype), np.zeros(count), shares)
+        return (
+            results,
+            gradient,
+            self._fill(task, range_, results, gradient) or self.flushes_weights,
+        )
+
+    @abstractmethod
+    def _emitters(self) -> Indices:
+        """For each thing that reads a word, its place in `plan.states`."""
+
+    @abstractmethod
+    def _fill(self, task: Task, range_: Range, results: Results, gradient: Values) -> bool:
+        """Run the kernel. Returns whether anything underflowed."""
+
+    def rule_counts(self, gradient: Values) -> Floats:
+        is_wide = gradient.dtype == WIDE
+        counts = (
+            to_float(times(wide(self.weights), gradient)) if is_wide else self.weights * gradient
+        )
+        return sum_by(self._rules, counts, len(self.plan.symbols.table) + 2)[:-2]
+
+
+class AutomatonLayout(LinearLayout):
+    """`refuse_divergence` must raise if a tree can use a cycle whose sum is infinite."""
 
     def __init__(
         self, plan: LinearPlan, grammar: Grammar, refuse_divergence: Callable[[], object]
     ) -> None:
-        self.plan, self._rule_count = plan, len(grammar.table)
-        self.weights = np.append(grammar.weights, 1.0)[plan.rules]
+        super().__init__(plan, grammar, plan.rules, plan.token_seconds)
+        steps, transposed_steps = plan.steps
         edges = plan.parts(self.weights)[2]
-        closed = plan.steps.close(wide_edges := wide(edges))
+        closed = steps.close(wide_edges := wide(edges))
         if closed.diverges.any() or closed.gain_bits > _SUSPECT_GAIN_BITS:
             refuse_divergence()
             edges[closed.diverges[plan.automaton.edge_target]] = 0
-            closed = plan.steps.close(wide_edges := wide(edges))
-        closures = closed.closure, plan.transposed_steps.close(wide_edges).closure
+            closed = steps.close(wide_edges := wide(edges))
+        closures = closed.closure, transposed_steps.close(wide_edges).closure
         self._runs = [runs_of(closure) for closure in closures]
         self.flushes_weights = any(map(any_flushed, (self.weights, *(c.factor for c in closures))))
         self._machines: dict[Range, Machine] = {}
@@ -138,13 +197,8 @@ class LinearLayout:
             self._machines[range_] = self.plan.machine(in_range(self.weights, range_), *closures)
         return self._machines[range_]
 
-    def seconds(self, lengths: Ints) -> Floats:
-        return self.plan.token_seconds * (lengths + 1.0)
-
     def job_size(self, wanted: int, length: int) -> int:
-        # Each job also clears and adds a whole gradient.
-        shortest = _SHORTEST_JOB + 4e-9 * len(self.weights)
-        wanted = max(wanted, int(shortest / (self.plan.token_seconds * (length + 1))))
+        wanted = super().job_size(wanted, length)
         return -(-wanted // TILE) * TILE if self._can_tile(length) else wanted
 
     def memory(self, sentences: int, length: int, outside: bool) -> int:
@@ -154,29 +208,16 @@ class LinearLayout:
     def _can_tile(self, length: int) -> bool:
         return 8 * TILE * self.plan.automaton.nodes * (length + BLOCK) <= _MOST_TILED_BYTES
 
-    def run(self, task: Task, range_: Range, posteriors: bool) -> tuple[Results, Values, bool]:
-        """The results, their whole gradient, and whether anything may have been flushed to 0."""
-        machine, count, dtype = self.machine(range_), len(task.repeats), task.repeats.dtype
+    def _emitters(self) -> Indices:
+        return self.plan.states[1]
+
+    def _fill(self, task: Task, range_: Range, results: Results, gradient: Values) -> bool:
         longest = task.offsets[1::TILE] - task.offsets[:-1:TILE]
         length = int(longest[0])
         is_tiled = len(task.tokens) >= _FEWEST_LANES * longest.sum() and self._can_tile(length)
-        gradient = np.zeros(len(self.weights) * task.outside, dtype)
-        states, arc_state = self.plan.states
-        width = len(states) * posteriors
-        shares = Shares(width, arc_state, np.zeros(len(task.tokens) * width, dtype))
-        results = Results(
-            np.zeros(count, dtype), np.zeros(count), *self.plan.parts(gradient), shares
-        )
         passes = tiled_linear_passes if is_tiled else linear_passes
+        run = kernel(passes, "wide" if range_ is Range.WIDE else "plain")
         requests = self.plan.requests(TILE if is_tiled else 1, length, task.outside, gradient)
         with borrowed(requests) as memory:
-            run = kernel(passes, "wide" if dtype == WIDE else "plain")
-            underflowed = run(machine, task, Work(*memory), results)
-        return results, gradient, underflowed or self.flushes_weights
-
-    def rule_counts(self, gradient: Values) -> Floats:
-        is_wide = gradient.dtype == WIDE
-        counts = (
-            to_float(times(wide(self.weights), gradient)) if is_wide else self.weights * gradient
-        )
-        return sum_by(self.plan.rules, counts, self._rule_count + 1)[:-1]
+            parts = Gradient(*self.plan.parts(gradient))
+            return bool(run(self.machine(range_), task, Work(*memory), results, parts))

@@ -7,7 +7,7 @@ import numpy as np
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.ranges import Range
 from pcfgkit.errors import GrammarError, LimitError
-from pcfgkit.model.arrays import Floats, grouped, ranges, row_of_each
+from pcfgkit.model.arrays import Floats
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.hmm import Hmm
 
@@ -20,7 +20,7 @@ def to_hmm(grammar: Grammar) -> Hmm:
     Each state is named after the nonterminal whose rule holds its word. Emissions sum to 1, and
     `end` is None if every state ends with weight 1.
     """
-    layout = Compiled.of(grammar).linear
+    layout = Compiled.of(grammar).automaton
     automaton, symbols = layout.plan.automaton, layout.plan.symbols
     emitter = symbols.nonterminal_of[automaton.arc_parent]
     places = np.column_stack([emitter, automaton.arc_target, automaton.arc_source])
@@ -35,11 +35,9 @@ def to_hmm(grammar: Grammar) -> Hmm:
     emitter, target, source = states.T
     machine = layout.machine(Range.FLUSH)
 
-    order, first = grouped(symbols.entry_symbol, symbols.count)
-    counts = np.diff(first)[automaton.arc_symbol]
-    arcs, entries = row_of_each(counts), order[ranges(first[automaton.arc_symbol], counts)]
+    arcs, entries, words = layout.plan.readings()
     emissions = np.zeros((len(states), len(grammar.words)))
-    cells = arc_state.ravel()[arcs], row_of_each(symbols.entry_count)[entries]
+    cells = arc_state.ravel()[arcs], words
     np.add.at(emissions, cells, machine.arcs.weight[arcs] * machine.lexicon.weight[entries])
     totals = emissions.sum(axis=1)
     emissions /= np.where(totals > 0, totals, 1)[:, None]

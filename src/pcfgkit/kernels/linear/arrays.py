@@ -32,7 +32,6 @@ class Machine(NamedTuple):
     lexicon: Lexicon
     arc_start: Indices  # Symbol Y is read by arcs[arc_start[Y]:arc_start[Y + 1]].
     arcs: Links
-    slots: int  # If not 0, word w reads arcs w · slots on, which join the same nodes for every w.
     edges: Links
     closure: Runs
     transposed: Runs
@@ -52,7 +51,6 @@ class Task(NamedTuple):
 class Work(NamedTuple):
     inside: Values  # Every row, or the last two if there is no outside pass.
     outside: Values  # The last `BLOCK` rows.
-    staged: Values  # Per slot and lane, an arc's weight or its gradient.
     scales: Values  # Per row of `inside` and lane.
     exponents: Floats  # Per lane, log2 of what the scales have divided by so far.
 
@@ -68,7 +66,12 @@ class Shares(NamedTuple):
 class Results(NamedTuple):
     totals: Values  # Per sentence; its weight is totals · 2^exponents.
     exponents: Floats
-    entries: Values  # ∂ln Z/∂w for each weight of the lexicon, the arcs and the edges.
+    shares: Shares
+
+
+class Gradient(NamedTuple):
+    """∂ln Z/∂w for each weight of a `Machine`."""
+
+    entries: Values
     arcs: Values
     edges: Values
-    shares: Shares

@@ -2,7 +2,7 @@
 
 from pcfgkit.kernels import float_mode
 from pcfgkit.kernels.jit import step
-from pcfgkit.kernels.linear.arrays import BLOCK, Machine, Results, Runs, Task, Work
+from pcfgkit.kernels.linear.arrays import BLOCK, Gradient, Machine, Results, Runs, Task, Work
 from pcfgkit.kernels.linear.lanes import lanes_of, pack_at, rescaling
 from pcfgkit.kernels.packs import (
     Pack,
@@ -18,21 +18,27 @@ from pcfgkit.kernels.packs import (
 )
 
 
-def linear_passes(machine: Machine, task: Task, work: Work, results: Results) -> bool:
-    return _passes(zero_of(work.inside), machine, task, work, results)
+def linear_passes(
+    machine: Machine, task: Task, work: Work, results: Results, gradient: Gradient
+) -> bool:
+    return _passes(zero_of(work.inside), machine, task, work, results, gradient)
 
 
-def tiled_linear_passes(machine: Machine, task: Task, work: Work, results: Results) -> bool:
-    return _passes(zero_tile_of(work.inside), machine, task, work, results)
+def tiled_linear_passes(
+    machine: Machine, task: Task, work: Work, results: Results, gradient: Gradient
+) -> bool:
+    return _passes(zero_tile_of(work.inside), machine, task, work, results, gradient)
 
 
 @step
-def _passes(zero: Pack, machine: Machine, task: Task, work: Work, results: Results) -> bool:
+def _passes(
+    zero: Pack, machine: Machine, task: Task, work: Work, results: Results, gradient: Gradient
+) -> bool:
     saved = float_mode.enter(task.round_up)
     for first in range(0, len(task.repeats), lanes_of(zero)):
         inside_pass(zero, machine, task, work, results, first)
         if task.outside:
-            _outside_pass(zero, machine, task, work, results, first)
+            _outside_pass(zero, machine, task, work, results, gradient, first)
     return float_mode.leave(saved)
 
 
@@ -92,10 +98,7 @@ def inside_pass(
             mass += pack_at(zero, rows, here + node * lanes)
         put(work.scales, (row & kept) * lanes, rescaling(mass, work.exponents))
         _clear(zero, rows, onward, machine.nodes)
-        if machine.slots and lanes > 1:
-            _read_slots(zero, machine, task, work, first, live, row)
-        else:
-            _read(zero, machine, task, work, first, live, row)
+        _read(zero, machine, task, work, first, live, row)
         row += 1
 
 
@@ -120,63 +123,14 @@ def _read(
 
 
 @step
-def _stage(
-    zero: Pack, machine: Machine, task: Task, work: Work, first: int, live: int, row: int
-) -> None:
-    """Gather the weights of each lane's word, so that its arcs can run as vector code."""
-    lanes, slots = lanes_of(zero), machine.slots
-    if live < lanes:
-        _clear(zero, work.staged, 0, slots)
-    for lane in range(live):
-        arc = task.tokens[token_at(machine, task, first + lane, row)] * slots
-        for slot in range(slots):
-            put(work.staged, slot * lanes + lane, value_at(machine.arcs.weight, arc + slot))
-
-
-@step
-def _read_slots(
-    zero: Pack, machine: Machine, task: Task, work: Work, first: int, live: int, row: int
-) -> None:
-    _stage(zero, machine, task, work, first, live, row)
-    lanes, rows, arcs, kept = lanes_of(zero), work.inside, machine.arcs, -1 if task.outside else 1
-    scale = pack_at(zero, work.scales, (row & kept) * lanes)
-    here, onward = (row & kept) * machine.nodes, ((row + 1) & kept) * machine.nodes
-    for slot in range(machine.slots):
-        below = scale * pack_at(zero, rows, (here + arcs.source[slot]) * lanes)
-        to = (onward + arcs.target[slot]) * lanes
-        put(rows, to, pack_at(zero, rows, to) + below * pack_at(zero, work.staged, slot * lanes))
-
-
-@step
-def _unread_slots(
+def _outside_pass(
     zero: Pack,
     machine: Machine,
     task: Task,
     work: Work,
-    gradient: Values,
+    results: Results,
+    gradient: Gradient,
     first: int,
-    live: int,
-    row: int,
-) -> None:
-    _stage(zero, machine, task, work, first, live, row)
-    lanes, rows, arcs, slots = lanes_of(zero), work.outside, machine.arcs, machine.slots
-    scale, nodes = pack_at(zero, work.scales, row * lanes), machine.nodes
-    here, onward = (row & (BLOCK - 1)) * nodes, ((row + 1) & (BLOCK - 1)) * nodes
-    for slot in range(slots):
-        above = scale * pack_at(zero, rows, (onward + arcs.target[slot]) * lanes)
-        to = (here + arcs.source[slot]) * lanes
-        put(rows, to, pack_at(zero, rows, to) + above * pack_at(zero, work.staged, slot * lanes))
-        below = pack_at(zero, work.inside, (row * nodes + arcs.source[slot]) * lanes)
-        put(work.staged, slot * lanes, above * below)
-    for lane in range(live):
-        arc = task.tokens[token_at(machine, task, first + lane, row)] * slots
-        for slot in range(slots):
-            add_value(gradient, arc + slot, value_at(work.staged, slot * lanes + lane))
-
-
-@step
-def _outside_pass(
-    zero: Pack, machine: Machine, task: Task, work: Work, results: Results, first: int
 ) -> None:
     lanes, offsets, rows = lanes_of(zero), task.offsets, work.outside
     pitch, count = machine.nodes * lanes, min(lanes, len(task.repeats) - first)
@@ -186,10 +140,7 @@ def _outside_pass(
             return
         here = (row & (BLOCK - 1)) * pitch
         _clear(zero, rows, here, machine.nodes)
-        if live and machine.slots and lanes > 1 and not results.shares.states:
-            _unread_slots(zero, machine, task, work, results.arcs, first, live, row)
-        else:
-            _unread(zero, machine, task, work, results, first, live, row)
+        _unread(zero, machine, task, work, results, gradient, first, live, row)
         while live < count and offsets[first + live + 1] - offsets[first + live] == row:
             weight = value_at(results.totals, first + live)
             if live_bits(weight):
@@ -198,7 +149,7 @@ def _outside_pass(
             live += 1
         _close(zero, machine.transposed, rows, here)
         if here == 0:
-            _add_edges(zero, machine, work, results.edges, row, min(BLOCK, length + 1 - row))
+            _add_edges(zero, machine, work, gradient.edges, row, min(BLOCK, length + 1 - row))
 
 
 @step
@@ -208,6 +159,7 @@ def _unread(
     task: Task,
     work: Work,
     results: Results,
+    gradient: Gradient,
     first: int,
     live: int,
     row: int,
@@ -228,12 +180,12 @@ def _unread(
                 above = scale * value_at(rows, onward + arcs.target[arc] * lanes + lane)
                 both = above * value_at(work.inside, row * pitch + source)
                 add_value(rows, here + source, above * weight * emission)
-                add_value(results.arcs, arc, both * emission)
+                add_value(gradient.arcs, arc, both * emission)
                 by_entry += both * weight
                 if shares.states:
                     at = token * shares.states + shares.arc_state[arc]
                     add_value(shares.values, at, both * weight * emission)
-            add_value(results.entries, entry, by_entry)
+            add_value(gradient.entries, entry, by_entry)
 
 
 @step
