@@ -17,6 +17,8 @@ from pcfgkit.compile.linear_best import LinearBestLayout
 from pcfgkit.compile.linear_chain import ChainLayout, ChainPlan, chain_of
 from pcfgkit.compile.sparse import SparseLayout, SparsePlan
 from pcfgkit.compile.symbols import Symbols
+from pcfgkit.compile.tiled import TiledLayout
+from pcfgkit.compile.tiled_program import TiledPlan
 from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.grammar import Grammar
@@ -40,6 +42,10 @@ class _Plans:
     @cached_property
     def unpruned(self) -> SparsePlan:
         return SparsePlan(Symbols(self.symbols.table, self._start, all_phrasal=True))
+
+    @cached_property
+    def tiled(self) -> TiledPlan | None:
+        return TiledPlan.of(self.sparse)
 
     @cached_property
     def dense(self) -> DensePlan:
@@ -120,6 +126,11 @@ class Compiled:
         return DenseLayout(self._plans.dense, self.grammar, self._entry_weights)
 
     @cached_property
+    def tiled(self) -> TiledLayout | None:
+        plan = self._plans.tiled
+        return None if plan is None else TiledLayout(plan, self.sparse)
+
+    @cached_property
     def linear(self) -> LinearLayout:
         chain = self._plans.chain
         return ChainLayout(chain, self.grammar) if chain else self.automaton
@@ -144,7 +155,7 @@ class Compiled:
                 "with unary rules; leave the layout unset"
             )
         is_dense = name == "dense" or (name is None and self._plans.suits_dense)
-        return self._dense if is_dense else self.sparse
+        return self._dense if is_dense else (name is None and self.tiled) or self.sparse
 
     @cached_property
     def is_substochastic(self) -> bool:

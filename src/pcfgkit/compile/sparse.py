@@ -130,6 +130,10 @@ class SparseLayout:
             )
         return self._arrays[range_]
 
+    def wide_weights(self) -> Values:
+        """The weight that each entry of a gradient belongs to."""
+        return np.concatenate([in_range(self.split_weights, Range.WIDE), self.empty[self._phrasal]])
+
     def seconds(self, lengths: Ints) -> Floats:
         return self.plan.seconds(lengths)
 
@@ -170,7 +174,7 @@ def filled(
     grammar: arrays.SparseGrammar, job: Job, report: Report
 ) -> Iterator[tuple[Values, arrays.Work]]:
     """Run the kernel. Gives the gradient, and the rows of the job's last sentence."""
-    length, dtype = int(job.offsets[1]), grammar.empty.dtype
+    length, dtype = int(job.offsets[1] - job.offsets[0]), grammar.empty.dtype
     requests = arrays.work_requests(grammar, length, job.outside)
     require_memory(bytes_for(requests), length)
     gradient = np.zeros(len(grammar.trie.rule_pair) + grammar.phrasal, dtype)

@@ -98,11 +98,17 @@ def _inside_is_exact(
         drift = DRIFT * (batch.lengths + 1)
         agrees = upper.log_probs <= log_probs + drift
         if outside:
-            with np.errstate(all="ignore"):
-                low, high = (each.gradient * layout.gradient_weights for each in (passes, upper))
-                agrees &= np.all(np.abs(high - low) <= drift[0] * np.maximum(low, 1))
+            weights = layout.gradient_weights
+            agrees &= _counts_agree(passes.gradient, upper.gradient, weights, drift[0])
         in_doubt &= ~agrees
     return is_finite & ~in_doubt
+
+
+def _counts_agree(low: Floats, high: Floats, weights: Floats, drift: float) -> bool:
+    """Whether rounding up moved no count by more than drift, from gradients for these weights."""
+    with np.errstate(all="ignore"):
+        counts = low * weights
+        return bool(np.all(abs(high * weights - counts) <= drift * counts.clip(min=1)))
 
 
 def _outside_is_exact(batch: Batch, passes: Passes) -> Bools:
@@ -146,10 +152,9 @@ def exact_linear(
         drift = _LINEAR_DRIFT * (batch.lengths + 100)
         weights = layout.weights[: len(low.gradient)]
         with np.errstate(all="ignore"):
-            counts = low.gradient * weights
             is_exact = (
                 np.all(high.log_probs <= np.nextafter(low.log_probs + drift, np.inf))
-                and np.all(abs(high.gradient * weights - counts) <= drift[0] * counts.clip(min=1))
+                and _counts_agree(low.gradient, high.gradient, weights, drift[0])
                 and np.all(abs(high.posteriors - low.posteriors) <= drift[0])
             )
     if is_exact or stop[0]:

@@ -18,6 +18,7 @@ from pcfgkit.kernels.wide import to_float, to_log, wide
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges
 
 FIRST_PROBE = 24
+_PROBE_GROWTH = 6
 LARGEST_SHIFT = 1000
 
 
@@ -91,18 +92,24 @@ def token_shifts(layout: Layout, word_shifts: Ints, batch: Batch, stop: Bools) -
     """
     shifts = word_shifts[batch.tokens].clip(-LARGEST_SHIFT, LARGEST_SHIFT)
     for start, end in zip(batch.offsets[:-1].tolist(), batch.offsets[1:].tolist(), strict=True):
-        own, probe = shifts[start:end], FIRST_PROBE
-        if 3 * probe > end - start:
+        own = shifts[start:end]
+        if len(own) < 3 * FIRST_PROBE:
             break
-        while 3 * probe <= end - start:
+        for probe in _probes(len(own)):
             prefix = Batch(batch.tokens[start : start + probe], np.array([0, probe]), np.ones(1))
             peaks = layout.peaks(
                 *prepare(layout.symbols, prefix, own[:probe], Range.FLUSH, False, stop)
             )
             running = np.round(_bits_per_word(peaks) * np.arange(len(own) + 1))
             own[:] = (own - np.diff(running)).clip(-LARGEST_SHIFT, LARGEST_SHIFT)
-            probe *= 4
     return shifts
+
+
+def _probes(length: int) -> list[int]:
+    probes = [max(length // _PROBE_GROWTH, FIRST_PROBE)]
+    while probes[0] >= _PROBE_GROWTH * FIRST_PROBE:
+        probes.insert(0, probes[0] // _PROBE_GROWTH)
+    return probes
 
 
 def _bits_per_word(peaks: list[float]) -> float:

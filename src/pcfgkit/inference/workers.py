@@ -13,6 +13,7 @@ import numpy as np
 from pcfgkit.compile.layout import Costs
 from pcfgkit.compile.memory import require_memory
 from pcfgkit.errors import UsageError
+from pcfgkit.kernels.crew import enlist
 from pcfgkit.model.arrays import Bools, Ints
 
 MEMORY_BUDGET = 192 << 20
@@ -55,11 +56,13 @@ def _pool(threads: int, cores: tuple[int, ...], process: int) -> ThreadPoolExecu
     shares = [cores[worker::threads] for worker in range(threads)]
 
     def keep_apart() -> None:
+        enlist(pool, min(threads, len(cores)))
         if hasattr(os, "sched_setaffinity") and threads <= len(cores):
             with suppress(OSError):
                 os.sched_setaffinity(0, shares.pop())
 
-    return ThreadPoolExecutor(threads, "pcfgkit", keep_apart)
+    pool = ThreadPoolExecutor(threads, "pcfgkit", keep_apart)
+    return pool
 
 
 def chunks_of(layout: Costs, lengths: Ints, outside: bool) -> list[Chunk]:

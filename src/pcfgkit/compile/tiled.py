@@ -1,0 +1,114 @@
+"""A small grammar's long sentences through the tiled kernel, and the rest through the sparse."""
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from pcfgkit.compile.memory import require_memory
+from pcfgkit.compile.ranges import Range, any_flushed, in_range
+from pcfgkit.compile.roots import products
+from pcfgkit.compile.sparse import SparseLayout
+from pcfgkit.compile.symbols import indices
+from pcfgkit.compile.tiled_program import TiledPlan
+from pcfgkit.kernels.batch import Job, Report
+from pcfgkit.kernels.closure import Closure
+from pcfgkit.kernels.crew import crew_size, run_together
+from pcfgkit.kernels.jit import kernel
+from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.scratch import borrowed, bytes_for
+from pcfgkit.kernels.tiled.arrays import TiledGrammar, Watch, Work, work_requests
+from pcfgkit.kernels.tiled.passes import tiled_passes
+from pcfgkit.kernels.wide import wide
+from pcfgkit.model.arrays import Floats, Ints, sum_by
+
+SHORTEST = 48
+"""A shorter sentence leaves too many lanes empty."""
+WORDS_PER_THREAD = 200
+
+_UNWATCHED = Watch(np.empty(0, np.int64), np.empty((0, 0)))
+
+
+class TiledLayout:
+    """See `Layout`. Its gradient is the sparse layout's, so that the two kernels' results add."""
+
+    def __init__(self, plan: TiledPlan, sparse: SparseLayout, watch: Watch = _UNWATCHED) -> None:
+        self.plan, self.sparse, self.symbols, self._watch = plan, sparse, sparse.symbols, watch
+        self.gain_bits, self.largest_bits = sparse.gain_bits, sparse.largest_bits
+        self.gradient_weights = sparse.gradient_weights
+        self.flushes_weights = sparse.flushes_weights or any_flushed(self._term_weights)
+        self._grammars: dict[Range, TiledGrammar] = {}
+
+    @cached_property
+    def _term_weights(self) -> Values:
+        plan = self.plan
+        ones = wide(np.ones(len(plan.program.terms)))
+        return products(ones, plan.source_term, self.sparse.wide_weights()[plan.sources])
+
+    def seconds(self, lengths: Ints) -> Floats:
+        per_span = self.plan.steps / 10 + len(self.plan.program.products) * lengths / 150
+        tiled = 1e-9 * lengths * (lengths + 100.0) * per_span
+        return np.where(lengths < SHORTEST, self.sparse.seconds(lengths), tiled)
+
+    def job_size(self, wanted: int, length: int) -> int:
+        return wanted
+
+    def memory(self, sentences: int, length: int, outside: bool) -> int:
+        if length < SHORTEST:
+            return self.sparse.memory(sentences, length, outside)
+        return bytes_for(work_requests(self.plan.program, length, outside, 1))
+
+    def run(self, job: Job, report: Report, range_: Range) -> Values:
+        count = int(np.count_nonzero(np.diff(job.offsets) >= SHORTEST))
+        gradient = np.zeros(len(self.gradient_weights))
+        if count:
+            watch = self._watch if range_ is Range.FLUSH else _UNWATCHED
+            gradient += self._run(*_sentences(job, report, 0, count), range_, watch)
+        if count < len(job.repeats):
+            gradient += self.sparse.run(*_sentences(job, report, count, len(job.repeats)), range_)
+        return gradient
+
+    def peaks(self, job: Job, report: Report) -> list[float]:
+        length = len(job.tokens)
+        if length < SHORTEST:
+            return self.sparse.peaks(job, report)
+        watch = Watch(np.arange(self.symbols.phrasal), np.zeros((length + 1, length)))
+        self._run(job, report, Range.FLUSH, watch)
+        peaks: list[float] = watch.spans[1:].max(axis=1).tolist()
+        return peaks
+
+    def rule_counts(self, gradient: Values) -> Floats:
+        return self.sparse.rule_counts(gradient)
+
+    def _grammar(self, range_: Range) -> TiledGrammar:
+        if range_ not in self._grammars:
+            shared, weights = self.sparse.arrays(range_), in_range(self._term_weights, range_)
+            early, late = (
+                Closure(indices(targets), indices(sources), weights[terms])
+                for targets, sources, terms in (self.plan.early_links.T, self.plan.late_links.T)
+            )
+            steps = Closure(*map(np.concatenate, zip(early, shared.closure, late, strict=True)))
+            self._grammars[range_] = TiledGrammar(self.plan.program, weights, steps, shared.lexicon)
+        return self._grammars[range_]
+
+    def _run(self, job: Job, report: Report, range_: Range, watch: Watch) -> Floats:
+        plan, grammar, length = self.plan, self._grammar(range_), int(job.offsets[1])
+        threads = max(min(crew_size(), length // WORDS_PER_THREAD), 1)
+        requests = work_requests(plan.program, length, job.outside, threads)
+        require_memory(bytes_for(requests), length)
+        gradient = np.zeros(len(grammar.weights))
+        with borrowed(requests) as memory:
+            arguments = grammar, job, Work(*memory), report, gradient, watch, threads
+            run_together(partial(kernel(tiled_passes, "plain"), *arguments), threads)
+        # A term's count is also a count of each weight that it is a product of.
+        with np.errstate(all="ignore"):
+            uses, own = (gradient * grammar.weights)[plan.source_term], self.gradient_weights
+            return sum_by(plan.sources, uses, len(own)) / np.where(own > 0, own, 1)
+
+
+def _sentences(job: Job, report: Report, start: int, end: int) -> tuple[Job, Report]:
+    """Some of a job's sentences, with a view of their part of the report."""
+    own = slice(start, end)
+    return (
+        job._replace(offsets=job.offsets[start : end + 1], repeats=job.repeats[own]),
+        report._replace(totals=report.totals[own], underflowed=report.underflowed[own]),
+    )

@@ -1,0 +1,146 @@
+"""The inside and outside passes over a job's sentences, as stages that threads share."""
+
+from pcfgkit.kernels import float_mode
+from pcfgkit.kernels.batch import Job, Report
+from pcfgkit.kernels.crew import NO_TICKET, finish_task, take_ticket, wait_for
+from pcfgkit.kernels.host import LANES
+from pcfgkit.kernels.jit import step
+from pcfgkit.kernels.packs import put
+from pcfgkit.kernels.tiled.arrays import (
+    Chart,
+    Strip,
+    TiledGrammar,
+    Watch,
+    Work,
+    cell_at,
+    pitch_of,
+    place_slabs,
+    slab_at,
+    tile_bits,
+    zero_vector_of,
+)
+from pcfgkit.kernels.tiled.cells import count_links, fill_cells, fill_cells_adjoint
+from pcfgkit.kernels.tiled.factors import count_factors, fill_factors
+from pcfgkit.kernels.tiled.products import BY_COLUMNS, BY_ROWS, add_far_splits, copy_to_panels
+from pcfgkit.model.arrays import Floats, Ints
+
+
+def tiled_passes(
+    grammar: TiledGrammar,
+    job: Job,
+    work: Work,
+    report: Report,
+    gradient: Floats,
+    watch: Watch,
+    parts: int,
+    counters: Ints,
+    ticket: int,
+) -> int:
+    """Add each term's ∂ln Z/∂w to `gradient`. See `crew` for the last two arguments and the result.
+
+    A sentence's stages are its factors, each diagonal going up, each going down, and its counts.
+    Each stage is cut into `parts` tasks.
+    """
+    if ticket == NO_TICKET:
+        ticket = take_ticket(counters)
+    earlier = 0
+    for sentence in range(len(report.totals)):
+        length = job.offsets[sentence + 1] - job.offsets[sentence]
+        bits = tile_bits(length)
+        chart = Chart(work.values, work.slabs, bits, (length >> bits) + 1)
+        last = chart.tiles * (1 + job.outside) + 1
+        while ticket < earlier + (last + 1) * parts:
+            stage, part = divmod(ticket - earlier, parts)
+            if not wait_for(counters, ticket - part):
+                return ticket
+            saved = float_mode.enter(job.round_up)
+            if job.stop[0]:
+                pass
+            elif 0 < stage < last:
+                _run_diagonal(grammar, job, chart, work, watch, sentence, stage - 1, part, parts)
+            elif stage == part == 0:
+                place_slabs(grammar.program, chart, job.outside)
+                fill_factors(grammar, job, chart, sentence)
+            elif part == 0:
+                report.totals[sentence] = chart.values[cell_at(chart, 0, 0, length)]
+                if job.outside and report.totals[sentence]:
+                    count_factors(grammar, job, chart, sentence, report, gradient)
+            if float_mode.leave(saved) and stage <= chart.tiles:
+                report.underflowed[sentence] = True
+            finish_task(counters)
+            ticket = take_ticket(counters)
+        earlier += (last + 1) * parts
+    return NO_TICKET
+
+
+@step
+def _run_diagonal(
+    grammar: TiledGrammar,
+    job: Job,
+    chart: Chart,
+    work: Work,
+    watch: Watch,
+    sentence: int,
+    turn: int,
+    part: int,
+    parts: int,
+) -> None:
+    program, length = grammar.program, job.offsets[sentence + 1] - job.offsets[sentence]
+    is_outside = turn >= chart.tiles
+    if is_outside and not chart.values[cell_at(chart, 0, 0, length)]:
+        return
+    diagonal = 2 * chart.tiles - 1 - turn if is_outside else turn
+    vectors = (chart.tiles - diagonal + LANES - 1) // LANES
+    strip = Strip(diagonal, vectors * part // parts * LANES, vectors * (part + 1) // parts * LANES)
+    if strip.first == strip.stop:
+        return
+    items = range(program.items * is_outside, program.items * (1 + is_outside))
+    for item in items:
+        _clear(chart, item, strip)
+    if turn == chart.tiles:
+        seed = job.repeats[sentence] / chart.values[cell_at(chart, 0, 0, length)]
+        chart.values[cell_at(chart, program.items, 0, length)] = seed
+    panels, spare = program.panels[int(job.outside)], work.spare[part * LANES << 2 * chart.bits :]
+    own = Work(work.values, work.slabs, work.panels, work.is_live, spare)
+    add_far_splits(program, panels, chart, own, strip, is_outside)
+    if is_outside:
+        fill_cells_adjoint(program, grammar.steps, chart, strip)
+        count_links(program, chart, strip)
+    else:
+        fill_cells(program, grammar.steps, chart, strip)
+    for item in items:
+        for way in (BY_ROWS, BY_COLUMNS):
+            if diagonal and panels[item, way] >= 0:
+                copy_to_panels(chart, own, strip, item, panels[item, way], way)
+    if is_outside == job.outside:
+        for symbol in watch.symbols:
+            _record(chart, strip, symbol, (program.items + symbol) * is_outside, watch.spans)
+
+
+@step
+def _clear(chart: Chart, item: int, strip: Strip) -> None:
+    """The strips at a diagonal's ends also clear the lanes between its rows."""
+    tiles = chart.tiles - strip.diagonal
+    first = strip.first if strip.first else -LANES
+    stop = strip.stop if strip.stop < tiles else strip.stop + LANES
+    slab, pitch, rows = slab_at(chart, item, strip.diagonal), pitch_of(tiles), 1 << 2 * chart.bits
+    if strip.first == 0 and strip.stop >= tiles:
+        rows, stop = 1, rows * pitch
+    for row in range(slab, slab + rows * pitch, pitch):
+        for lane in range(first, stop, LANES):
+            put(chart.values, row + lane, zero_vector_of(chart.values))
+
+
+@step
+def _record(chart: Chart, strip: Strip, symbol: int, adjoint: int, spans: Floats) -> None:
+    """Add to `spans` the symbol's inside weights, times those of its adjoint unless that is 0."""
+    side, length = 1 << chart.bits, spans.shape[1]
+    corner = strip.diagonal * side
+    for start in range(side):
+        for end in range(max(corner, start + 1), corner + side):
+            inner, outer = cell_at(chart, symbol, start, end), cell_at(chart, adjoint, start, end)
+            for lane in range(strip.first, min(strip.stop, (length - end) // side + 1)):
+                weight = chart.values[inner + lane]
+                if adjoint and weight:
+                    weight *= chart.values[outer + lane]
+                spans[end - start, start + lane * side] += weight
