@@ -162,3 +162,9 @@ def test_reading(tmp_path):
 def test_bad_brackets_are_named(sentence, message):
     with pytest.raises(pk.PcfgError, match=message):
         pk.bracketed([sentence])
+
+
+@pytest.mark.parametrize("call", [pk.log_prob, pk.expected_counts, pk.train])
+def test_a_layout_is_refused(call):
+    with pytest.raises(pk.UsageError, match="drop layout"):
+        call(pk.Grammar.from_string("S -> S S | 'a'"), pk.bracketed(["(a a) a"]), layout="dense")

@@ -13,6 +13,7 @@ from pcfgkit.compile import linear_best
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.linear import LinearLayout
 from pcfgkit.compile.linear_chain import ChainLayout
+from pcfgkit.compile.linear_forward import LinearForwardLayout
 from pcfgkit.compile.ranges import Range
 
 
@@ -223,3 +224,29 @@ def test_an_hmm_written_with_preterminals_is_a_chain(rng):
         for layout in ("linear", "sparse")
     )
     assert found.tolist() == close_to(expected.tolist(), 1e-10)
+
+
+@given(seeds)
+@settings(max_examples=100)
+def test_prefixes_agree_with_the_chart(rng):
+    grammar = rng.choice([convergent, extreme])(rng)
+    words = [*sentence_for(rng, grammar, 10), *rng.choices("ab?", k=2)]
+    try:
+        prefix = pk.Prefix(grammar)
+    except pk.DivergenceError:
+        with pytest.raises(pk.DivergenceError):
+            pk.prefix_log_probs(grammar, words)
+        return
+    expected = []
+    for word in words:
+        prefix.push(word)
+        expected.append(prefix.log_prob)
+    assert LinearForwardLayout.of(grammar)
+    assert pk.prefix_log_probs(grammar, words).tolist() == close_to(expected, 1e-10)
+
+
+@pytest.mark.parametrize("rule", ["S 'a'", "'a' S"])
+def test_a_long_sentence_has_prefixes(rule):
+    grammar = pk.Grammar.from_string(f"S -> {rule} [0.25] | [0.75]")
+    *words, end = (row.surprisal for row in pk.surprisal(grammar, [["a"] * 50_000]))
+    assert [min(words), max(words), end] == close_to([2, 2, -math.log2(0.75)], 1e-9)

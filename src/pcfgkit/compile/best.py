@@ -1,8 +1,11 @@
 """Any grammar as the sparse kernel's arrays in log weights, with maxima in place of sums."""
 
+from typing import Protocol
+
 import numpy as np
 
 from pcfgkit.compile.empties import name_some
+from pcfgkit.compile.layout import Costs
 from pcfgkit.compile.sparse import SparsePlan
 from pcfgkit.compile.usage import usage
 from pcfgkit.errors import DivergenceError, LimitError
@@ -17,6 +20,16 @@ from pcfgkit.model.grammar import Grammar
 
 MOST_NODES = 1_000_000
 """In one tree. Empty rules can make a tree exponentially larger than its grammar."""
+
+
+class Decoder(Costs, Protocol):
+    def best_trees(self, job: Job) -> Found:
+        """The heaviest tree of each sentence of a `best_job`."""
+
+
+def best_job(tokens: Ints, offsets: Ints, stop: Bools) -> Job:
+    ones = np.zeros(len(tokens), BEST)
+    return Job(tokens, offsets, ones, ones, False, False, stop)
 
 
 def check_size(nodes: int) -> None:
@@ -100,10 +113,6 @@ class BestLayout:
 
     def memory(self, sentences: int, length: int, outside: bool) -> int:
         return bytes_for(arrays.work_requests(self.arrays, length, False))
-
-    def job(self, tokens: Ints, offsets: Ints, stop: Bools) -> Job:
-        ones = np.zeros(len(tokens), BEST)
-        return Job(tokens, offsets, ones, ones, False, False, stop)
 
     def best_trees(self, job: Job) -> Found:
         length, count, size = int(job.offsets[1]), len(job.offsets) - 1, self.symbols.phrasal

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pcfgkit.compile.best import BestLayout
+from pcfgkit.compile.best import BestLayout, Decoder
 from pcfgkit.compile.dense import DenseLayout, DensePlan, DenseShape
 from pcfgkit.compile.layout import Layout
 from pcfgkit.compile.linear import AutomatonLayout, LinearLayout, LinearPlan
@@ -59,6 +59,10 @@ class _Plans:
     @cached_property
     def chain(self) -> ChainPlan | None:
         return chain_of(self.linear) if self.linear else None
+
+    @cached_property
+    def forward(self) -> LinearPlan | None:
+        return self.linear and LinearPlan(self.symbols, self.linear.automaton.reading_forwards())
 
     @property
     def suits_dense(self) -> bool:
@@ -116,10 +120,10 @@ class Compiled:
         return BestLayout(self._plans.sparse, self.grammar)
 
     @cached_property
-    def viterbi(self) -> BestLayout:
+    def viterbi(self) -> Decoder:
         """The quickest way to the one best tree."""
         plan = self._plans.linear
-        return LinearBestLayout(self._plans.sparse, plan, self.grammar) if plan else self.best
+        return LinearBestLayout(plan, self.grammar, lambda: self.best) if plan else self.best
 
     @cached_property
     def _dense(self) -> DenseLayout:
@@ -143,6 +147,11 @@ class Compiled:
                 "of each rule, or only the first, is a phrase"
             )
         return AutomatonLayout(self._plans.linear, self.grammar, lambda: self.sparse)
+
+    @property
+    def forward_plan(self) -> LinearPlan | None:
+        """A linear plan that reads the first word first, as prefixes need."""
+        return self._plans.forward
 
     def layout(self, name: LayoutName | None) -> Layout | LinearLayout:
         if name not in (None, *get_args(LayoutName)):

@@ -8,6 +8,7 @@ import numpy as np
 
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.empties import name_some
+from pcfgkit.compile.graphs import spread
 from pcfgkit.compile.masses import finite_masses
 from pcfgkit.compile.ranges import Range, any_flushed, in_range
 from pcfgkit.compile.symbols import Symbols, indices
@@ -17,11 +18,11 @@ from pcfgkit.errors import DivergenceError
 from pcfgkit.kernels.closure import Closure
 from pcfgkit.kernels.forward import Predictor
 from pcfgkit.kernels.packs import TILE, Values
-from pcfgkit.kernels.scratch import Request
+from pcfgkit.kernels.scratch import Request, bytes_for
 from pcfgkit.kernels.sparse.arrays import work_requests
 from pcfgkit.kernels.wide import times, wide
 from pcfgkit.kernels.wide_sums import wide_sum_by
-from pcfgkit.model.arrays import Bools, Ints, grouped, offsets_of
+from pcfgkit.model.arrays import Bools, Floats, Ints, grouped, offsets_of
 from pcfgkit.model.grammar import Grammar
 
 
@@ -129,17 +130,33 @@ class ForwardLayout:
         factor = np.concatenate([after[later], wide(np.ones(len(onward)))])
         order = np.argsort(source, kind="stable")
         source, target, factor = source[order], target[order], factor[order]
+        corners = _steps(symbol[nodes], root[nodes], times(before, after)[nodes])
         steps = _joined(
             _steps(target, slot[source], times(factor, empty[symbol[source]])),
-            self._left_corners(_steps(symbol[nodes], root[nodes], times(before, after)[nodes])),
+            self._left_corners(corners),
             _steps(slot[waiting], root[waiting], before[waiting]),
         )
-        order = np.argsort(slot[source], kind="stable")
-        edges = _steps(target[order], slot[source[order]], factor[order])
-        edge_start = indices(offsets_of(np.bincount(edges.source, minlength=width)))
+        slot_source = np.zeros(width, np.uint32)
+        slot_source[slot[onward]] = slot[parent[onward]]
+        later = later[np.lexsort((slot[parent[later]], symbol[later]))]
+        edges = _steps(symbol[later], slot[parent[later]], after[later])
         return Predictor(
-            width, count + waiting_start, edge_start, edges.target, edges.factor, steps
+            width,
+            indices(count + waiting_start),
+            slot_source,
+            indices(offsets_of(np.bincount(edges.target, minlength=count))),
+            edges.source,
+            edges.factor,
+            self._first_bits(corners, empty),
+            steps,
         )
+
+    def _first_bits(self, corners: Closure, empty: Values) -> Ints:
+        bits, emitters = np.zeros(self.symbols.count, np.int64), self.symbols.entry_symbol
+        bits[emitters] = 1 << (emitters & 63)
+        bits = spread(corners.target.astype(np.int64), corners.source.astype(np.int64), bits)
+        # Whatever the word, a symbol that can be empty passes its slots on.
+        return np.where(empty["mantissa"] > 0, -1, bits)
 
     def _left_corners(self, corners: Closure) -> Closure:
         ends = corners.target.astype(np.int64), corners.source.astype(np.int64)
@@ -167,11 +184,20 @@ class ForwardLayout:
             )
         return self._predictors[range_]
 
+    def seconds(self, lengths: Ints) -> Floats:
+        return self.sparse.seconds(lengths)
+
+    def job_size(self, wanted: int, length: int) -> int:
+        return wanted
+
+    def memory(self, sentences: int, length: int, outside: bool) -> int:
+        return bytes_for(self.requests(length, Range.FLUSH))
+
     def requests(self, length: int, range_: Range) -> list[Request]:
-        """Room for the forward rows, a tile, and then the sparse kernel's work."""
-        grammar = self.sparse.arrays(range_)
-        rows, dtype = (length + 1) * self.predictor(range_).width, grammar.empty.dtype
-        return [(rows, dtype), (TILE, dtype), *work_requests(grammar, length, False)]
+        """Room for the forward rows, one more row, and then the sparse kernel's work."""
+        grammar, width = self.sparse.arrays(range_), self.predictor(range_).width
+        rows = [(size * width, grammar.empty.dtype) for size in (length + 1, 1)]
+        return [*rows, *work_requests(grammar, length, False)]
 
 
 _LAYOUTS: WeakKeyDictionary[Grammar, ForwardLayout] = WeakKeyDictionary()

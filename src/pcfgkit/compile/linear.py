@@ -37,8 +37,6 @@ _MOST_TILED_BYTES = 120 << 20
 _FEWEST_LANES = 3
 # Unary chains that magnify a value by this much may be a divergent cycle, rounded.
 _SUSPECT_GAIN_BITS = 40
-# The time that a job needs to outweigh its calls from Python.
-_SHORTEST_JOB = 2.5e-4
 
 
 class LinearPlan:
@@ -133,7 +131,7 @@ class LinearLayout(ABC):
 
     def job_size(self, wanted: int, length: int) -> int:
         # Each job also clears and adds a whole gradient.
-        shortest = _SHORTEST_JOB + 4e-9 * len(self.weights)
+        shortest = 4e-9 * len(self.weights)
         return max(wanted, int(shortest / (self._token_seconds * (length + 1))))
 
     @abstractmethod

@@ -11,7 +11,7 @@ import numpy as np
 
 from pcfgkit.compile.graphs import components, derivable, per_child, rules_where_all, spread
 from pcfgkit.compile.symbols import Symbols
-from pcfgkit.model.arrays import Bools, Ints, ranges
+from pcfgkit.model.arrays import Bools, Ints, grouped, ranges
 
 # A symbol is copied for each thing that can follow it. Past this growth a chart is cheaper.
 _MOST_GROWTH, _ALWAYS_ALLOWED = 8, 2000
@@ -32,6 +32,20 @@ class Automaton(NamedTuple):
     arc_rule: Ints
     arc_symbol: Ints  # The arc reads any word that this symbol emits. Sorted.
     arc_parent: Ints  # The symbol whose rule holds that word.
+
+    def reading_forwards(self) -> "Automaton":
+        """One that gives the same weights and reads the first word first. It builds no trees."""
+        if self.is_mirrored:
+            return self
+        swap = np.arange(self.nodes)
+        swap[[0, self.root]] = self.root, 0
+        return self._replace(
+            is_mirrored=True,
+            edge_target=swap[self.edge_source],
+            edge_source=swap[self.edge_target],
+            arc_target=swap[self.arc_source],
+            arc_source=swap[self.arc_target],
+        )
 
 
 def automaton_of(symbols: Symbols) -> Automaton | None:
@@ -78,6 +92,33 @@ def _useful_rules(symbols: Symbols, allowed: Bools) -> Ints:
     return useful
 
 
+class _Bundles:
+    """Rules A → 'word' B that differ only in the word. One leads, and is unfolded for them all."""
+
+    def __init__(self, symbols: Symbols, rules: Ints, is_mirrored: bool) -> None:
+        table = symbols.table
+        pairs = rules[table.lengths[rules] == 2]
+        pairs = pairs[table.children[table.offsets[pairs] + is_mirrored] < 0]
+        rests = symbols.children[table.offsets[pairs] + (not is_mirrored)]
+        keys = table.parents[pairs] * symbols.count + rests
+        _, first, bundle = np.unique(keys, return_index=True, return_inverse=True)
+        leader = np.arange(len(table) + 1)
+        leader[pairs] = pairs[first][bundle]
+        self.leaders = rules[leader[rules] == rules]
+        self._members, self._starts = grouped(leader, len(leader))
+        self.sizes = np.diff(self._starts)
+        self._symbols, self._is_mirrored = symbols, is_mirrored
+
+    def undone(self, arcs: Ints) -> Ints:
+        """With a copy of a leader's arc for each other rule of its bundle."""
+        leaders, sizes = arcs[:, 2], self.sizes[arcs[:, 2]]
+        arcs, is_copy = arcs.repeat(sizes, axis=0), (sizes > 1).repeat(sizes)
+        arcs[:, 2] = self._members[ranges(self._starts[leaders], sizes)]
+        places = self._symbols.table.offsets[arcs[is_copy, 2]] + self._is_mirrored
+        arcs[is_copy, 3] = self._symbols.children[places]
+        return arcs
+
+
 class _Unfolder:
     def __init__(self, symbols: Symbols, rules: Ints, is_mirrored: bool) -> None:
         table = symbols.table
@@ -86,10 +127,12 @@ class _Unfolder:
         self._emitters = set(np.unique(symbols.entry_symbol).tolist())
         self._most_links = _MOST_GROWTH * (len(table) + len(table.children)) + _ALWAYS_ALLOWED
         self._rules: dict[int, list[tuple[int, list[int]]]] = {}
-        children, offsets = symbols.children.tolist(), table.offsets.tolist()
+        self._bundles = _Bundles(symbols, rules, is_mirrored)
+        rules = self._bundles.leaders
         sides: dict[int, tuple[set[int], set[tuple[int, ...]]]] = {}
         for rule, parent in zip(rules.tolist(), symbols.parents(rules).tolist(), strict=True):
-            right = children[offsets[rule] : offsets[rule + 1]][:: -1 if is_mirrored else 1]
+            children = symbols.children[table.offsets[rule] : table.offsets[rule + 1]]
+            right = children.tolist()[:: -1 if is_mirrored else 1]
             self._rules.setdefault(parent, []).append((rule, right))
             if right and symbols.phrasal <= right[0] < self._first_word:
                 parents, rests = sides.setdefault(right[0], (set(), set()))
@@ -112,6 +155,9 @@ class _Unfolder:
                 return None
         edges = np.array(self._edges, np.int64).reshape(-1, 3)
         arcs = np.array(self._arcs, np.int64).reshape(-1, 5)
+        if self._bundles.sizes[arcs[:, 2]].sum() > self._most_links:
+            return None
+        arcs = self._bundles.undone(arcs)
         arcs = arcs[np.argsort(arcs[:, 3], kind="stable")]
         return Automaton(
             self._count,

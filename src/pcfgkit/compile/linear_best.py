@@ -1,11 +1,12 @@
 """The best trees of a left- or right-linear grammar, in linear time."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from pcfgkit.compile.best import BestLayout, check_size, log_weights
+from pcfgkit.compile.best import BestLayout, best_job, check_size, log_weights
 from pcfgkit.compile.graphs import components
 from pcfgkit.compile.linear import LinearPlan, runs_of
-from pcfgkit.compile.sparse import SparsePlan
 from pcfgkit.compile.symbols import indices
 from pcfgkit.compile.usage import usage
 from pcfgkit.kernels.batch import Job
@@ -18,6 +19,7 @@ from pcfgkit.model.grammar import Grammar
 
 LONGEST_CHARTED = 15
 """A chart costs little on a sentence this short, and breaks its ties as `k_best` does."""
+_MOST_CHARTED_RULES = 2000
 
 
 def _paths_of(plan: LinearPlan) -> Paths:
@@ -37,11 +39,12 @@ def _paths_of(plan: LinearPlan) -> Paths:
     return Paths(indices(order), group_start, indices(sizes), *rules, is_late, table.lengths)
 
 
-class LinearBestLayout(BestLayout):
-    def __init__(self, sparse: SparsePlan, plan: LinearPlan, grammar: Grammar) -> None:
-        super().__init__(sparse, grammar)  # Which refuses the cycles that gain weight.
-        logs, paths = log_weights(grammar), _paths_of(plan)
+class LinearBestLayout:
+    def __init__(self, plan: LinearPlan, grammar: Grammar, chart: Callable[[], BestLayout]) -> None:
+        logs, paths, self._chart = log_weights(grammar), _paths_of(plan), chart
+        self._longest_charted = LONGEST_CHARTED if len(logs) <= _MOST_CHARTED_RULES else -1
         if paths.cycle_size.any():
+            chart()  # Which refuses the cycles that gain weight.
             logs[~usage(grammar).used[grammar.table.parents]] = -np.inf
         unused = runs_of(Closure(np.empty(0, np.uint32), np.empty(0, np.uint32), np.empty(0)))
         self._machine = plan.machine(np.append(logs, 0.0)[plan.rules], unused, unused)
@@ -50,19 +53,22 @@ class LinearBestLayout(BestLayout):
     def seconds(self, lengths: Ints) -> Floats:
         return self._token_seconds * (lengths + 1.0)
 
+    def job_size(self, wanted: int, length: int) -> int:
+        return wanted
+
     def memory(self, sentences: int, length: int, outside: bool) -> int:
         return (length + 1) * (4 * self._machine.nodes + 160 * sentences)
 
     def best_trees(self, job: Job) -> Found:
-        count = int(np.count_nonzero(np.diff(job.offsets) > LONGEST_CHARTED))
+        count = int(np.count_nonzero(np.diff(job.offsets) > self._longest_charted))
         if not count:
-            return super().best_trees(job)
+            return self._chart().best_trees(job)
         long = self._best_paths(job._replace(offsets=job.offsets[: count + 1]))
         if count + 1 == len(job.offsets):
             return long
         border, size = job.offsets[count], long.ends[-1]
-        short = super().best_trees(
-            self.job(job.tokens[border:], job.offsets[count:] - border, job.stop)
+        short = self._chart().best_trees(
+            best_job(job.tokens[border:], job.offsets[count:] - border, job.stop)
         )
         return Found(
             np.append(long.log_probs, short.log_probs),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import Ints
 from pcfgkit.model.corpus import Corpus
 from pcfgkit.model.grammar import Grammar
@@ -24,6 +25,11 @@ class AnnotatedCorpus(Corpus, ABC):
         self, grammar: Grammar, threads: int | None = None, progress: Progress | None = None
     ) -> Prepared:
         """These sentences as a `TrainingSet` for grammars with this one's rules."""
+
+
+def refuse_layout(layout: str | None) -> None:
+    if layout is not None:
+        raise UsageError("brackets and RNA choose their own layouts; drop layout")
 
 
 class Prepared(ABC):

@@ -12,6 +12,7 @@ from pcfgkit.inference.encoding import Batch
 from pcfgkit.inference.exact import DRIFT, LARGEST_GRADIENT, SAFE_BITS, Shard
 from pcfgkit.inference.passes import FIRST_PROBE, LARGEST_SHIFT, token_shifts
 from pcfgkit.inference.scores import ExpectedCounts, Progress
+from pcfgkit.inference.subtotals import subtotal
 from pcfgkit.inference.workers import Chunk, run_in_order, thread_count
 from pcfgkit.kernels.arithmetic import WIDE
 from pcfgkit.kernels.wide import to_float, to_log
@@ -41,18 +42,8 @@ def sweep_listed(
     def work(chunk: Chunk, stop: Bools) -> Shard:
         return _evaluate(compiled, layout, parts[chunk.start], outside, stop)
 
-    log_probs, counts = np.zeros(len(jobs)), np.zeros(len(compiled.grammar.table) * outside + 1)
-    gradient = np.zeros(len(layout.sparse.gradient_weights))
     with closing(run_in_order(work, chunks, thread_count(threads), progress)) as shards:
-        for chunk, shard in zip(chunks, shards, strict=True):
-            log_probs[chunk.start : chunk.end] = shard.log_probs
-            for rules, values in shard.additions:
-                np.add.at(counts, rules, values)
-            if shard.gradient is not None:
-                gradient += shard.gradient
-    if outside:
-        counts[:-1] += layout.sparse.rule_counts(gradient)
-    return ExpectedCounts(counts[:-1], log_probs)
+        return subtotal(layout.sparse, shards, len(compiled.grammar.table) * outside)
 
 
 def _evaluate(

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pcfgkit.compile.forward import ForwardLayout
+from pcfgkit.compile.linear_forward import LinearForwardLayout
+from pcfgkit.compile.masses import finite_masses
 from pcfgkit.compile.memory import require_memory
-from pcfgkit.compile.ranges import Range
+from pcfgkit.compile.ranges import Range, in_range
 from pcfgkit.inference.encoding import Batch, word_numbers
 from pcfgkit.inference.exact import DRIFT
 from pcfgkit.inference.passes import prepare, token_shifts
@@ -20,6 +22,7 @@ from pcfgkit.kernels.arithmetic import WIDE
 from pcfgkit.kernels.batch import Job, Report
 from pcfgkit.kernels.forward import Forward, prefix_passes
 from pcfgkit.kernels.jit import kernel
+from pcfgkit.kernels.linear.arrays import Task
 from pcfgkit.kernels.packs import Values
 from pcfgkit.kernels.scratch import borrowed, bytes_for
 from pcfgkit.kernels.sparse.arrays import row_pitch, work_from
@@ -30,18 +33,25 @@ from pcfgkit.model.grammar import Grammar
 
 _NO_WAIT = 0.02
 
+_Layout = ForwardLayout | LinearForwardLayout
+
 
 def prefix_log_probs(grammar: Grammar, words: Sentence) -> Floats:
     """Per word, the log weight of all finite trees whose words begin with those up to it.
 
     It is -inf from the first word with which no tree can continue.
     """
-    layout, tokens = ForwardLayout.of(grammar), tokens_of(grammar, words_of(words))
+    layout, tokens = _layout_of(grammar), tokens_of(grammar, words_of(words))
     batch = Batch(tokens, np.array([0, len(tokens)]), np.ones(1))
     # Handing the job to a thread, so that Ctrl-C can end it, would double the time of a short one.
-    seconds = float(layout.sparse.seconds(batch.lengths)[0])
+    seconds = float(layout.seconds(batch.lengths)[0])
     work = partial(_exact_logs, layout, batch)
     return (work(np.zeros(1, bool)) if seconds < _NO_WAIT else run_alone(work, seconds))[:-1]
+
+
+def _layout_of(grammar: Grammar) -> _Layout:
+    finite_masses(grammar, "prefix probabilities")
+    return LinearForwardLayout.of(grammar) or ForwardLayout.of(grammar)
 
 
 def tokens_of(grammar: Grammar, words: Iterable[str]) -> Ints:
@@ -53,16 +63,13 @@ def prefix_logs(
     grammar: Grammar, sentences: Iterable[Sentence], threads: int | None, progress: Progress | None
 ) -> list[Floats]:
     """Per sentence, the log weight of each prefix and then that of the sentence itself."""
-    layout, corpus = ForwardLayout.of(grammar), Corpus.of(sentences)
+    layout, corpus = _layout_of(grammar), Corpus.of(sentences)
     lengths = np.fromiter(map(len, corpus), np.int64)
     tokens = tokens_of(grammar, chain.from_iterable(corpus))
     given = Batch(tokens, offsets_of(lengths), np.ones(len(lengths)))
     order = np.argsort(-lengths, kind="stable")
     batch = given.take(order)
-    chunks = [
-        chunk._replace(memory=bytes_for(layout.requests(lengths[order[chunk.start]], Range.FLUSH)))
-        for chunk in chunks_of(layout.sparse, batch.lengths, False)
-    ]
+    chunks = chunks_of(layout, batch.lengths, False)
 
     def work(chunk: Chunk, stop: Bools) -> Floats:
         return _exact_logs(layout, batch.part(chunk.start, chunk.end), stop)
@@ -84,25 +91,35 @@ class _Run(NamedTuple):
     underflowed: Bools
 
 
-def _exact_logs(layout: ForwardLayout, batch: Batch, stop: Bools) -> Floats:
-    shifts = token_shifts(layout.sparse, layout.compiled.word_shifts, batch, stop)
-    logs, underflowed = _run(layout, batch, shifts, Range.FLUSH, stop)
+def _exact_logs(layout: _Layout, batch: Batch, stop: Bools) -> Floats:
+    logs, underflowed = _run(layout, batch, Range.FLUSH, stop)
     is_wrong = ~(logs < np.inf)
     doubtful = np.flatnonzero(underflowed | layout.flushes_weights)
     if len(doubtful):
         part, places = batch.take(doubtful), _places(batch, doubtful)
-        upper = _run(layout, part, shifts[batch.token_places(doubtful)], Range.ROUND_UP, stop).logs
+        upper = _run(layout, part, Range.ROUND_UP, stop).logs
         words = ranges(np.ones_like(doubtful), part.lengths + 1)
         is_wrong[places] |= ~(upper <= logs[places] + DRIFT * (words + 1))
     if is_wrong.any():
         wrong = np.unique(row_of_each(batch.lengths + 1)[is_wrong])
-        part = batch.take(wrong)
-        redone = _run(layout, part, np.zeros_like(part.tokens), Range.WIDE, stop)
-        logs[_places(batch, wrong)] = redone.logs
+        logs[_places(batch, wrong)] = _run(layout, batch.take(wrong), Range.WIDE, stop).logs
     return logs
 
 
-def _run(layout: ForwardLayout, batch: Batch, shifts: Ints, range_: Range, stop: Bools) -> _Run:
+def _run(layout: _Layout, batch: Batch, range_: Range, stop: Bools) -> _Run:
+    if isinstance(layout, ForwardLayout):
+        return _run_chart(layout, batch, range_, stop)
+    repeats = in_range(batch.repeats, range_)
+    task = Task(batch.tokens, batch.offsets, repeats, False, range_ is Range.ROUND_UP, stop)
+    values, underflowed = layout.run(task, range_)
+    return _Run(to_log(values), np.full(len(repeats), underflowed))
+
+
+def _run_chart(layout: ForwardLayout, batch: Batch, range_: Range, stop: Bools) -> _Run:
+    if range_ is Range.WIDE:
+        shifts = np.zeros_like(batch.tokens)
+    else:
+        shifts = token_shifts(layout.sparse, layout.compiled.word_shifts, batch, stop)
     job, report = prepare(layout.symbols, batch, shifts, range_, False, stop)
     longest = int(batch.offsets[1])
     requests = layout.requests(longest, range_)
@@ -134,9 +151,9 @@ def advance(
 
     With `resume`, the job's one sentence continues what is in memory, and can be continued in turn.
     """
-    rows, tile, *work = memory
+    rows, done, *work = memory
     state, prefixes = np.zeros(2, np.int64) if resume is None else resume, np.zeros_like(job.scales)
-    forward = Forward(rows, tile, row_pitch(capacity), state, resume is not None, prefixes)
+    forward = Forward(rows, done, row_pitch(capacity), state, resume is not None, prefixes)
     run = kernel(prefix_passes, "wide" if rows.dtype == WIDE else "plain")
     run(
         layout.sparse.arrays(range_),

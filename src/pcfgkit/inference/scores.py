@@ -11,7 +11,7 @@ import numpy as np
 from pcfgkit.compile.compiled import Compiled, LayoutName
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.scratch import lengths_of
-from pcfgkit.inference.annotated import AnnotatedCorpus
+from pcfgkit.inference.annotated import AnnotatedCorpus, refuse_layout
 from pcfgkit.inference.encoding import Encoded, encode
 from pcfgkit.inference.exact import Shard, evaluate
 from pcfgkit.inference.subtotals import ExpectedCounts as ExpectedCounts
@@ -44,6 +44,7 @@ def log_prob(
 ) -> Floats:
     """The natural log of the total weight of each sentence's trees; -inf if it has none."""
     if isinstance(sentences, AnnotatedCorpus):
+        refuse_layout(layout)
         return sentences.prepared(grammar, threads, progress).run(grammar, "inside").log_probs
     encoded = encode(grammar.table, sentences)
     return sweep(grammar, encoded, False, threads, layout, progress).log_probs
@@ -59,6 +60,7 @@ def expected_counts(
 ) -> ExpectedCounts:
     """The E-step: each rule's uses, averaged over each sentence's trees by their weights."""
     if isinstance(sentences, AnnotatedCorpus):
+        refuse_layout(layout)
         return sentences.prepared(grammar, threads, progress).run(grammar, "counts")
     return sweep(grammar, encode(grammar.table, sentences), True, threads, layout, progress)
 
@@ -88,7 +90,7 @@ def sweep(
 def log_likelihood(weights: Floats, log_probs: Floats) -> float:
     """The sum over the sentences that parse, each times its weight."""
     parses = np.isfinite(log_probs)
-    return math.fsum(np.asarray(log_probs)[parses] * weights[parses])
+    return math.fsum((np.asarray(log_probs)[parses] * weights[parses]).tolist())
 
 
 def perplexity(

@@ -1,18 +1,19 @@
 """Surprisal per word, as the rows of a tidy table."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from pcfgkit.compile.forward import ForwardLayout
+from pcfgkit.compile.masses import masses
 from pcfgkit.inference.lookalikes import unknown_words
 from pcfgkit.inference.prefixes import prefix_logs
 from pcfgkit.inference.scores import Progress
+from pcfgkit.inference.workers import uncollected
 from pcfgkit.kernels.wide import to_log
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.model.tokenizer import Tokenizer, Word
+from pcfgkit.model.tokenizer import Tokenizer
 
 END = "</s>"
 _LN2 = math.log(2)
@@ -55,29 +56,34 @@ def surprisal(
     people type it: each word is cut into the grammar's tokens, whose surprisals are added up.
     """
     corpus = Corpus.of(sentences)
-    if raw:
-        texts = list(map(Tokenizer(grammar.table.word_index).split, map(" ".join, corpus)))
-    else:
-        texts = [[Word(word, (word,)) for word in words] for words in corpus]
-    tokens = [list(chain.from_iterable(word.tokens for word in words)) for words in texts]
+    texts = (
+        list(map(Tokenizer(grammar.table.word_index).split, map(" ".join, corpus))) if raw else None
+    )
+    tokens = (
+        corpus
+        if texts is None
+        else Corpus.of([t for word in text for t in word.tokens] for text in texts)
+    )
     logs = prefix_logs(grammar, tokens, threads, progress)
-    log_mass = float(to_log(ForwardLayout.of(grammar).total_mass)[0])
-    unknown = unknown_words(grammar.table, chain.from_iterable(tokens))
-    return [
-        row
-        for line, words, own in zip(corpus.lines, texts, logs, strict=True)
-        for row in _rows(unknown, line, words, [log_mass, *own.tolist()])
-    ]
+    log_mass = float(to_log(masses(grammar))[grammar.start_index])
+    missing = unknown_words(grammar.table, chain.from_iterable(tokens))
+    with uncollected():
+        words = texts or (zip(each, zip(each, strict=True), strict=True) for each in corpus)
+        return [
+            row
+            for line, text, own in zip(corpus.lines, words, logs, strict=True)
+            for row in _rows(missing, line, text, [log_mass, *own.tolist()])
+        ]
 
 
 def _rows(
-    missing: set[str], line: int, words: Sequence[Word], logs: list[float]
+    missing: set[str], line: int, words: Iterable[tuple[str, tuple[str, ...]]], logs: list[float]
 ) -> Iterator[WordSurprisal]:
-    at = 0
+    at = position = 0
     for position, (text, tokens) in enumerate(words, 1):
         before, at = logs[at], at + len(tokens)
-        unknown = tuple(token for token in tokens if token in missing)
+        unknown = () if missing.isdisjoint(tokens) else tuple(filter(missing.__contains__, tokens))
         bits = bits_between(before, logs[at])
         yield WordSurprisal(line, position, text, tokens, bits, unknown, False, logs[at])
     bits = bits_between(logs[-2], logs[-1])
-    yield WordSurprisal(line, len(words) + 1, END, (), bits, (), True, logs[-1])
+    yield WordSurprisal(line, position + 1, END, (), bits, (), True, logs[-1])

@@ -1,10 +1,12 @@
 """Runs jobs on threads, within one memory budget, and gives their results in order."""
 
+import gc
+import math
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
@@ -67,12 +69,15 @@ def _pool(threads: int, cores: tuple[int, ...], process: int) -> ThreadPoolExecu
 
 def chunks_of(layout: Costs, lengths: Ints, outside: bool) -> list[Chunk]:
     """Cuts that do not depend on the thread count, so that neither does the order of any sum."""
-    elapsed = np.concatenate([[0.0], np.cumsum(layout.seconds(lengths))])
-    chunks, start = [], 0
+    elapsed = np.zeros(len(lengths) + 1)
+    layout.seconds(lengths).cumsum(out=elapsed[1:])
+    chunks, start, whole = [], 0, float(elapsed[-1])
+    # Little work is cut evenly, since one job more than the threads would double the time.
+    shortest = whole / 2 ** max(math.floor(math.log2(whole / _SHORTEST_JOB + 1e-9) + 0.5), 0)
     while start < len(lengths):
         # Jobs shrink towards the end, so that the threads finish together.
-        share = min(elapsed[-1] / _JOBS, (elapsed[-1] - elapsed[start]) / 4)
-        until = elapsed[start] + min(max(share, _SHORTEST_JOB), _LONGEST_JOB)
+        share = (whole - elapsed[start]) / _JOBS
+        until = elapsed[start] + min(max(share, shortest), _LONGEST_JOB)
         wanted = max(int(elapsed.searchsorted(until)) - start, 1)
         end = min(start + layout.job_size(wanted, int(lengths[start])), len(lengths))
         memory = layout.memory(end - start, int(lengths[start]), outside)
@@ -141,3 +146,15 @@ def run_alone(work: Callable[[Bools], _Result], seconds: float) -> _Result:
     """`work(stop)`, which should take about this long, in a way that Ctrl-C can end."""
     [result] = run_in_order(lambda _, stop: work(stop), [Chunk(0, 0, seconds, 0)], 1)
     return result
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Holds off the cycle collector, which can take three times as long as making results does."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -18,10 +18,8 @@ from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.packs import (
     TILE,
     Values,
-    add_value,
     clear,
     live_bits,
-    lowest_bit,
     one_of,
     put,
     tile_at,
@@ -39,16 +37,20 @@ class Predictor(NamedTuple):
     """Each position has a row of `width` slots: f for every symbol, and then a, grouped by X."""
 
     width: int
-    waiting_start: Ints  # Per symbol X, its first slot of a.
-    edge_start: Indices  # Per slot of a, the edges to follow when its X is complete.
-    edge_target: Indices
+    waiting_start: Indices  # Per symbol X, its first slot of a.
+    slot_source: Indices  # Per slot of a, the slot that leads to it, or 0 if it begins its rules.
+    edge_start: Indices  # Per symbol Y, the slots after which a Y begins.
+    edge_source: Indices
     edge_factor: Values
+    first_bits: (
+        Ints  # Per symbol, the bits, modulo 64, of the symbols that can emit its first word.
+    )
     steps: Closure  # What follows with no more words: empty children, and left corners.
 
 
 class Forward(NamedTuple):
     rows: Values
-    tile: Values
+    done: Values  # Per slot of a, the weight with which its X ends at the current position.
     pitch: int  # Of the chart.
     resume: Ints  # How many words are already in the chart, and how much of F they use.
     will_resume: bool  # If not, the row after the last word is never read.
@@ -77,8 +79,11 @@ def prefix_passes(
             if end and not _extend_prefix(grammar, predictor, job, work, forward, first, end):
                 break
             complete_symbols(grammar, work, end, pitch)
-            if end < done + length or forward.will_resume:
-                _predict(grammar, predictor, work, forward, end)
+            if end < done + length:
+                next_bits = _emitter_bits(grammar, job.tokens[first + end - done])
+                _predict(grammar, predictor, work, forward, end, next_bits)
+            elif forward.will_resume:
+                _predict(grammar, predictor, work, forward, end, -1)
         else:
             root = (done + length) * grammar.phrasal * pitch
             put(report.totals, sentence, value_at(work.inside.chart, root))
@@ -110,16 +115,53 @@ def _extend_prefix(
 
 
 @step
+def _emitter_bits(grammar: SparseGrammar, word: int) -> int:
+    bits = 0
+    for entry in range(grammar.lexicon.start[word], grammar.lexicon.start[word + 1]):
+        bits |= 1 << (grammar.lexicon.symbol[entry] & 63)
+    return bits
+
+
+@step
 def _predict(
-    grammar: SparseGrammar, predictor: Predictor, work: Work, forward: Forward, end: int
+    grammar: SparseGrammar,
+    predictor: Predictor,
+    work: Work,
+    forward: Forward,
+    end: int,
+    next_bits: int,
 ) -> None:
-    """Fill the row of position `end`, whose column of the chart is complete."""
-    rows, width, pitch = forward.rows, predictor.width, forward.pitch
-    row = rows[end * width : (end + 1) * width]
-    clear(row, 0, width)
+    """Fill the row of position `end`, for the symbols that can begin with the next word."""
+    row, done = forward.rows[end * predictor.width :], forward.done
+    clear(row, 0, predictor.width)
     if not end:
         put(row, 0, one_of(row))
+    else:
+        _complete(grammar, predictor, work, forward, end)
     for symbol in range(grammar.symbols if end else 0):
+        if not predictor.first_bits[symbol] & next_bits:
+            continue
+        for slot in range(predictor.waiting_start[symbol], predictor.waiting_start[symbol + 1]):
+            put(row, slot, value_at(done, predictor.slot_source[slot]))
+        even = odd = zero_of(row)  # Two sums hide each other's latency.
+        for edge in range(predictor.edge_start[symbol], predictor.edge_start[symbol + 1]):
+            reached = value_at(done, predictor.edge_source[edge])
+            even, odd = odd, even + value_at(predictor.edge_factor, edge) * reached
+        put(row, symbol, even + odd)
+    close(predictor.steps, row)
+
+
+@step
+def _complete(
+    grammar: SparseGrammar, predictor: Predictor, work: Work, forward: Forward, end: int
+) -> None:
+    """Fill `done` from the chart's column. A tile may spill into the next symbol's slots."""
+    rows, width, pitch = forward.rows, predictor.width, forward.pitch
+    put(forward.done, 0, zero_of(rows))
+    for symbol in range(grammar.symbols):
+        first, last = predictor.waiting_start[symbol], predictor.waiting_start[symbol + 1]
+        if first == last:
+            continue
         if symbol < grammar.phrasal:
             inside, at, earliest = work.inside.chart, (end * grammar.phrasal + symbol) * pitch, 0
         else:
@@ -128,22 +170,9 @@ def _predict(
         for middle in range(earliest, end):
             work.positions[count] = middle
             count += live_bits(value_at(inside, at + middle))
-        last = predictor.waiting_start[symbol + 1]
-        for slot in range(predictor.waiting_start[symbol], last if count else 0, TILE):
+        for slot in range(first, last, TILE):
             sums = zero_tile_of(rows)
-            for middle in work.positions[:count]:
+            for place in range(count):
+                middle = work.positions[place]
                 sums += tile_at(rows, middle * width + slot) * value_at(inside, at + middle)
-            put(forward.tile, 0, sums)
-            bits = live_bits(sums) & ((1 << min(TILE, last - slot)) - 1)
-            while bits:
-                lane = lowest_bit(bits)
-                bits &= bits - 1
-                _follow_edges(predictor, slot + lane, forward.tile, lane, row)
-    close(predictor.steps, row)
-
-
-@step
-def _follow_edges(predictor: Predictor, slot: int, tile: Values, lane: int, row: Values) -> None:
-    reached = value_at(tile, lane)
-    for edge in range(predictor.edge_start[slot], predictor.edge_start[slot + 1]):
-        add_value(row, predictor.edge_target[edge], value_at(predictor.edge_factor, edge) * reached)
+            put(forward.done, slot, sums)

@@ -4,7 +4,9 @@ import mmap
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,18 +21,29 @@ _LINE = 64
 _OWN_PAGES_FROM = 1 << 20
 _HUGE_PAGES_FROM = 4 << 20
 _MOST_SPARE_BYTES = 64 << 20
+_MOST_CUTS = 64
 
-_spares: list[NDArray[np.uint8]] = []
+
+class _Block(NamedTuple):
+    """Memory, and the ways it was cut, since cutting takes longer than a short sentence does."""
+
+    bytes: NDArray[np.uint8]
+    cuts: dict[tuple[Request, ...], list[NDArray[Any]]]
+
+
+_spares: list[_Block] = []
 _lock = threading.Lock()
 
 
-def _bytes_for(length: int, dtype: np.dtype[Any]) -> int:
+@lru_cache(maxsize=1024)
+def _offsets(requests: tuple[Request, ...]) -> list[int]:
     # One spare tile, since kernels round their loops up to whole tiles.
-    return ((length + TILE) * dtype.itemsize + _LINE - 1) & -_LINE
+    sizes = (((length + TILE) * dtype.itemsize + _LINE - 1) & -_LINE for length, dtype in requests)
+    return list(accumulate(sizes, initial=0))
 
 
 def bytes_for(requests: Sequence[Request]) -> int:
-    return sum(_bytes_for(*request) for request in requests)
+    return _offsets(tuple(requests))[-1]
 
 
 def _aligned_bytes(size: int) -> NDArray[np.uint8]:
@@ -53,22 +66,27 @@ def aligned_zeros(length: int) -> NDArray[np.float64]:
 @contextmanager
 def borrowed(requests: Sequence[Request]) -> Iterator[list[NDArray[Any]]]:
     """Uninitialised arrays, which must not be used after the block."""
-    buffer = _take(bytes_for(requests))
-    arrays, offset = [], 0
-    for length, dtype in requests:
-        arrays.append(np.frombuffer(buffer, dtype, length, offset))
-        offset += _bytes_for(length, dtype)
-    yield arrays
+    wanted = tuple(requests)
+    offsets = _offsets(wanted)
+    block = _take(offsets[-1])
+    if (arrays := block.cuts.get(wanted)) is None:
+        if len(block.cuts) >= _MOST_CUTS:
+            block.cuts.clear()
+        arrays = block.cuts[wanted] = [
+            np.frombuffer(block.bytes, dtype, length, offset)
+            for (length, dtype), offset in zip(wanted, offsets, strict=False)
+        ]
+    yield list(arrays)
     with _lock:
-        _spares.append(buffer)
-        while sum(map(len, _spares)) > _MOST_SPARE_BYTES:
+        _spares.append(block)
+        while sum(len(spare.bytes) for spare in _spares) > _MOST_SPARE_BYTES:
             del _spares[0]
 
 
-def _take(size: int) -> NDArray[np.uint8]:
+def _take(size: int) -> _Block:
     with _lock:
         for place in reversed(range(len(_spares))):
-            # A much larger buffer would hold more memory than the job was allowed.
-            if size <= len(_spares[place]) <= 3 * size + _OWN_PAGES_FROM:
+            # A much larger block would hold more memory than the job was allowed.
+            if size <= len(_spares[place].bytes) <= 3 * size + _OWN_PAGES_FROM:
                 return _spares.pop(place)
-    return _aligned_bytes(size)
+    return _Block(_aligned_bytes(size), {})

@@ -9,7 +9,7 @@ from pcfgkit.compile.compiled import LayoutName
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import FilePath
 from pcfgkit.formats.scratch import lengths_of, piece_spans
-from pcfgkit.inference.annotated import AnnotatedCorpus
+from pcfgkit.inference.annotated import AnnotatedCorpus, refuse_layout
 from pcfgkit.inference.scores import Progress
 from pcfgkit.learn.checkpoint import Checkpoint
 from pcfgkit.learn.data import LocalSentences, Runner, Threads, TrainingSet
@@ -78,8 +78,7 @@ def train_steps(
                 raise UsageError(
                     "brackets and RNA cannot be sent to a cluster; drop the client (--scheduler)"
                 )
-            if layout is not None:
-                raise UsageError("brackets and RNA choose their own layouts; drop layout")
+            refuse_layout(layout)
             return given.prepared(grammar, threads, progress)
         if isinstance(given, TrainingSet):
             if client is not None:

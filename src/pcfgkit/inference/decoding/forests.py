@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pcfgkit.compile.best import choices_of, log_weights
+from pcfgkit.compile.best import best_job, choices_of, log_weights
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.forest import Forest
 from pcfgkit.compile.ranges import Range
@@ -21,7 +21,7 @@ def best_forest(compiled: Compiled, words: tuple[str, ...]) -> Forest | None:
     layout, logs = compiled.best, log_weights(compiled.grammar)
 
     def fill(batch: Batch, stop: Bools) -> Forest:
-        job = layout.job(batch.tokens, batch.offsets, stop)
+        job = best_job(batch.tokens, batch.offsets, stop)
         return Forest(layout.plan, layout.arrays, layout.choices, logs, job)
 
     return _filled(fill, compiled, layout.plan, words)

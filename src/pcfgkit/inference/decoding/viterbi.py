@@ -6,13 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from pcfgkit.compile.best import BestLayout
+from pcfgkit.compile.best import Decoder, best_job
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.inference.decoding.each import for_each_job
 from pcfgkit.inference.decoding.trees import Parse, make_tree, nodes_of
 from pcfgkit.inference.encoding import Batch, Encoded, encode
 from pcfgkit.inference.scores import ExpectedCounts, Progress
-from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
+from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count, uncollected
 from pcfgkit.kernels.sparse.backtrace import Found
 from pcfgkit.model.arrays import Bools
 from pcfgkit.model.corpus import Corpus, Sentence
@@ -36,12 +36,14 @@ def parse(
 
     def work(chunk: Chunk, stop: Bools) -> list[Parse | None]:
         found = _best_rules(layout, encoded.batch.part(chunk.start, chunk.end), stop)
-        nodes, spans = nodes_of(grammar.table, found.rules), pairwise([0, *found.ends.tolist()])
+        spans = pairwise([0, *found.ends.tolist()])
         each = zip(range(chunk.start, chunk.end), spans, found.log_probs.tolist(), strict=True)
-        return [
-            Parse(make_tree(grammar, nodes[a:b], words_at[place]), log) if a < b else None
-            for place, (a, b), log in each
-        ]
+        with uncollected():
+            nodes = nodes_of(grammar.table, found.rules)
+            return [
+                Parse(make_tree(grammar, nodes[a:b], words_at[place]), log) if a < b else None
+                for place, (a, b), log in each
+            ]
 
     return for_each_job(work, layout, encoded, False, threads, progress)
 
@@ -66,6 +68,6 @@ def best_counts(
     return ExpectedCounts(counts[:-1], log_probs[encoded.place])
 
 
-def _best_rules(layout: BestLayout, batch: Batch, stop: Bools) -> Found:
-    found = layout.best_trees(layout.job(batch.tokens, batch.offsets, stop))
+def _best_rules(layout: Decoder, batch: Batch, stop: Bools) -> Found:
+    found = layout.best_trees(best_job(batch.tokens, batch.offsets, stop))
     return found._replace(rules=found.rules[: found.ends[-1]])

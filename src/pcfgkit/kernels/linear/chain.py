@@ -33,7 +33,7 @@ from pcfgkit.model.arrays import Floats
 GROUP = 4
 """States are taken this many at a time, so that their sums hide each other's latency."""
 # A row's scale takes longer to find than a small model's row does.
-_ROWS_PER_SCALE = 4
+_ROWS_PER_SCALE = 8
 _ROWS_IN_CACHE = 32
 
 

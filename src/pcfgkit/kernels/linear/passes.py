@@ -57,7 +57,7 @@ def _clear(zero: Pack, rows: Values, at: int, nodes: int) -> None:
 
 
 @step
-def _close(zero: Pack, runs: Runs, rows: Values, at: int) -> None:
+def close_row(zero: Pack, runs: Runs, rows: Values, at: int) -> None:
     lanes, (target, source, weight) = lanes_of(zero), runs.steps
     for run in range(len(runs.start) - 1):
         link, end = runs.start[run] + 0, runs.start[run + 1] + 0
@@ -80,37 +80,41 @@ def inside_pass(
     lanes, offsets, rows = lanes_of(zero), task.offsets, work.inside
     pitch, kept = machine.nodes * lanes, -1 if task.outside else 1
     live = min(lanes, len(task.repeats) - first)
-    work.exponents[:] = 0
-    _clear(zero, rows, 0, machine.nodes)
-    put(rows, 0, zero + one_of(rows))
+    first_row(zero, machine, work)
     row = 0
     while not task.stop[0]:
-        here, onward = (row & kept) * pitch, ((row + 1) & kept) * pitch
-        _close(zero, machine.closure, rows, here)
+        here = (row & kept) * pitch
+        close_row(zero, machine.closure, rows, here)
         while offsets[first + live] - offsets[first + live - 1] == row:
             live -= 1
             put(results.totals, first + live, value_at(rows, here + machine.root * lanes + live))
             results.exponents[first + live] = work.exponents[live]
             if not live:
                 return
-        mass = zero
-        for node in range(machine.nodes):
-            mass += pack_at(zero, rows, here + node * lanes)
-        put(work.scales, (row & kept) * lanes, rescaling(mass, work.exponents))
-        _clear(zero, rows, onward, machine.nodes)
-        _read(zero, machine, task, work, first, live, row)
+        next_row(zero, machine, task, work, first, live, row)
         row += 1
 
 
 @step
-def _read(
+def first_row(zero: Pack, machine: Machine, work: Work) -> None:
+    work.exponents[:] = 0
+    _clear(zero, work.inside, 0, machine.nodes)
+    put(work.inside, 0, zero + one_of(work.inside))
+
+
+@step
+def next_row(
     zero: Pack, machine: Machine, task: Task, work: Work, first: int, live: int, row: int
 ) -> None:
-    """Add to the next row what reading a word brings it, in the first `live` lanes."""
+    """Set the row after this one to what reading a word brings it, in the first `live` lanes."""
     lanes, rows, kept = lanes_of(zero), work.inside, -1 if task.outside else 1
     lexicon, arcs, arc_start = machine.lexicon, machine.arcs, machine.arc_start
-    pitch = machine.nodes * lanes
+    pitch, mass = machine.nodes * lanes, zero
     here, onward = (row & kept) * pitch, ((row + 1) & kept) * pitch
+    for node in range(machine.nodes):
+        mass += pack_at(zero, rows, here + node * lanes)
+    put(work.scales, (row & kept) * lanes, rescaling(mass, work.exponents))
+    _clear(zero, rows, onward, machine.nodes)
     for lane in range(live):
         word = task.tokens[token_at(machine, task, first + lane, row)]
         scale = value_at(work.scales, (row & kept) * lanes + lane)
@@ -147,7 +151,7 @@ def _outside_pass(
                 seed = value_at(task.repeats, first + live) / weight
                 put(rows, here + machine.root * lanes + live, seed)
             live += 1
-        _close(zero, machine.transposed, rows, here)
+        close_row(zero, machine.transposed, rows, here)
         if here == 0:
             _add_edges(zero, machine, work, gradient.edges, row, min(BLOCK, length + 1 - row))
 

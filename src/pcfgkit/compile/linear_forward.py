@@ -1,0 +1,73 @@
+"""A left- or right-linear grammar as the arrays of `kernels.linear.prefixes`."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from pcfgkit.compile.compiled import Compiled
+from pcfgkit.compile.linear import AutomatonLayout
+from pcfgkit.compile.ranges import Range, any_flushed, in_range
+from pcfgkit.compile.unary import UnarySteps
+from pcfgkit.kernels.closure import close
+from pcfgkit.kernels.jit import kernel
+from pcfgkit.kernels.linear.arrays import Task, Work
+from pcfgkit.kernels.linear.prefixes import linear_prefixes
+from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.scratch import borrowed, bytes_for
+from pcfgkit.kernels.wide import is_infinite, times, wide
+from pcfgkit.kernels.wide_sums import wide_sum_by
+from pcfgkit.model.arrays import Floats, Ints
+from pcfgkit.model.grammar import Grammar
+
+# Eliminating n nodes that all lead to each other takes n³ steps.
+_MOST_NODES = 2000
+
+
+class LinearForwardLayout:
+    def __init__(self, layout: AutomatonLayout) -> None:
+        self.layout, automaton, symbols = layout, layout.plan.automaton, layout.plan.symbols
+        entries, arcs, edges = layout.plan.parts(wide(layout.weights))
+        emitted = wide_sum_by(symbols.entry_symbol, entries, symbols.count)
+        steps = UnarySteps(
+            np.append(automaton.arc_source, automaton.edge_source),
+            np.append(automaton.arc_target, automaton.edge_target),
+            automaton.nodes,
+        )
+        closed = steps.close(np.append(times(arcs, emitted[automaton.arc_symbol]), edges))
+        self._onward = wide(1.0 * (np.arange(automaton.nodes) == automaton.root))
+        kernel(close, "wide")(closed.closure, self._onward)
+        self.flushes_weights = layout.flushes_weights or any_flushed(self._onward)
+        self.is_finite = not is_infinite(self._onward[:1]).any()
+
+    @staticmethod
+    def of(grammar: Grammar) -> "LinearForwardLayout | None":
+        """None if the grammar needs a chart."""
+        if grammar not in _LAYOUTS:
+            compiled, found = Compiled.of(grammar), None
+            plan = compiled.forward_plan
+            if plan and plan.automaton.nodes <= _MOST_NODES:
+                found = LinearForwardLayout(AutomatonLayout(plan, grammar, lambda: compiled.sparse))
+            _LAYOUTS[grammar] = found if found and found.is_finite else None
+        return _LAYOUTS[grammar]
+
+    def seconds(self, lengths: Ints) -> Floats:
+        return 4 * self.layout.seconds(lengths)
+
+    def job_size(self, wanted: int, length: int) -> int:
+        return wanted
+
+    def memory(self, sentences: int, length: int, outside: bool) -> int:
+        return bytes_for(self.layout.plan.requests(1, length, False, self._onward))
+
+    def run(self, task: Task, range_: Range) -> tuple[Values, bool]:
+        """Wide weights, per sentence of each prefix and then the whole, and the underflow flag."""
+        size, is_wide = len(task.tokens) + len(task.repeats), range_ is Range.WIDE
+        values, exponents = np.zeros(size, task.repeats.dtype), np.zeros(size)
+        run = kernel(linear_prefixes, "wide" if is_wide else "plain")
+        machine, onward = self.layout.machine(range_), in_range(self._onward, range_)
+        with borrowed(self.layout.plan.requests(1, 0, False, values)) as memory:
+            underflowed = run(machine, onward, task, Work(*memory), values, exponents)
+        return values if is_wide else wide(values, exponents), underflowed
+
+
+_LAYOUTS: WeakKeyDictionary[Grammar, LinearForwardLayout | None] = WeakKeyDictionary()
