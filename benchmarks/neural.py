@@ -19,7 +19,7 @@ from torch import Tensor
 from torch.profiler import ProfilerActivity, profile
 
 from pcfgkit.kernels import scratch
-from pcfgkit.torch import PCFG, dense_cpu
+from pcfgkit.torch import PCFG, recycling
 
 BATCH, NONTERMINALS, PRETERMINALS = 4, 30, 60
 
@@ -79,7 +79,7 @@ def cpu_seconds(job: Callable[[], object], budget: float = 1.0) -> float:
 def peak_bytes(job: Callable[[], object]) -> int:
     """The most that tensors held at once, plus the most that NumPy did, scratch included."""
     scratch._spares.clear()
-    dense_cpu._spare.clear()
+    recycling._spares.clear()
     tracemalloc.start()
     with (
         patch.object(scratch, "_OWN_PAGES_FROM", math.inf),  # tracemalloc cannot see mapped pages.

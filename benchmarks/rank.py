@@ -14,7 +14,6 @@ from neural import cpu_seconds, peak_bytes, step
 from torch import Tensor
 
 from pcfgkit.torch import LowRankPCFG
-from pcfgkit.torch.scaled.products import product
 
 BATCH = 4
 ROWS = {"rank-250": (250, 500, 250), "rank-1000": (4500, 9000, 1000)}
@@ -79,8 +78,9 @@ def row(name: str, words: int, checkout: Path | None) -> str:
     if checkout:
         jobs.append(peer_job(checkout, scores))
         check_equal(*jobs)
-    square = torch.rand(1, 1500, 1500)
-    sgemms = [lambda: square @ square, lambda: product(square, square)]
+    square = torch.rand(1500, 1500)
+    onednn = partial(torch.ops.mkldnn._linear_pointwise, square, square, None, "none", [], "")
+    sgemms = [lambda: square @ square, onednn]
     seconds, sgemm_seconds = seconds_in_turn(jobs), seconds_in_turn(sgemms)
     rate = operations(size, tags, rank, words) / seconds[0]
     peaks = [2 * 1500**3 / each for each in sgemm_seconds]

@@ -7,7 +7,6 @@ from torch_contract import Contract
 
 import pcfgkit as pk
 from pcfgkit.torch import PCFG, LowRankPCFG, SimplePCFG, log_products
-from pcfgkit.torch.scaled import products
 
 
 class Factored(Contract):
@@ -16,8 +15,6 @@ class Factored(Contract):
         """Sends tiny tensors down the paths that large ones take."""
         monkeypatch.setattr(log_products, "_FEW", 0)
         monkeypatch.setattr(log_products, "_AT_ONCE", 40)
-        monkeypatch.setattr(products, "_BLOCK", 0)
-        monkeypatch.setattr(products, "_SMALL", 0)
 
     def as_dense(self, tensors, lengths, spans=None):
         terms, *rules, roots = (each.double() for each in tensors)

@@ -1,91 +1,97 @@
-"""The dense form on the CPU, by the kernels that EM uses.
+"""The dense form on the CPU.
 
 Both passes run at once, while the rules are in the cache, so the backward pass only scales counts.
 """
 
-import weakref
-from collections import deque
+import math
+from collections import defaultdict
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pcfgkit.inference.tensors import TensorPasses
+from pcfgkit.model.arrays import Floats
 from pcfgkit.torch.form import Form, Kernels, like
+from pcfgkit.torch.recycling import recycled_array, recycled_tensor
 from pcfgkit.torch.scores import Parts
+from pcfgkit.torch.team import run_chunks
 
-_MOST_SPARE_BYTES = 64 << 20
-
-_spare: deque[Tensor] = deque(maxlen=1)
+_BAND_BITS = 16
 
 
 def kernels(form: Form) -> Kernels:
     def inside(scores: Parts, lengths: Tensor, keep: bool) -> list[Tensor]:
-        seeds = torch.ones(len(lengths), dtype=torch.float64, device=lengths.device)
-        totals, counts = _passes(form, scores, lengths, seeds, keep)
+        totals, counts = _passes(form, scores, lengths, np.ones(lengths.shape), keep)
         return [totals, *counts.flat()] if keep else [totals]
 
-    def outside(weights: Tensor, scores: Parts, lengths: Tensor, kept: list[Tensor]) -> Parts:
-        if len(kept[3]) < len(weights) and bool((weights != weights[0]).any()):
-            # Shared rules' counts were summed with equal weights.
-            largest = weights.abs().max()
-            counts = _passes(form, scores, lengths, weights.double() / largest, True)[1]
-            return Parts.of([each * largest for each in counts.flat()])
-        return Parts.of(
-            [each * weights[: len(each)].view(-1, *[1] * (each.dim() - 1)) for each in kept]
-        )
+    def outside(
+        weights: Tensor, scores: Parts, lengths: Tensor, kept: list[Tensor], is_last: bool
+    ) -> Parts:
+        distinct = set(weights.numpy()[kept[1].numpy().any(1)].tolist())  # Of those with a parse.
+        if len(distinct) <= 1 and all(map(math.isfinite, distinct)):
+            weight = max(distinct, default=1.0)
+            return Parts.of([_scaled(each, weight, is_last) for each in kept])
+        own = kept if len(kept[3]) > 1 else kept[:3]
+        found = [_scaled(each, weights.view(-1, *[1] * (each.dim() - 1)), is_last) for each in own]
+        if len(found) < len(kept):
+            found.append(_weighted_rule_counts(form, weights, scores, lengths))
+        return Parts.of(found)
 
     return Kernels(inside, outside, lambda scores: like(scores.flat()))
 
 
+def _scaled(counts: Tensor, weights: Tensor | float, in_place: bool) -> Tensor:
+    if in_place and isinstance(weights, float) and weights == 1:
+        return counts
+    return torch.mul(
+        counts, weights, out=counts if in_place else recycled_tensor(counts, counts.shape)
+    )
+
+
+def _weighted_rule_counts(form: Form, weights: Tensor, scores: Parts, lengths: Tensor) -> Tensor:
+    """Shared rules' counts were summed with equal weights, so the passes run again.
+
+    Only sentences whose weights are of about one size run together, lest the lighter underflow.
+    """
+    given, bands = weights.double().numpy(), defaultdict(list)
+    top = math.frexp(np.abs(given[np.isfinite(given)]).max(initial=0))[1]
+    for at, weight in enumerate(given.tolist()):
+        if weight:
+            band = (top - math.frexp(weight)[1]) // _BAND_BITS
+            bands[band if math.isfinite(weight) else str(weight)].append(at)
+    parts = []
+    for some in bands.values():
+        unit = max(given[some].tolist(), key=abs)
+        seeds = given[some] / unit if math.isfinite(unit) else np.ones(len(some))
+        counts = _passes(form, scores.take(torch.tensor(some)), lengths[some], seeds, True)[1]
+        parts.append(counts.rules[0].mul_(unit))
+    return sum(parts[1:], parts[0])
+
+
 def _passes(
-    form: Form, scores: Parts, lengths: Tensor, seeds: Tensor, outside: bool
+    form: Form, scores: Parts, lengths: Tensor, seeds: Floats, outside: bool
 ) -> tuple[Tensor, Parts]:
     """ln Z and the gradient of Σ seeds · ln Z: in the scores' type, else float64, else logs."""
-    rules = _recycled_like(scores.rules[0]) if outside else scores.terms.new_empty(0)
-    counts = Parts.of([*map(torch.zeros_like, scores[:3]), rules])
-    given, wanted = ([each.numpy() for each in parts.flat()] for parts in (scores, counts))
-    passes = TensorPasses(given, wanted, lengths.numpy(), seeds.numpy(), outside)
-    found = passes.run(torch.get_num_threads())
-    totals, doubtful = torch.from_numpy(found), np.isnan(found).nonzero()[0]
+    *_, rules = given = [each.numpy() for each in scores.flat()]
+    wanted = [np.zeros(each.shape, each.dtype) for each in given[:3]]
+    wanted.append(recycled_array(rules.shape if outside else (len(rules), 0), rules.dtype))
+    totals = TensorPasses(given, wanted, lengths.numpy(), seeds).run(run_chunks)
+    counts, doubtful = Parts.of([*map(torch.from_numpy, wanted)]), np.isnan(totals).nonzero()[0]
     if len(doubtful):
-        is_widest = scores.terms.dtype == torch.float64
+        is_widest = rules.dtype == np.float64
         # Logs need much memory, so they take a sentence at a time.
-        for some in torch.from_numpy(doubtful[:, None] if is_widest else doubtful[None]):
-            part = Parts.of([each.double() for each in scores.take(some).flat()])
-            redo = _in_logs if is_widest else _passes
-            totals[some], own = redo(form, part, lengths[some], seeds[some], outside)
+        for some in doubtful[:, None] if is_widest else doubtful[None]:
+            at, redo = torch.from_numpy(some), _in_logs if is_widest else _passes
+            found, own = redo(form, scores.take(at).double(), lengths[at], seeds[some], outside)
+            totals[some] = found.numpy()
             if outside:
-                _merge(counts, some, own)
-    return totals.to(scores.terms.dtype), counts
-
-
-def _recycled_like(tensor: Tensor) -> Tensor:
-    """An empty tensor whose memory is used again once it dies, since page faults are slow."""
-    if tensor.nbytes > _MOST_SPARE_BYTES:
-        return torch.empty_like(tensor)
-    try:
-        memory = _spare.pop()
-    except IndexError:
-        memory = torch.empty(0, dtype=torch.uint8, device="cpu")
-    if len(memory) < tensor.nbytes:
-        memory = memory.new_empty(tensor.nbytes)
-    held = memory.numpy()[: tensor.nbytes].view(tensor.numpy().dtype).reshape(tensor.shape)
-    # This may run in the garbage collector, so it must take no lock.
-    weakref.finalize(held, _spare.append, memory)
-    return torch.from_numpy(held)
+                counts.add_share(at, own)
+    return torch.from_numpy(totals).to(scores.terms.dtype), counts
 
 
 def _in_logs(
-    form: Form, scores: Parts, lengths: Tensor, seeds: Tensor, outside: bool
+    form: Form, scores: Parts, lengths: Tensor, seeds: Floats, outside: bool
 ) -> tuple[Tensor, Parts]:
-    totals = form.inside_in_logs(scores, lengths)
-    return totals, form.outside_in_logs(seeds, scores, lengths) if outside else scores
-
-
-def _merge(counts: Parts, sentences: Tensor, own: Parts) -> None:
-    for whole, part in zip(counts.flat(), own.flat(), strict=True):
-        if len(whole) < len(counts.terms):
-            whole += part
-        else:
-            whole[sentences] = part.to(whole.dtype)
+    totals, weights = form.inside_in_logs(scores, lengths), torch.from_numpy(seeds)
+    return totals, form.outside_in_logs(weights, scores, lengths) if outside else scores

@@ -60,10 +60,7 @@ class TreeDistribution(ABC):
     @property
     def log_partition(self) -> Tensor:
         """ln Z, as (b,)."""
-        flat = self.scores.flat()
-        keep = torch.is_grad_enabled() and any(each.requires_grad for each in flat)
-        result: Tensor = self.form.inside(flat, self.lengths, keep)[0]
-        return result
+        return self.form.log_partition(self.scores.flat(), self.lengths)
 
     @property
     def marginals(self) -> Parts:
@@ -84,7 +81,7 @@ class TreeDistribution(ABC):
     def entropy(self) -> Tensor:
         """In nats, as (b,), and differentiable; 0 with no parse."""
         # In float64, since this is a small difference of large sums.
-        scores = Parts.of([each.double() for each in self.scores.flat()])
+        scores = self.scores.double()
         if len(self.lengths) > 1 and any(len(rule) == 1 for rule in scores.rules):
             each = [slice(at, at + 1) for at in range(len(self.lengths))]
             result = torch.cat([self._entropy(scores.take(at), self.lengths[at]) for at in each])

@@ -25,10 +25,10 @@ class Kernels(NamedTuple):
 
     inside: Callable[[Parts, Tensor, bool], list[Tensor]]
     """(scores, lengths, keep) to ln Z, followed by whatever `outside` needs if `keep` is set."""
-    outside: Callable[[Tensor, Parts, Tensor, list[Tensor]], Parts]
-    """(weights, scores, lengths, kept) to the gradient of Σ weights · ln Z, shaped as the scores.
+    outside: Callable[[Tensor, Parts, Tensor, list[Tensor], bool], Parts]
+    """(weights, scores, lengths, kept, is_last) to the gradient of Σ weights · ln Z.
 
-    It may be called many times, so it must not change what was kept.
+    That is shaped as the scores. Only the last call may change or return what was kept.
     """
     kept_like: Callable[[Parts], list[Tensor]]
     """Empty tensors like those that `inside` keeps, worked out from the scores' shapes alone."""
@@ -45,7 +45,7 @@ class Form:
         self.kernels: dict[str, Kernels] = {}
         self._in_logs = Kernels(
             lambda scores, lengths, _: [self.inside_in_logs(scores, lengths)],
-            lambda weights, scores, lengths, _: self.outside_in_logs(weights, scores, lengths),
+            lambda weights, scores, lengths, *_: self.outside_in_logs(weights, scores, lengths),
             lambda _: [],
         )
         self.inside = torch.library.custom_op(
@@ -58,6 +58,15 @@ class Form:
         self.outside.register_fake(lambda _, flat, *__: like(flat))
         self.inside.register_autograd(self._inside_backward, setup_context=_keep_inside)
         self.outside.register_autograd(self._outside_backward, setup_context=_keep_outside)
+
+    def log_partition(self, flat: list[Tensor], lengths: Tensor) -> Tensor:
+        """Only tracers get the ops, whose dispatch takes as long as a short sentence does."""
+        keep = torch.is_grad_enabled() and any(each.requires_grad for each in flat)
+        if _is_traced([lengths, *flat]):
+            result: Tensor = self.inside(flat, lengths, keep)[0]
+        else:
+            result = _Direct.apply(self, lengths, keep, *flat)  # type: ignore[no-untyped-call]
+        return result
 
     def inside_in_logs(self, scores: Parts, lengths: Tensor) -> Tensor:
         logs.check_values(scores, lengths)
@@ -89,10 +98,19 @@ class Form:
     def _outside(
         self, weights: Tensor, flat: Sequence[Tensor], lengths: Tensor, kept: Sequence[Tensor]
     ) -> list[Tensor]:
-        run, kept = self._kernels_for(flat[0]).outside, [each.detach() for each in kept]
+        return self._gradients(weights, flat, lengths, [each.detach() for each in kept], False)
+
+    def _gradients(
+        self,
+        weights: Tensor,
+        flat: Sequence[Tensor],
+        lengths: Tensor,
+        kept: list[Tensor],
+        is_last: bool,
+    ) -> list[Tensor]:
+        run, weights = self._kernels_for(flat[0]).outside, weights.detach().contiguous()
         with _without_autocast(flat[0].device.type):
-            weights = weights.detach().contiguous()
-            return run(weights, _plain(flat), lengths.contiguous(), kept).flat()
+            return run(weights, _plain(flat), lengths.contiguous(), kept, is_last).flat()
 
     def _inside_like(self, flat: Sequence[Tensor], lengths: Tensor, keep: bool) -> list[Tensor]:
         kept = self._kernels_for(flat[0]).kept_like(Parts.of(flat)) if keep else []
@@ -105,9 +123,7 @@ class Form:
             return [None] * ctx.count, None, None
         if not ctx.keep:
             kept = self.inside([each.detach() for each in flat], lengths, True)[1:]
-        # A loss's slope at -inf may be NaN, and must not spoil what other sentences share.
-        weights = torch.where(is_parsed | given[0].isfinite(), given[0], 0.0)
-        return self.outside(weights, flat, lengths, kept), None, None
+        return self.outside(_weights(given[0], is_parsed), flat, lengths, kept), None, None
 
     def _outside_backward(self, ctx: Any, given: list[Tensor]) -> tuple[Any, ...]:
         lengths, *inputs = ctx.saved_tensors
@@ -117,6 +133,41 @@ class Form:
 
         weights, *flat = torch.func.vjp(first, *inputs)[1](list(given))
         return weights, flat, None, [None] * ctx.kept
+
+
+class _Direct(torch.autograd.Function):
+    """What a form's inside op does, without the dispatcher."""
+
+    @staticmethod
+    def forward(ctx: Any, form: Form, lengths: Tensor, keep: bool, *flat: Tensor) -> Tensor:
+        totals, *kept = form._inside(flat, lengths, keep)
+        ctx.form, ctx.count = form, len(flat)
+        ctx.save_for_backward(lengths, totals > -math.inf, *flat, *kept)
+        return totals
+
+    @staticmethod
+    def backward(ctx: Any, given: Tensor) -> tuple[Tensor | None, ...]:
+        lengths, is_parsed, *saved = ctx.saved_tensors
+        arguments = _weights(given, is_parsed), saved[: ctx.count], lengths, saved[ctx.count :]
+        if torch.is_grad_enabled() or _is_traced([given]):
+            return None, None, None, *ctx.form.outside(*arguments)
+        is_last = not torch._C._autograd._get_current_graph_task_keep_graph()
+        return None, None, None, *ctx.form._gradients(*arguments, is_last)
+
+
+def _is_traced(tensors: list[Tensor]) -> bool:
+    return (
+        torch.compiler.is_compiling()
+        or any(type(each) not in (Tensor, torch.nn.Parameter) or each.is_meta for each in tensors)
+        or torch._C._len_torch_dispatch_stack() > 0
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._get_tracing_state() is not None
+    )
+
+
+def _weights(given: Tensor, is_parsed: Tensor) -> Tensor:
+    """A loss's slope at -inf may be NaN, and must not spoil what other sentences share."""
+    return torch.where(is_parsed, given, 0.0)
 
 
 def like(tensors: Sequence[Tensor]) -> list[Tensor]:

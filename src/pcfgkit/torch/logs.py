@@ -29,7 +29,7 @@ A tree must use each result of a reduction at most once, or else samples are not
 
 def totals(recurrence: Recurrence, reduce: Reduce, scores: Parts, lengths: Tensor) -> Tensor:
     """Each sentence's trees, reduced. Those with no parse give -inf and pass no gradient."""
-    terms, roots, spans, rules = Parts.of([each.double() for each in scores.flat()])
+    terms, roots, spans, rules = scores.double()
     words = terms.shape[1]
     ends = torch.arange(1, words + 1, device=terms.device)
     is_padding = (ends > lengths[:, None])[..., None]

@@ -40,6 +40,17 @@ class Parts(NamedTuple):
         rules = tuple(rule if len(rule) == 1 else rule[sentences] for rule in self.rules)
         return Parts(self.terms[sentences], self.roots[sentences], self.spans[sentences], rules)
 
+    def double(self) -> "Parts":
+        return Parts.of([each.double() for each in self.flat()])
+
+    def add_share(self, sentences: Tensor, share: "Parts") -> None:
+        """Put in the counts of what `take` took. Shared tensors' are added to what is there."""
+        for whole, part in zip(self.flat(), share.flat(), strict=True):
+            if len(whole) < len(self.terms):
+                whole += part
+            else:
+                whole[sentences] = part.to(whole.dtype)
+
 
 def checked_scores(terms: Tensor, rules: Shaped, roots: Tensor, spans: Tensor | None) -> Parts:
     """The scores with batch axes, in float64 if any is, and otherwise in float32."""

@@ -8,7 +8,4 @@ and every operation is a vector operation over columns, whatever the number of s
     β_A(i, j)  = Σ_YZ w(A → Y Z) · P_YZ(i, j)
 
 Rules with a tag as a child are summed over the tags once per word, not once per span.
-
-`passes` drives these steps for a `Grammar`, in float64. `scored` drives them for tensors of log
-scores, in float32 too.
 """

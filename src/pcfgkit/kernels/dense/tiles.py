@@ -1,7 +1,8 @@
-"""Copies of strided matrices a square of vectors at a time, changed and transposed in registers."""
+"""Copies of strided matrices, changed or transposed a vector at a time. Column steps are 1."""
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,24 @@ from numba.core import cgutils
 
 from pcfgkit.kernels.dense.product import Matrix, Operand, lanes_of
 from pcfgkit.kernels.jit import primitive, step
-from pcfgkit.kernels.packs import Values, select_lanes
+from pcfgkit.kernels.packs import select_lanes
 
-Copy = Callable[[Matrix, Matrix, Values, float, int, int], bool]
-"""Takes the target, the source, factors laid out as the source, a shift, and the source's rows and
-columns. Both column steps are 1. Returns whether every result is finite."""
+Elementwise = Callable[[Matrix, tuple[Matrix, ...], tuple[float, ...], int, int], float]
+"""Takes the target, the sources, some numbers, the rows and the columns. Returns its sum."""
 
-_LN2_HIGH = 0.693359375  # Short, so that its product with an exponent is exact.
-_LN2_LOW = -2.1219444005469058e-4
 _HEADROOM = 64
+
+
+@step
+def moved(matrix: Matrix, row: int, column: int) -> Matrix:
+    """What lies from this row and column on."""
+    array, at, row_step, column_step = matrix
+    return array, at + row * row_step + column * column_step, row_step, column_step
+
+
+@step
+def turned(matrix: Matrix) -> Matrix:
+    return matrix[0], matrix[1], matrix[3], matrix[2]
 
 
 def _splat(vector: Any, value: Any) -> Any:
@@ -31,40 +41,51 @@ def _spread(builder: Any, value: Any, lanes: int) -> Any:
     return select_lanes(builder, [0] * lanes, builder.insert_element(one, value, ir.IntType(32)(0)))
 
 
+def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
+
+
+def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
+    places = ir.Constant(ir.VectorType(ir.IntType(32), lanes), list(range(lanes)))
+    return builder.icmp_signed(
+        "<", places, _spread(builder, builder.trunc(count, ir.IntType(32)), lanes)
+    )
+
+
+def _series(bits: int) -> list[float]:
+    """A polynomial within rounding of exp, for |x| ≤ ln 2 / 2. Its constant term is 1."""
+    if bits == 64:
+        return [1 / math.factorial(power) for power in range(14)]
+    points = np.polynomial.chebyshev.chebpts1(6) * math.log(2) / 2
+    return [1.0, *np.polynomial.polynomial.polyfit(points, np.expm1(points) / points, 5).tolist()]
+
+
 def _exp(builder: Any, x: Any, bits: int) -> Any:
     """For x ≤ 0. A result that is too small underflows as any product would, unless x is -inf."""
     info, vector = np.finfo(f"float{bits}"), x.type
     integers = ir.VectorType(ir.IntType(bits), vector.count)
 
-    def multiply_add(a: Any, b: Any, c: Any) -> Any:
-        return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
-
-    is_live = builder.fcmp_ordered(">", x, _splat(vector, -math.inf))
+    multiply_add = partial(_multiply_add, builder)
+    is_live = builder.fcmp_unordered("!=", x, _splat(vector, -math.inf))
     lowest = _splat(vector, (info.minexp - _HEADROOM // 2) * math.log(2))
-    x = builder.select(builder.fcmp_ordered(">", x, lowest), x, lowest)
+    x = builder.select(builder.fcmp_ordered("<", x, lowest), lowest, x)
     # Adding this rounds to an integer, and leaves it in the low bits as a biased exponent.
     rounder = _splat(vector, 1.5 * 2.0**info.nmant + info.maxexp - 1 + _HEADROOM)
     rounded = multiply_add(x, _splat(vector, 1 / math.log(2)), rounder)
-    exponent = builder.fsub(rounded, rounder)
-    for part in (_LN2_HIGH, _LN2_LOW):
-        x = multiply_add(exponent, _splat(vector, -part), x)
-    degree = 7 if bits == 32 else 13
-    series = _splat(vector, 2.0**-_HEADROOM / math.factorial(degree))
-    for power in reversed(range(degree)):
-        series = multiply_add(series, x, _splat(vector, 2.0**-_HEADROOM / math.factorial(power)))
+    # Rounding ln 2 costs less than rounding x already has.
+    x = multiply_add(builder.fsub(rounded, rounder), _splat(vector, -math.log(2)), x)
+    *lower, series = (_splat(vector, term * 2.0**-_HEADROOM) for term in _series(bits))
+    for term in reversed(lower):
+        series = multiply_add(series, x, term)
     scale = builder.shl(builder.bitcast(rounded, integers), _splat(integers, info.nmant))
     scale = builder.select(is_live, scale, _splat(integers, 0))
     return builder.fmul(series, builder.bitcast(scale, vector))
 
 
-def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
-    """Interleaving the two halves of the rows, log₂ n times over, transposes them."""
-    lanes, half = len(rows), len(rows) // 2
-    orders = [[at + lane // 2 + lane % 2 * lanes for lane in range(lanes)] for at in (0, half)]
-    for _ in range(half.bit_length()):
-        pairs = zip(rows[:half], rows[half:], strict=True)
-        rows = [select_lanes(builder, order, *pair) for pair in pairs for order in orders]
-    return rows
+def _by_rows(context: Any, builder: Any, matrix_type: Any, matrix: Any) -> Operand:
+    return Operand(
+        context, builder, matrix_type, builder.insert_value(matrix, cgutils.intp_t(1), 3)
+    )
 
 
 def _masked(builder: Any, name: str, result: Any, operand: Operand, *args: Any) -> Any:
@@ -73,73 +94,125 @@ def _masked(builder: Any, name: str, result: Any, operand: Operand, *args: Any) 
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), args)
 
 
-def _tile(exponentiate: bool, transpose: bool) -> Copy:
+def _load(operand: Operand, row: Any, column: Any, mask: Any, absent: float) -> Any:
+    given = operand.address(row, column), ir.IntType(32)(4), mask, _splat(operand.vector, absent)
+    return _masked(operand.builder, "load", operand.vector, operand, *given)
+
+
+def _each_vector(
+    builder: Any, lanes: int, rows: Any, columns: Any, visit: Callable[[Any, Any, Any], None]
+) -> None:
+    """Emits `visit(row, column, mask)` over a matrix of one or more columns."""
+    last = builder.and_(builder.sub(columns, columns.type(1)), columns.type(-lanes))
+    tail = _first_lanes(builder, builder.sub(columns, last), lanes)
+    with cgutils.for_range(builder, rows) as loop:
+        with cgutils.for_range_slice(builder, last.type(0), last, last.type(lanes)) as (column, _):
+            visit(loop.index, column, _splat(tail.type, 1))
+        visit(loop.index, last, tail)
+
+
+@primitive
+def _exponentiate(_: Any, target: Any, source: Any, shift: Any, rows: Any, columns: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        to, own = (_by_rows(context, builder, signature.args[i], args[i]) for i in range(2))
+        shifts = _spread(builder, args[2], own.vector.count)
+
+        def visit(row: Any, column: Any, mask: Any) -> None:
+            logs = builder.fsub(_load(own, row, column, mask, -math.inf), shifts)
+            builder.store(_exp(builder, logs, own.bits), to.address(row, column), align=4)
+
+        _each_vector(builder, own.vector.count, args[3], args[4], visit)
+
+    return types.void(target, source, source[0].dtype, types.intp, types.intp), emit
+
+
+@step
+def exponentiate(target: Matrix, source: Matrix, shift: float, rows: int, columns: int) -> None:
+    """target = exp(source − shift), which must be at most 1, and zeros to the end of a vector."""
+    _exponentiate(target, source, shift, rows, columns)
+
+
+def _elementwise(formula: Callable[..., Any]) -> Elementwise:
+    """`formula(builder, *values, *numbers)` gives a vector of the target."""
+
     @primitive
-    def tile(
-        _: Any, target: Any, source: Any, factors: Any, shift: Any, rows: Any, columns: Any
-    ) -> Any:
+    def apply(_: Any, target: Any, sources: Any, numbers: Any, rows: Any, columns: Any) -> Any:
+        dtype = target[0].dtype
+
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            to, own = (Operand(context, builder, signature.args[i], args[i]) for i in range(2))
-            other = Operand(context, builder, source, builder.insert_value(args[1], args[2], 0))
-            vector, lanes, align = own.vector, own.vector.count, ir.IntType(32)(4)
-            places = ir.Constant(ir.VectorType(ir.IntType(32), lanes), list(range(lanes)))
+            to = _by_rows(context, builder, target, args[0])
+            matrices, values = (cgutils.unpack_tuple(builder, each) for each in args[1:3])
+            own = [
+                _by_rows(context, builder, *each) for each in zip(sources, matrices, strict=True)
+            ]
+            lanes, zero = to.vector.count, _splat(to.vector, 0.0)
+            narrow = (
+                context.cast(builder, *each, dtype) for each in zip(values, numbers, strict=True)
+            )
+            spread = [_spread(builder, each, lanes) for each in narrow]
+            sums = cgutils.alloca_once_value(builder, zero)
 
-            def mask(row: int, height: Any, width: Any) -> Any:
-                live = builder.icmp_signed("<", height.type(row), height)
-                width = builder.trunc(builder.select(live, width, width.type(0)), ir.IntType(32))
-                return builder.icmp_signed("<", places, _spread(builder, width, lanes))
-
-            def load(operand: Operand, row: int, absent: float) -> Any:
-                given = align, mask(row, *args[4:]), _splat(vector, absent)
-                return _masked(builder, "load", vector, operand, operand.address(row, 0), *given)
-
-            if exponentiate:
-                shifts = _spread(builder, args[3], lanes)
-                logs = (builder.fsub(load(own, row, -math.inf), shifts) for row in range(lanes))
-                values = [_exp(builder, each, own.bits) for each in logs]
-            else:
-                values = [
-                    builder.fmul(load(own, i, 0.0), load(other, i, 0.0)) for i in range(lanes)
-                ]
-            total = _splat(vector, 0.0)
-            for value in [] if exponentiate else values:
-                total = builder.fadd(total, value)
-            shape = args[:3:-1] if transpose else args[4:]
-            for row, value in enumerate(_transposed(builder, values) if transpose else values):
-                given = value, to.address(row, 0), align, mask(row, *shape)
+            def visit(row: Any, column: Any, mask: Any) -> None:
+                value = formula(
+                    builder, *(_load(each, row, column, mask, 0.0) for each in own), *spread
+                )
+                given = value, to.address(row, column), ir.IntType(32)(4), mask
                 _masked(builder, "store", ir.VoidType(), to, *given)
-            broken = builder.fcmp_unordered("uno", builder.fsub(total, total), total)
-            broken = builder.bitcast(broken, ir.IntType(lanes))
-            return builder.icmp_unsigned("==", broken, broken.type(0))
+                builder.store(
+                    builder.fadd(builder.load(sums), builder.select(mask, value, zero)), sums
+                )
 
-        return types.boolean(target, source, factors, factors.dtype, types.intp, types.intp), emit
+            _each_vector(builder, lanes, args[3], args[4], visit)
+            total = builder.load(sums)
+            while lanes := lanes // 2:
+                halves = (select_lanes(builder, range(at, at + lanes), total) for at in (0, lanes))
+                total = builder.fadd(*halves)
+            return builder.extract_element(total, ir.IntType(32)(0))
 
-    return tile
+        return dtype(target, sources, numbers, types.intp, types.intp), emit
+
+    return apply
 
 
-def _copy(exponentiate: bool, transpose: bool) -> Copy:
-    tile = _tile(exponentiate, transpose)
+copy = _elementwise(lambda _, a: a)
+add = _elementwise(lambda builder, a, b: builder.fadd(a, b))
+multiply = _elementwise(lambda builder, a, b: builder.fmul(a, b))
+shift_and_scale = _elementwise(
+    lambda builder, a, by, times: builder.fmul(builder.fadd(a, by), times)
+)
+add_product = _elementwise(
+    lambda builder, old, a, b, times: _multiply_add(builder, builder.fmul(times, a), b, old)
+)
 
-    @step
-    def copy(
-        target: Matrix, source: Matrix, factors: Values, shift: float, rows: int, columns: int
-    ) -> bool:
-        lanes, is_finite = lanes_of(factors), True
+
+@primitive
+def _transpose_square(_: Any, target: Any, source: Any, rows: Any, columns: Any) -> Any:
+    """Interleaving the two halves of n rows, log₂ n times over, transposes them."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        to, own = (_by_rows(context, builder, signature.args[i], args[i]) for i in range(2))
+        lanes, half, values = own.vector.count, own.vector.count // 2, []
+        mask = _first_lanes(builder, args[3], lanes)
+        for row in range(lanes):
+            is_live = builder.icmp_signed(">", args[2], cgutils.intp_t(row))
+            values.append(
+                _load(own, row, 0, builder.select(is_live, mask, _splat(mask.type, 0)), 0.0)
+            )
+        orders = [[at + lane // 2 + lane % 2 * lanes for lane in range(lanes)] for at in (0, half)]
+        for _ in range(half.bit_length()):
+            pairs = zip(values[:half], values[half:], strict=True)
+            values = [select_lanes(builder, order, *pair) for pair in pairs for order in orders]
+        for row, value in enumerate(values):
+            builder.store(value, to.address(row, 0), align=4)
+
+    return types.void(target, source, types.intp, types.intp), emit
+
+
+@step
+def transpose(target: Matrix, source: Matrix, rows: int, columns: int) -> None:
+    """Fills out the target to whole squares of vectors with zeros."""
+    lanes = lanes_of(source[0])
+    for column in range(0, columns, lanes):
         for row in range(0, rows, lanes):
-            for column in range(0, columns, lanes):
-                to = column * target[2] + row if transpose else row * target[2] + column
-                is_finite &= tile(
-                    (target[0], target[1] + to, target[2], target[3]),
-                    (source[0], source[1] + row * source[2] + column, source[2], source[3]),
-                    factors, shift, rows - row, columns - column,
-                )  # fmt: skip
-        return is_finite
-
-    return copy
-
-
-copy_exp, transpose_exp = _copy(True, False), _copy(True, True)
-"""exp(source − shift), which must be at most 1."""
-
-copy_product, transpose_product = _copy(False, False), _copy(False, True)
-"""source · factors."""
+            to, own = moved(target, column, row), moved(source, row, column)
+            _transpose_square(to, own, rows - row, columns - column)

@@ -22,7 +22,9 @@ def scaled_kernels(form: Form) -> Kernels:
         kept = [is_sure, charts.whole, *charts.inside, *charts.outside] if keep else []
         return [log_z.to(scores.terms.dtype), *kept]
 
-    def outside(weights: Tensor, scores: Parts, lengths: Tensor, kept: list[Tensor]) -> Parts:
+    def outside(
+        weights: Tensor, scores: Parts, lengths: Tensor, kept: list[Tensor], is_last: bool
+    ) -> Parts:
         is_sure, whole, *levels = kept
         charts = Charts(levels[: len(levels) // 2], levels[len(levels) // 2 :], whole)
         result = Passes(scores, lengths).gradients(charts, weights)
@@ -32,9 +34,8 @@ def scaled_kernels(form: Form) -> Kernels:
             if scores.terms.dtype == torch.float64:
                 rest = form.outside_in_logs(*wide)
             else:
-                rest = outside(*wide, inside(*wide[1:], True)[1:])
-            for total, part in zip(result.flat(), rest.flat(), strict=True):
-                total[redo if len(total) > 1 else slice(None)] += part
+                rest = outside(*wide, inside(*wide[1:], True)[1:], True)
+            result.add_share(redo, rest)
         return result
 
     return Kernels(inside, outside, _kept_like)

@@ -13,10 +13,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from pcfgkit.torch.form import like
+from pcfgkit.torch.recycling import recycled_tensor
 from pcfgkit.torch.scaled.products import (
-    Stage,
-    multiplier,
     peak_of,
     product,
     times_weights,
@@ -82,7 +80,6 @@ class Passes:
         self.scales[at] = scores.amax(1)
         return weights_of(scores, peak_of(scores))
 
-    @cached_property
     def _to_chart(self) -> Tensor:
         """The matrix that gives a phrase's chart row."""
         count = self.nonterminals
@@ -104,64 +101,31 @@ class Passes:
             return self.words @ self._identity[:, -tags:]
         return torch.cat([times_weights(self.words, s[:, -tags:], p) for s, p in self.sides], 2)
 
-    def _stages(self, backward: bool) -> list[Stage]:
-        """What takes one width from each level to the next, or its outside values back."""
-        rows, spans = self.rows, self.spans
-
-        def times(matrix: Tensor) -> Stage:
-            return multiplier(matrix.mT if backward else matrix, rows)
-
-        stages = [] if self.head is None or self.is_folded else [times(self.head.mT)]
-        if spans is not None:
-            skip = rows.phrases.start
-            stages.append(
-                lambda source, target, at: torch.mul(
-                    source[at], spans[at.start - skip : at.stop - skip], out=target[at]
-                )
-            )
-        return [*stages, times(self._to_chart)]
+    def _stages(self) -> list[Tensor]:
+        """See `Steps`."""
+        head = [] if self.head is None or self.is_folded else [self.head.mT]
+        return [*head, *([] if self.spans is None else [self.spans]), self._to_chart()]
 
     def run(self) -> tuple[Tensor, Tensor, Charts]:
         """ln Z in float64, whether it is sure, and the charts."""
         rows, terms, floor = self.rows, self.scores.terms, floor_of(self.words.dtype)
-        scales, span_scales = self.scales, self.scales.clone()
-        steps = steps_for(rows, scales, terms.dtype, not self.sides)
+        steps = steps_for(rows, self.scales, self._stages(), not self.sides)
         inside, outside = (
-            [terms.new_zeros(most_rows(terms), size) for size in self.sizes] for _ in range(2)
+            [recycled_tensor(terms, (most_rows(terms), size)).zero_() for size in self.sizes]
+            for _ in range(2)
         )
-        totals, chart = scales.new_ones(len(self.sizes), rows.count).unbind(), inside[-1]
-
-        chart[rows.words] = self._word_rows().flatten(0, 1)
-        steps.normalize(chart, totals[-1], rows.words)
-        stages = self._stages(backward=False)
-        for width, at in enumerate(rows.of_width[2:], 2):
-            steps.sum_splits(inside[0], chart, width)
-            steps.normalize(inside[0], totals[0], at)
-            for level, stage in enumerate(stages, 1):
-                stage(inside[level - 1], inside[level], at)
-                steps.normalize(inside[level], totals[level], at)
-            if self.spans is not None:
-                scales[at] += span_scales[at]
+        inside[-1][rows.words] = self._word_rows().flatten(0, 1)
+        steps.inside(inside)
 
         roots = self.roots
         if self.head is not None and self.is_folded:
             roots = (_by_head(roots, self.head) @ self.head).flatten(0, 1)
         whole = inside[-2][rows.whole]
         total = (whole * roots).sum(1) + floor
-        log_z = total.double().log() + (scales - totals[-1].log())[rows.whole] + self._peaks()
+        log_z = total.double().log() + self._peaks()
+        log_z += self.scales[rows.whole] - steps.totals[-1, rows.whole].log()
         share = torch.where(log_z > -math.inf, 1 / total, 0)
-        seeds = roots * share[:, None]
-
-        reach, stages = torch.zeros_like(scales), self._stages(backward=True)
-        for width, at in reversed(list(enumerate(rows.of_width))[1:]):
-            steps.sum_parents(outside[-1], outside[0], chart, width)
-            steps.normalize_back(outside[-1], totals[-1], reach, at)
-            for level in reversed(range(len(stages) if width > 1 else 0)):
-                stages[level](outside[level + 1], outside[level], at)
-                if level == len(stages) - 1 and width in rows.ending:
-                    ending = rows.ending[width]
-                    outside[level][rows.whole[ending]] = seeds[ending]
-                steps.normalize_back(outside[level], totals[level], reach, at)
+        reach = steps.outside(outside, inside[-1], roots * share[:, None])
 
         added = floor * share.double().index_add(0, rows.sentence, reach)
         is_sure = (added <= torch.finfo(terms.dtype).eps) & (log_z < math.inf)
@@ -179,7 +143,7 @@ class Passes:
     def gradients(self, charts: Charts, upstream: Tensor) -> Parts:
         """The gradient of Σ upstream · ln Z."""
         rows, head, count = self.rows, self.head, self.nonterminals
-        result = Parts.of(like(self.parts.flat()))
+        result = Parts.of([recycled_tensor(each, each.shape) for each in self.parts.flat()])
         to = Scores.of(result)
         per_row, whole = upstream[rows.sentence, None], charts.whole * upstream[:, None]
         to_words, tags = torch.zeros_like(self.words), self.words.shape[2]
@@ -203,7 +167,7 @@ class Passes:
             to_words += words_outside[..., -tags:]
         for half, ((side, peak), to_side) in enumerate(zip(self.sides, to.sides, strict=True)):
             own = slice(half * self.sizes[0], (half + 1) * self.sizes[0])
-            outside = words_outside[..., own].contiguous()
+            outside = words_outside[..., own]
             times_weights_back(
                 self.words, side[:, count:], peak, outside, to_words, to_side[:, count:]
             )
