@@ -23,7 +23,8 @@ def tiled_counts(grammar, sentences, shortest=1, wide_allowed=False):
     compiled, encoded = Compiled.of(grammar), encode(grammar.table, sentences)
     assume(compiled.tiled and len(encoded.batch.repeats))
     fallback = exact._evaluate_wide if wide_allowed else None
-    with patch.object(tiled, "SHORTEST", shortest), patch.object(exact, "_evaluate_wide", fallback):
+    compiled.tiled._shortest = shortest
+    with patch.object(exact, "_evaluate_wide", fallback):
         shard, inside = (
             exact.evaluate(compiled, compiled.tiled, encoded.batch, outside, np.zeros(1, bool))
             for outside in (True, False)

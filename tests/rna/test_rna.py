@@ -179,3 +179,17 @@ def test_two_sequences_with_one_name_are_not_joined(tmp_path):
     (tmp_path / "x.sto").write_text("# STOCKHOLM 1.0\nx GGAC\nx GGAU\n//\n")
     with pytest.raises(pk.FormatError, match=r"line 3.*twice"):
         pk.read_rna(tmp_path / "x.sto")
+
+
+@pytest.mark.parametrize("gamma", [0, 2, 1e6])
+def test_folding_does_not_depend_on_the_range_of_the_weights(gamma):
+    """Each pair has one F, so these factors cancel; but they need the wide range."""
+    grammar, bases = pk.g6(), "".join(np.random.default_rng(1).choice([*"ACGU"], 130))
+    powers = {"Pair": -1000, "F": 1000}
+    weights = [np.ldexp(rule.weight, powers.get(rule.parent, 0)) for rule in grammar.rules]
+    [plain], [wide] = (
+        pk.fold(each, [bases], gamma=gamma) for each in (grammar, grammar.with_weights(weights))
+    )
+    assert plain.structure == wide.structure
+    assert ("(" in plain.structure) == (gamma > 0)
+    assert plain.probabilities == pytest.approx(wide.probabilities)

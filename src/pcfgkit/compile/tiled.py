@@ -1,6 +1,7 @@
 """A small grammar's long sentences through the tiled kernel, and the rest through the sparse."""
 
-from functools import cached_property, partial
+import copy
+from functools import partial
 
 import numpy as np
 
@@ -31,34 +32,37 @@ _UNWATCHED = Watch(np.empty(0, np.int64), np.empty((0, 0)))
 class TiledLayout:
     """See `Layout`. Its gradient is the sparse layout's, so that the two kernels' results add."""
 
-    def __init__(self, plan: TiledPlan, sparse: SparseLayout, watch: Watch = _UNWATCHED) -> None:
-        self.plan, self.sparse, self.symbols, self._watch = plan, sparse, sparse.symbols, watch
+    def __init__(self, plan: TiledPlan, sparse: SparseLayout) -> None:
+        self.plan, self.sparse, self.symbols = plan, sparse, sparse.symbols
         self.gain_bits, self.largest_bits = sparse.gain_bits, sparse.largest_bits
         self.gradient_weights = sparse.gradient_weights
+        ones, sources = wide(np.ones(len(plan.program.terms))), sparse.wide_weights()[plan.sources]
+        self._term_weights = products(ones, plan.source_term, sources)
         self.flushes_weights = sparse.flushes_weights or any_flushed(self._term_weights)
         self._grammars: dict[Range, TiledGrammar] = {}
+        self._watch, self._shortest = _UNWATCHED, SHORTEST
 
-    @cached_property
-    def _term_weights(self) -> Values:
-        plan = self.plan
-        ones = wide(np.ones(len(plan.program.terms)))
-        return products(ones, plan.source_term, self.sparse.wide_weights()[plan.sources])
+    def watching(self, symbols: Ints, spans: Floats) -> "TiledLayout":
+        """A twin for one sentence, which adds these symbols' posteriors to `spans[start, end]`."""
+        twin = copy.copy(self)
+        twin._watch, twin._shortest = Watch(symbols, spans), 1
+        return twin
 
     def seconds(self, lengths: Ints) -> Floats:
         per_span = self.plan.steps / 10 + len(self.plan.program.products) * lengths / 150
         tiled = 1e-9 * lengths * (lengths + 100.0) * per_span
-        return np.where(lengths < SHORTEST, self.sparse.seconds(lengths), tiled)
+        return np.where(lengths < self._shortest, self.sparse.seconds(lengths), tiled)
 
     def job_size(self, wanted: int, length: int) -> int:
         return wanted
 
     def memory(self, sentences: int, length: int, outside: bool) -> int:
-        if length < SHORTEST:
+        if length < self._shortest:
             return self.sparse.memory(sentences, length, outside)
         return bytes_for(work_requests(self.plan.program, length, outside, 1))
 
     def run(self, job: Job, report: Report, range_: Range) -> Values:
-        count = int(np.count_nonzero(np.diff(job.offsets) >= SHORTEST))
+        count = int(np.count_nonzero(np.diff(job.offsets) >= self._shortest))
         gradient = np.zeros(len(self.gradient_weights))
         if count:
             watch = self._watch if range_ is Range.FLUSH else _UNWATCHED
@@ -69,11 +73,12 @@ class TiledLayout:
 
     def peaks(self, job: Job, report: Report) -> list[float]:
         length = len(job.tokens)
-        if length < SHORTEST:
+        if length < self._shortest:
             return self.sparse.peaks(job, report)
-        watch = Watch(np.arange(self.symbols.phrasal), np.zeros((length + 1, length)))
-        self._run(job, report, Range.FLUSH, watch)
-        peaks: list[float] = watch.spans[1:].max(axis=1).tolist()
+        by_width = np.zeros((length + 1, length + 2))  # Each row starts one further on.
+        spans = by_width.ravel()[: (length + 1) ** 2].reshape(length + 1, -1)
+        self._run(job, report, Range.FLUSH, Watch(np.arange(self.symbols.phrasal), spans))
+        peaks: list[float] = by_width.max(axis=0)[1:-1].tolist()
         return peaks
 
     def rule_counts(self, gradient: Values) -> Floats:

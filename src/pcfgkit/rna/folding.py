@@ -11,8 +11,9 @@ from pcfgkit.errors import UsageError
 from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
 from pcfgkit.inference.decoding.posteriors import posteriors
 from pcfgkit.inference.encoding import Batch, encode
+from pcfgkit.inference.exact import evaluate
 from pcfgkit.inference.scores import Progress
-from pcfgkit.model.arrays import Bools, Floats, Ints
+from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.rna import Pairs, Rna, dot_bracket
 from pcfgkit.rna.corpus import records_of, rna_corpus
@@ -62,40 +63,71 @@ def fold(
     columns = np.sort(compiled.sparse.symbols.of_nonterminal[reading.pair_symbols])
 
     def decode(batch: Batch, stop: Bools) -> Fold | None:
-        found, length = posteriors(compiled, batch, stop), len(batch.tokens)
-        if found is None:
+        chances = _pair_chances(compiled, columns, batch, stop)
+        if chances is None:
             return None
-        chances = np.zeros((length, length))
-        chances[found.starts, found.ends - 1] = found.nodes[:, columns].sum(axis=1).clip(max=1)
-        pairs, kept = _most_accurate(chances, gamma), (chances >= cutoff) & (chances > 0)
-        return Fold(dot_bracket(pairs, length), pairs, np.argwhere(kept), chances[kept])
+        pairs, kept = _most_accurate(chances, gamma), _places(chances >= max(cutoff, math.ulp(0)))
+        structure = dot_bracket(pairs, len(chances))
+        return Fold(structure, pairs, np.column_stack(kept), chances[kept].clip(max=1))
 
     corpus = rna_corpus(sequences, structures=False)
     encoded = encode(compiled.grammar.table, corpus)
-    each = one_at_a_time(decode)
-    return for_each_sentence(each, compiled.sparse, encoded, True, threads, progress)
+    each, layout = one_at_a_time(decode), compiled.tiled or compiled.sparse
+    return for_each_sentence(each, layout, encoded, True, threads, progress)
+
+
+def _pair_chances(compiled: Compiled, symbols: Ints, bases: Batch, stop: Bools) -> Floats | None:
+    """The probability that base i pairs with base j > i, or None if there is no structure."""
+    spans = np.zeros((len(bases.tokens) + 1,) * 2)
+    if compiled.tiled:
+        shard = evaluate(compiled, compiled.tiled.watching(symbols, spans), bases, True, stop)
+        if stop[0] or shard.log_probs[0] == -math.inf:
+            return None
+        if shard.gradient is not None and math.isfinite(spans.max()):  # It was not redone.
+            return spans[:-1, 1:]
+    found = posteriors(compiled, bases, stop)
+    if found is None:
+        return None
+    spans[:] = 0
+    spans[found.starts, found.ends] = found.nodes[:, symbols].sum(axis=1)
+    return spans[:-1, 1:]
+
+
+def _places(flags: Bools) -> tuple[Ints, Ints]:
+    """As `np.nonzero`, which is far slower on a matrix."""
+    return np.divmod(np.flatnonzero(flags), len(flags))
 
 
 def _most_accurate(chances: Floats, gamma: float) -> Pairs:
     """Only a pair that beats leaving its two bases unpaired can help, and few do."""
-    length, unpaired = len(chances), (1 - chances.sum(axis=0) - chances.sum(axis=1)).clip(min=0)
-    gains = 2 * gamma * chances - unpaired[:, None] - unpaired
-    # best[i, j] is the greatest gain within bases[i:j], where base i pairs with partner[i, j].
-    best, partner = np.zeros((length + 1, length + 1)), np.zeros((length, length + 1), np.int32)
-    for left in range(length - 1, -1, -1):
-        best[left] = best[left + 1]
-        for right in np.flatnonzero((gains[left] > 0) & (chances[left] > 0)).tolist():
-            after = slice(right + 1, None)
-            paired = gains[left, right] + best[left + 1, right] + best[right + 1, after]
-            partner[left, after][paired > best[left, after]] = right
-            np.maximum(best[left, after], paired, out=best[left, after])
-    pairs, ends = [], [length]
-    for left in range(length):
-        if left == ends[-1]:
-            ends.pop()
-        elif right := int(partner[left, ends[-1]]):
-            pairs.append((left, right))
-            ends.append(right)
+    unpaired = (1 - chances.sum(axis=0) - chances.sum(axis=1)).clip(min=0)
+    with np.errstate(all="ignore"):
+        lefts, rights = _places(chances > unpaired / (2 * gamma))
+    gains = 2 * gamma * chances[lefts, rights] - unpaired[lefts] - unpaired[rights]
+    lefts, rights, gains = lefts[gains > 0], rights[gains > 0], gains[gains > 0]
+    # best[k, j] is the greatest gain within the bases from openers[k] to just before j.
+    openers, row_of = np.unique(lefts, return_inverse=True)
+    best = np.zeros((len(openers) + 1, len(chances) + 1))
+    later, firsts = openers.searchsorted(rights, "right"), offsets_of(np.bincount(row_of))
+    for row in reversed(range(len(openers))):
+        best[row] = best[row + 1]
+        for at in range(firsts[row], firsts[row + 1]):
+            gains[at] += best[row + 1, rights[at]]
+            ends = slice(rights[at] + 1, None)
+            np.maximum(best[row, ends], gains[at] + best[later[at], ends], out=best[row, ends])
+    pairs, pending = [], [(0, len(chances))]
+    while pending:
+        row, end = pending.pop()
+        if not best[row, end]:
+            continue
+        if best[row, end] == best[row + 1, end]:
+            pending.append((row + 1, end))
+            continue
+        at = firsts[row]
+        while gains[at] + best[later[at], end] != best[row, end]:
+            at += 1
+        pairs.append((int(lefts[at]), int(rights[at])))
+        pending += (later[at], end), (row + 1, rights[at])
     return tuple(pairs)
 
 

@@ -74,7 +74,7 @@ class Watch(NamedTuple):
     """Asks for a sum over some symbols on each span: of α·β, or of β if there is no α."""
 
     symbols: Ints
-    spans: Floats  # As [width, start].
+    spans: Floats  # As [start, end].
 
 
 class Chart(NamedTuple):

@@ -134,7 +134,7 @@ def _clear(chart: Chart, item: int, strip: Strip) -> None:
 @step
 def _record(chart: Chart, strip: Strip, symbol: int, adjoint: int, spans: Floats) -> None:
     """Add to `spans` the symbol's inside weights, times those of its adjoint unless that is 0."""
-    side, length = 1 << chart.bits, spans.shape[1]
+    side, length = 1 << chart.bits, len(spans) - 1
     corner = strip.diagonal * side
     for start in range(side):
         for end in range(max(corner, start + 1), corner + side):
@@ -143,4 +143,4 @@ def _record(chart: Chart, strip: Strip, symbol: int, adjoint: int, spans: Floats
                 weight = chart.values[inner + lane]
                 if adjoint and weight:
                     weight *= chart.values[outer + lane]
-                spans[end - start, start + lane * side] += weight
+                spans[start + lane * side, end + lane * side] += weight
