@@ -10,6 +10,7 @@ import numpy as np
 
 from pcfgkit.compile.best import BestLayout, Decoder
 from pcfgkit.compile.dense import DenseLayout, DensePlan, DenseShape
+from pcfgkit.compile.dense_best import DenseBestLayout
 from pcfgkit.compile.layout import Layout
 from pcfgkit.compile.linear import AutomatonLayout, LinearLayout, LinearPlan
 from pcfgkit.compile.linear_automaton import automaton_of
@@ -25,6 +26,9 @@ from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import RuleTable
 
 LayoutName = Literal["sparse", "dense", "linear"]
+
+# Binary rules. With fewer the sparse kernel is as quick on long sentences, or at best trees.
+_FEWEST_DENSE_RULES, _FEWEST_DENSE_BEST_RULES = 20, 200
 
 
 class _Plans:
@@ -66,9 +70,11 @@ class _Plans:
 
     @property
     def suits_dense(self) -> bool:
-        """Per rule the dense kernel is several times faster, but it pays for the absent ones."""
-        shape = self.shape
-        return shape.fits and shape.phrasal > 3 and 8 * len(shape.binary) > sum(shape.sizes)
+        """The dense kernel pays for absent rules. The sparse one skips what the words rule out."""
+        shape, tags_per_word = self.shape, self.symbols.entry_count.mean()
+        possible = shape.phrasal * (shape.phrasal + shape.tags) ** 2
+        enough = possible / (30 if tags_per_word > shape.tags / 2 else 12)
+        return shape.fits and len(shape.binary) > max(enough, _FEWEST_DENSE_RULES)
 
 
 class Compiled:
@@ -122,8 +128,12 @@ class Compiled:
     @cached_property
     def viterbi(self) -> Decoder:
         """The quickest way to the one best tree."""
-        plan = self._plans.linear
-        return LinearBestLayout(plan, self.grammar, lambda: self.best) if plan else self.best
+        plans = self._plans
+        if plans.linear:
+            return LinearBestLayout(plans.linear, self.grammar, lambda: self.best)
+        if plans.suits_dense and len(plans.shape.binary) > _FEWEST_DENSE_BEST_RULES:
+            return DenseBestLayout(plans.symbols, plans.shape, self.grammar)
+        return self.best
 
     @cached_property
     def _dense(self) -> DenseLayout:
