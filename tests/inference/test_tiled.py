@@ -93,7 +93,7 @@ def test_weights_of_any_size_agree_with_the_sparse_layout(rng):
     assert_same(tiled_counts(grammar, sentences, wide_allowed=True), expected)
 
 
-@pytest.mark.parametrize("length", [699, 700, 1801])
+@pytest.mark.parametrize("length", [639, 640, 3001])
 def test_every_size_of_tile_counts_the_catalan_trees(length):
     grammar = pk.Grammar.from_string("S -> S S [0.4] | 'a' [0.6]", "pcfg")
     with patch.object(exact, "_evaluate_wide", None):

@@ -22,9 +22,7 @@ from pcfgkit.kernels.tiled.passes import tiled_passes
 from pcfgkit.kernels.wide import wide
 from pcfgkit.model.arrays import Floats, Ints, sum_by
 
-SHORTEST = 48
-"""A shorter sentence leaves too many lanes empty."""
-WORDS_PER_THREAD = 200
+_WORDS_PER_THREAD = 200
 
 _UNWATCHED = Watch(np.empty(0, np.int64), np.empty((0, 0)))
 
@@ -40,7 +38,7 @@ class TiledLayout:
         self._term_weights = products(ones, plan.source_term, sources)
         self.flushes_weights = sparse.flushes_weights or any_flushed(self._term_weights)
         self._grammars: dict[Range, TiledGrammar] = {}
-        self._watch, self._shortest = _UNWATCHED, SHORTEST
+        self._watch, self._shortest = _UNWATCHED, plan.shortest
 
     def watching(self, symbols: Ints, spans: Floats) -> "TiledLayout":
         """A twin for one sentence, which adds these symbols' posteriors to `spans[start, end]`."""
@@ -97,7 +95,7 @@ class TiledLayout:
 
     def _run(self, job: Job, report: Report, range_: Range, watch: Watch) -> Floats:
         plan, grammar, length = self.plan, self._grammar(range_), int(job.offsets[1])
-        threads = max(min(crew_size(), length // WORDS_PER_THREAD), 1)
+        threads = max(min(crew_size(), length // _WORDS_PER_THREAD), 1)
         requests = work_requests(plan.program, length, job.outside, threads)
         require_memory(bytes_for(requests), length)
         gradient = np.zeros(len(grammar.weights))

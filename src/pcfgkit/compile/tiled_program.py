@@ -68,6 +68,8 @@ class TiledPlan:
         """The target, source and term of links before and after the closure, which has the rest."""
         self.steps = self._items + len(flanks)
         """About how many vector operations a cell takes, apart from the products."""
+        self.shortest = min(32 + self.steps + 8 * len(self._products), 144)
+        """The length from which enough lanes are filled to beat the sparse kernel."""
 
     @staticmethod
     def of(sparse: SparsePlan) -> "TiledPlan | None":

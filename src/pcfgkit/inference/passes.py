@@ -1,6 +1,7 @@
 """One call of a kernel, with a power of two per token to keep its chart in range."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges
 
 FIRST_PROBE = 24
 _PROBE_GROWTH = 6
+# Below this, the last sentence's measure will do: it may be out by five bits a word.
+_LONGEST_UNPROBED = 200
 LARGEST_SHIFT = 1000
 
 
@@ -90,19 +93,27 @@ def token_shifts(layout: Layout, word_shifts: Ints, batch: Batch, stop: Bools) -
     A word's own shift cancels its lexical weight. In a long sentence the other rules add up too,
     so their weight per word is measured on ever longer prefixes, at a small share of the cost.
     """
-    shifts = word_shifts[batch.tokens].clip(-LARGEST_SHIFT, LARGEST_SHIFT)
-    for start, end in zip(batch.offsets[:-1].tolist(), batch.offsets[1:].tolist(), strict=True):
+    shifts, growth = word_shifts[batch.tokens].clip(-LARGEST_SHIFT, LARGEST_SHIFT), None
+    for start, end in pairwise(batch.offsets.tolist()):
         own = shifts[start:end]
         if len(own) < 3 * FIRST_PROBE:
             break
+        if growth is not None and len(own) < _LONGEST_UNPROBED:
+            _cancel(own, growth)
+            continue
+        growth = 0.0
         for probe in _probes(len(own)):
             prefix = Batch(batch.tokens[start : start + probe], np.array([0, probe]), np.ones(1))
-            peaks = layout.peaks(
-                *prepare(layout.symbols, prefix, own[:probe], Range.FLUSH, False, stop)
-            )
-            running = np.round(_bits_per_word(peaks) * np.arange(len(own) + 1))
-            own[:] = (own - np.diff(running)).clip(-LARGEST_SHIFT, LARGEST_SHIFT)
+            given = prepare(layout.symbols, prefix, own[:probe], Range.FLUSH, False, stop)
+            more = _bits_per_word(layout.peaks(*given))
+            _cancel(own, more)
+            growth += more
     return shifts
+
+
+def _cancel(shifts: Ints, bits_per_word: float) -> None:
+    running = np.round(bits_per_word * np.arange(len(shifts) + 1))
+    shifts[:] = (shifts - np.diff(running)).clip(-LARGEST_SHIFT, LARGEST_SHIFT)
 
 
 def _probes(length: int) -> list[int]:

@@ -1,7 +1,8 @@
 """Lets a pool's idle workers join in one kernel call.
 
-The kernel numbers its tasks. Each thread takes the next number as its ticket, and waits until the
-tasks that come before that one's stage are done. So a helper may join late, or never.
+The kernel's work is a series of stages, each cut into one task per thread. A thread claims a task
+only once the stage before is done: its own if it can, or else another's. So a helper may join late
+or never, and one that is waiting holds nobody up.
 """
 
 import threading
@@ -17,12 +18,12 @@ from numba import types
 from pcfgkit.kernels.jit import primitive, step
 from pcfgkit.model.arrays import Ints
 
-NO_TICKET = -1
+NO_TASK = -1
 
-# The counters are on separate cache lines.
-_TAKEN, _DONE = 0, 16
-# About 0.2 ms. A thread that waits longer gives up its core for a while.
-_SPINS, _NAP = 500_000, 5e-5
+# Each counter has its own cache lines: the tasks done, and then each thread's stages claimed.
+_APART = 16
+# Some tenths of a millisecond. A thread that waits longer gives up its core for a while.
+_SPINS, _NAP = 50_000, 5e-5
 
 _worker = threading.local()
 
@@ -36,22 +37,23 @@ def crew_size() -> int:
     return getattr(_worker, "size", 1)
 
 
-def run_together(work: Callable[[Ints, int], int], threads: int) -> None:
-    """Call `work(counters, ticket)` on each thread, and again while it returns a ticket."""
-    counters = np.zeros(_DONE + 1, np.int64)
+def run_together(work: Callable[[Ints, int], bool], threads: int) -> None:
+    """Call `work(counters, number)` on each thread until it returns True.
 
-    def take_part() -> None:
-        ticket = NO_TICKET
-        while (ticket := work(counters, ticket)) != NO_TICKET:
+    It does so on claiming a task in the stage after its last, when all its work is done.
+    """
+    counters = np.zeros(_APART * (1 + threads), np.int64)
+
+    def take_part(number: int) -> None:
+        while not work(counters, number):
             time.sleep(_NAP)
 
     helpers: list[Future[None]] = []
     with suppress(RuntimeError):  # Pools close when the main thread ends.
-        helpers.extend(_worker.pool.submit(take_part) for _ in range(threads - 1))
-    take_part()
+        helpers.extend(_worker.pool.submit(take_part, number) for number in range(1, threads))
+    take_part(0)
     for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+        helper.cancel()
 
 
 def _counter(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -76,21 +78,35 @@ def _read(_: Any, counters: Any, index: Any) -> Any:
     return types.int64(counters, types.int64), emit
 
 
+@primitive
+def _advance(_: Any, counters: Any, index: Any, old: Any) -> Any:
+    """Add 1 to a counter if it is still `old`, and say whether it was."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        counter, new = (
+            _counter(context, builder, signature, args),
+            builder.add(args[2], args[2].type(1)),
+        )
+        return builder.extract_value(
+            builder.cmpxchg(counter, args[2], new, "acq_rel", "acquire"), 1
+        )
+
+    return types.boolean(counters, types.int64, types.int64), emit
+
+
 @step
-def take_ticket(counters: Ints) -> int:
-    ticket: int = _increment(counters, _TAKEN)
-    return ticket
+def claim_task(counters: Ints, number: int, threads: int) -> int:
+    """The next task, as stage · threads + part, or `NO_TASK` if none is free after a short wait."""
+    for _ in range(_SPINS):
+        stage: int = _read(counters, 0) // threads
+        for turn in range(threads):
+            part = (number + turn) % threads
+            claimed = _APART * (1 + part)
+            if _read(counters, claimed) == stage and _advance(counters, claimed, stage):
+                return stage * threads + part
+    return NO_TASK
 
 
 @step
 def finish_task(counters: Ints) -> None:
-    _increment(counters, _DONE)
-
-
-@step
-def wait_for(counters: Ints, tasks: int) -> bool:
-    """Whether this many tasks were done within a short wait."""
-    spins = 0
-    while spins < _SPINS and _read(counters, _DONE) < tasks:
-        spins += 1
-    return spins < _SPINS
+    _increment(counters, 0)

@@ -67,7 +67,7 @@ class Work(NamedTuple):
     slabs: Ints  # Where each item's slab for each diagonal starts.
     panels: Floats  # Whole tiles of the items in products, by rows or by columns of the chart.
     is_live: Bools  # Per tile there, whether it has any weight. If not, it is left unwritten.
-    spare: Floats  # For each thread, a tile per lane.
+    spare: Floats  # For each thread, a tile per lane and then a square of vectors.
 
 
 class Watch(NamedTuple):
@@ -95,7 +95,7 @@ class Strip(NamedTuple):
 @step
 def tile_bits(length: int) -> int:
     """Larger tiles read the chart less often, but fill fewer lanes."""
-    return 3 if length < 700 else 4 if length < 1800 else 5
+    return 3 if length < 640 else 4 if length < 3000 else 5
 
 
 @step
@@ -155,5 +155,5 @@ def work_requests(program: Program, length: int, outside: bool, threads: int) ->
         (2 * program.items * most_tiles, np.dtype(np.int64)),
         (panels * (side * tiles) ** 2 // 2, value),
         (panels * most_tiles**2 // 2, np.dtype(bool)),
-        (threads * LANES * side**2, value),
+        (threads * LANES * (side**2 + LANES), value),
     ]

@@ -2,7 +2,7 @@
 
 from pcfgkit.kernels import float_mode
 from pcfgkit.kernels.batch import Job, Report
-from pcfgkit.kernels.crew import NO_TICKET, finish_task, take_ticket, wait_for
+from pcfgkit.kernels.crew import NO_TASK, claim_task, finish_task
 from pcfgkit.kernels.host import LANES
 from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.packs import put
@@ -19,7 +19,7 @@ from pcfgkit.kernels.tiled.arrays import (
     tile_bits,
     zero_vector_of,
 )
-from pcfgkit.kernels.tiled.cells import count_links, fill_cells, fill_cells_adjoint
+from pcfgkit.kernels.tiled.cells import fill_cells, fill_cells_adjoint
 from pcfgkit.kernels.tiled.factors import count_factors, fill_factors
 from pcfgkit.kernels.tiled.products import BY_COLUMNS, BY_ROWS, add_far_splits, copy_to_panels
 from pcfgkit.model.arrays import Floats, Ints
@@ -34,25 +34,21 @@ def tiled_passes(
     watch: Watch,
     parts: int,
     counters: Ints,
-    ticket: int,
-) -> int:
+    thread: int,
+) -> bool:
     """Add each term's ∂ln Z/∂w to `gradient`. See `crew` for the last two arguments and the result.
 
     A sentence's stages are its factors, each diagonal going up, each going down, and its counts.
     Each stage is cut into `parts` tasks.
     """
-    if ticket == NO_TICKET:
-        ticket = take_ticket(counters)
-    earlier = 0
+    task, earlier = claim_task(counters, thread, parts), 0
     for sentence in range(len(report.totals)):
         length = job.offsets[sentence + 1] - job.offsets[sentence]
         bits = tile_bits(length)
         chart = Chart(work.values, work.slabs, bits, (length >> bits) + 1)
         last = chart.tiles * (1 + job.outside) + 1
-        while ticket < earlier + (last + 1) * parts:
-            stage, part = divmod(ticket - earlier, parts)
-            if not wait_for(counters, ticket - part):
-                return ticket
+        while NO_TASK < task < earlier + (last + 1) * parts:
+            stage, part = divmod(task - earlier, parts)
             saved = float_mode.enter(job.round_up)
             if job.stop[0]:
                 pass
@@ -68,9 +64,9 @@ def tiled_passes(
             if float_mode.leave(saved) and stage <= chart.tiles:
                 report.underflowed[sentence] = True
             finish_task(counters)
-            ticket = take_ticket(counters)
+            task = claim_task(counters, thread, parts)
         earlier += (last + 1) * parts
-    return NO_TICKET
+    return task != NO_TASK
 
 
 @step
@@ -100,12 +96,11 @@ def _run_diagonal(
     if turn == chart.tiles:
         seed = job.repeats[sentence] / chart.values[cell_at(chart, 0, 0, length)]
         chart.values[cell_at(chart, program.items, 0, length)] = seed
-    panels, spare = program.panels[int(job.outside)], work.spare[part * LANES << 2 * chart.bits :]
+    panels, spare = program.panels[int(job.outside)], work.spare[len(work.spare) // parts * part :]
     own = Work(work.values, work.slabs, work.panels, work.is_live, spare)
     add_far_splits(program, panels, chart, own, strip, is_outside)
     if is_outside:
         fill_cells_adjoint(program, grammar.steps, chart, strip)
-        count_links(program, chart, strip)
     else:
         fill_cells(program, grammar.steps, chart, strip)
     for item in items:

@@ -8,68 +8,60 @@ column as [start, end in the tile]. Each product then runs along two panels, fro
     ∂R[K, J] += Σ_I L[I, K]ᵀ · ∂T[I, J]       columns of L and ∂T
 """
 
-from typing import Any
-
 import numpy as np
-from numba import types
 
-from pcfgkit.kernels.dense.product import Operand, scalar_product
+from pcfgkit.kernels.dense.tiles import transpose
 from pcfgkit.kernels.host import LANES
-from pcfgkit.kernels.jit import primitive, step
-from pcfgkit.kernels.packs import live_bits, put, select_lanes
+from pcfgkit.kernels.jit import step
+from pcfgkit.kernels.packs import live_bits, put
 from pcfgkit.kernels.tiled.arrays import (
     Chart,
     Program,
     Strip,
     Work,
+    add_vector,
     pitch_of,
     slab_at,
     vector_at,
     zero_vector_of,
 )
+from pcfgkit.kernels.tiled.blocks import BLOCK_ROWS, add_block
 from pcfgkit.model.arrays import Floats, Ints
 
 BY_ROWS, BY_COLUMNS = 0, 1
 _INSIDE, _LEFT, _RIGHT = 0, 1, 2
 # The values of a panel that a product takes at once, so that they stay in the nearest cache.
-_STRETCH = 2048
+_STRETCH = 1024
+
+Pairs = tuple[int, int, int]
+"""The first tiles of a product in its two panels, and how many follow."""
 
 
 @step
 def add_far_splits(
     program: Program, panels: Ints, chart: Chart, work: Work, strip: Strip, is_outside: bool
 ) -> None:
+    rows, columns, adjoint = panels[:, BY_ROWS], panels[:, BY_COLUMNS], program.items
     for product in program.products:
         target, left, right = product["target"], product["left"], product["right"]
         if is_outside:
-            outer, d_left, d_right = (
-                program.items + target,
-                program.items + left,
-                program.items + right,
-            )
-            rows, columns = panels[:, BY_ROWS], panels[:, BY_COLUMNS]
-            _multiply(chart, work, strip, _LEFT, d_left, rows[outer], rows[right], rows[left])
-            _multiply(
-                chart, work, strip, _RIGHT, d_right, columns[left], columns[outer], rows[right]
-            )
+            from_rows = rows[adjoint + target], rows[right], rows[left]
+            _multiply(chart, work, strip, _LEFT, adjoint + left, from_rows)
+            from_columns = columns[left], columns[adjoint + target], rows[right]
+            _multiply(chart, work, strip, _RIGHT, adjoint + right, from_columns)
         else:
-            _multiply(
-                chart,
-                work,
-                strip,
-                _INSIDE,
-                target,
-                panels[left, BY_ROWS],
-                panels[right, BY_COLUMNS],
-                -1,
-            )
+            _multiply(chart, work, strip, _INSIDE, target, (rows[left], columns[right], -1))
 
 
 @step
 def _multiply(
-    chart: Chart, work: Work, strip: Strip, kind: int, item: int, one: int, other: int, own: int
+    chart: Chart, work: Work, strip: Strip, kind: int, item: int, panels: tuple[int, int, int]
 ) -> None:
-    """As in the sparse layout, a tile that has no weight in `own` needs no outside weight."""
+    """Add the product of the first two panels to an item.
+
+    The third has an adjoint's inside weights: a tile with none needs no outside weight.
+    """
+    one, other, own = panels
     diagonal, tiles, area = strip.diagonal, chart.tiles, 1 << 2 * chart.bits
     for lane in range(strip.first, strip.stop, LANES):
         written = 0
@@ -77,43 +69,50 @@ def _multiply(
             column = row + diagonal
             if own >= 0 and diagonal and not work.is_live[_in_row(tiles, own, row, column)]:
                 continue
-            if kind == _INSIDE:
-                a, b = _in_row(tiles, one, row, row + 1), _in_column(tiles, other, row + 1, column)
-                count = diagonal - 1
-            elif kind == _LEFT:
-                a, b = (
-                    _in_row(tiles, one, row, column + 1),
-                    _in_row(tiles, other, column, column + 1),
-                )
-                count = tiles - 1 - column
-            else:
-                a, b, count = (
-                    _in_column(tiles, one, 0, row),
-                    _in_column(tiles, other, 0, column),
-                    row,
-                )
-            place = row - lane
-            written |= _sum_tiles(work, chart.bits, place * area, a, b, count) << place
+            place, pairs = row - lane, _pairs(tiles, kind, one, other, row, column)
+            following = _pairs(tiles, kind, one, other, row + 1, column + 1)
+            written |= _sum_tiles(work, chart.bits, place * area, pairs, following) << place
         if written:
             _add_spare(chart, work.spare, slab_at(chart, item, diagonal) + lane, diagonal, written)
 
 
 @step
-def _sum_tiles(work: Work, bits: int, at: int, one: int, other: int, count: int) -> bool:
-    """spare[at:] = Σ Aᵀ·B over `count` pairs of tiles. Returns False if no pair has weight."""
+def _pairs(tiles: int, kind: int, one: int, other: int, row: int, column: int) -> Pairs:
+    if kind == _INSIDE:
+        firsts = _in_row(tiles, one, row, row + 1), _in_column(tiles, other, row + 1, column)
+        return *firsts, column - row - 1
+    if kind == _LEFT:
+        firsts = _in_row(tiles, one, row, column + 1), _in_row(tiles, other, column, column + 1)
+        return *firsts, tiles - 1 - column
+    return _in_column(tiles, one, 0, row), _in_column(tiles, other, 0, column), row
+
+
+@step
+def _sum_tiles(work: Work, bits: int, at: int, pairs: Pairs, following: Pairs) -> bool:
+    """spare[at:] = Σ Aᵀ·B over the pairs. Returns False, and writes nothing, if none has weight."""
     side, area, is_live = 1 << bits, 1 << 2 * bits, work.is_live
+    one, other, count = pairs
     first, is_written = 0, False
     while first < count:
         stop, furthest = first, min(count, first + (_STRETCH >> 2 * bits))
         while stop < furthest and is_live[np.uint64(one + stop)] & is_live[np.uint64(other + stop)]:
             stop += 1
         if stop > first:
-            scalar_product(
-                (work.spare, at, side, LANES),
-                (work.panels, (one + first) * area, 1, side),
-                (work.panels, (other + first) * area, side, LANES),
-                side, side // LANES, (stop - first) * side, is_written,
-            )  # fmt: skip
+            if not is_written:
+                work.spare[at : at + area] = 0.0
+            a, b = (one + first) * area, (other + first) * area
+            next_a, next_b = (
+                (one + stop, other + stop) if stop < count else (following[0], following[1])
+            )
+            ahead, depth = (next_a * area - a, next_b * area - b), (stop - first) * side
+            for row in range(0, side, BLOCK_ROWS):
+                for column in range(0, side, 2 * LANES):
+                    add_block(
+                        (work.spare, at + row * side + column, side, LANES),
+                        (work.panels, a + row, 1, side),
+                        (work.panels, b + column, side, LANES),
+                        depth, ahead,
+                    )  # fmt: skip
             is_written = True
         first = max(stop, first + 1)
     return is_written
@@ -125,8 +124,12 @@ def _add_spare(chart: Chart, spare: Floats, slab: int, diagonal: int, written: i
     for place in range(LANES):
         if not written >> place & 1:
             spare[place * area : (place + 1) * area] = 0.0
-    for cell in range(0, area, LANES):
-        _transpose((chart.values, slab + cell * pitch, pitch, 1), (spare, cell, area, 1), True)
+    turned = LANES * area
+    for first in range(0, area, LANES):
+        transpose((spare, turned, LANES, 1), (spare, first, area, 1), LANES, LANES)
+        for cell in range(LANES):
+            sums = vector_at(spare, turned + cell * LANES)
+            add_vector(chart.values, slab + (first + cell) * pitch, sums)
 
 
 @step
@@ -140,9 +143,8 @@ def copy_to_panels(chart: Chart, work: Work, strip: Strip, item: int, panel: int
             sums += vector_at(values, cell) + vector_at(values, cell + pitch)
         live = live_bits(sums)
         for major in range(side if live else 0):
-            for minor in range(0, side, LANES):
-                cells = values, slab + major * outer + minor * inner, inner, 1
-                _transpose((work.spare, major * side + minor, area, 1), cells, False)
+            cells = values, slab + major * outer, inner, 1
+            transpose((work.spare, major * side, area, 1), cells, side, LANES)
         for place in range(min(LANES, tiles - diagonal - lane)):
             row, column = lane + place, lane + place + diagonal
             tile = (
@@ -164,22 +166,3 @@ def _in_row(tiles: int, panel: int, row: int, column: int) -> int:
 @step
 def _in_column(tiles: int, panel: int, row: int, column: int) -> int:
     return (panel * tiles * (tiles - 1) + column * (column - 1)) // 2 + row
-
-
-@primitive
-def _transpose(_: Any, target: Any, source: Any, keep: Any) -> Any:
-    """Transpose one square of vectors, and add what the target holds if `keep`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        to, own = (Operand(context, builder, signature.args[i], args[i]) for i in range(2))
-        rows, half = [own.load(row, 0) for row in range(LANES)], LANES // 2
-        # Interleaving the two halves of the rows, log₂ n times over, transposes them.
-        orders = [[at + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for at in (0, half)]
-        for _ in range(half.bit_length()):
-            pairs = zip(rows[:half], rows[half:], strict=True)
-            rows = [select_lanes(builder, order, *pair) for pair in pairs for order in orders]
-        for row, vector in enumerate(rows):
-            kept = builder.select(args[2], builder.fadd(vector, to.load(row, 0)), vector)
-            builder.store(kept, to.address(row, 0), align=8)
-
-    return types.void(target, source, types.boolean), emit
