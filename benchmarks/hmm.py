@@ -14,7 +14,10 @@ SEQUENCES, LENGTH, WORDS, ITERATIONS = 1000, 100, 40, 20
 
 
 class Timings(NamedTuple):
-    """Seconds per iteration of a whole run, which includes reading the words and compiling."""
+    """Seconds per iteration of a whole run, which includes compiling.
+
+    Both sides' words are numbered beforehand: hmmlearn takes numbers, and a `Corpus` keeps them.
+    """
 
     states: int
     hmmlearn: float

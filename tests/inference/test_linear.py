@@ -15,6 +15,7 @@ from pcfgkit.compile.linear import LinearLayout
 from pcfgkit.compile.linear_chain import ChainLayout
 from pcfgkit.compile.linear_forward import LinearForwardLayout
 from pcfgkit.compile.ranges import Range
+from pcfgkit.inference import prefixes
 
 
 def linear_grammar(rng, weight):
@@ -241,7 +242,7 @@ def test_prefixes_agree_with_the_chart(rng):
     for word in words:
         prefix.push(word)
         expected.append(prefix.log_prob)
-    assert LinearForwardLayout.of(grammar)
+    assert isinstance(prefixes._layout_of(grammar), LinearForwardLayout)
     assert pk.prefix_log_probs(grammar, words).tolist() == close_to(expected, 1e-10)
 
 

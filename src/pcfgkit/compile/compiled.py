@@ -10,7 +10,6 @@ import numpy as np
 
 from pcfgkit.compile.best import BestLayout, Decoder
 from pcfgkit.compile.dense import DenseLayout, DensePlan, DenseShape
-from pcfgkit.compile.dense_best import DenseBestLayout
 from pcfgkit.compile.layout import Layout
 from pcfgkit.compile.linear import AutomatonLayout, LinearLayout, LinearPlan
 from pcfgkit.compile.linear_automaton import automaton_of
@@ -18,6 +17,8 @@ from pcfgkit.compile.linear_best import LinearBestLayout
 from pcfgkit.compile.linear_chain import ChainLayout, ChainPlan, chain_of
 from pcfgkit.compile.sparse import SparseLayout, SparsePlan
 from pcfgkit.compile.symbols import Symbols
+from pcfgkit.compile.table import TablePlan
+from pcfgkit.compile.table_best import TableBestLayout
 from pcfgkit.compile.tiled import TiledLayout
 from pcfgkit.compile.tiled_program import TiledPlan
 from pcfgkit.errors import UsageError
@@ -28,10 +29,10 @@ from pcfgkit.model.table import RuleTable
 LayoutName = Literal["sparse", "dense", "linear"]
 
 # Binary rules. With fewer the sparse kernel is as quick on long sentences, or at best trees.
-_FEWEST_DENSE_RULES, _FEWEST_DENSE_BEST_RULES = 20, 200
+_FEWEST_DENSE_RULES, _FEWEST_TABLE_RULES = 20, 200
 
 
-class _Plans:
+class Plans:
     """What depends only on the rules and the start symbol."""
 
     def __init__(self, table: RuleTable, start: int) -> None:
@@ -66,7 +67,13 @@ class _Plans:
 
     @cached_property
     def forward(self) -> LinearPlan | None:
+        """A linear plan that reads the first word first, as prefixes need."""
         return self.linear and LinearPlan(self.symbols, self.linear.automaton.reading_forwards())
+
+    @cached_property
+    def table(self) -> TablePlan | None:
+        suits = self.suits_dense and len(self.shape.binary) > _FEWEST_TABLE_RULES
+        return TablePlan(self.symbols, self.shape) if suits else None
 
     @property
     def suits_dense(self) -> bool:
@@ -85,8 +92,8 @@ class Compiled:
         # A twin, or the cache's entry would keep its own key alive.
         self.grammar = copy.copy(grammar)
         if start not in table.plans:
-            table.plans[start] = _Plans(table, start)
-        self._plans: _Plans = table.plans[start]
+            table.plans[start] = Plans(table, start)
+        self.plans: Plans = table.plans[start]
         self._lock = threading.Lock()
         self._sparse: SparseLayout | None = None
 
@@ -98,13 +105,13 @@ class Compiled:
 
     @cached_property
     def _entry_weights(self) -> Floats:
-        weights: Floats = np.append(self.grammar.weights, 1.0)[self._plans.symbols.entry_rule]
+        weights: Floats = np.append(self.grammar.weights, 1.0)[self.plans.symbols.entry_rule]
         return weights
 
     @cached_property
     def word_shifts(self) -> Ints:
         """Per word, the power of two that brings its largest lexical weight near 1."""
-        starts = self._plans.symbols.entry_start[:-1]
+        starts = self.plans.symbols.entry_start[:-1]
         largest = np.maximum.reduceat(np.append(self._entry_weights, 0), starts)
         return -np.frexp(largest)[1].astype(np.int64)
 
@@ -112,69 +119,62 @@ class Compiled:
     def sparse(self) -> SparseLayout:
         with self._lock:  # Several workers may need the wide range at once.
             if self._sparse is None:
-                self._sparse = SparseLayout(self._plans.sparse, self.grammar, self._entry_weights)
+                self._sparse = SparseLayout(self.plans.sparse, self.grammar, self._entry_weights)
             return self._sparse
 
     @cached_property
     def unpruned(self) -> SparseLayout:
         """A layout in which even a preterminal has a weight on every span, as charts need."""
-        return SparseLayout(self._plans.unpruned, self.grammar, self._entry_weights)
+        return SparseLayout(self.plans.unpruned, self.grammar, self._entry_weights)
 
     @cached_property
     def best(self) -> BestLayout:
         """The sparse layout with maxima for sums. It also takes cycles whose sums diverge."""
-        return BestLayout(self._plans.sparse, self.grammar)
+        return BestLayout(self.plans.sparse, self.grammar)
 
     @cached_property
     def viterbi(self) -> Decoder:
         """The quickest way to the one best tree."""
-        plans = self._plans
+        plans = self.plans
         if plans.linear:
             return LinearBestLayout(plans.linear, self.grammar, lambda: self.best)
-        if plans.suits_dense and len(plans.shape.binary) > _FEWEST_DENSE_BEST_RULES:
-            return DenseBestLayout(plans.symbols, plans.shape, self.grammar)
-        return self.best
+        return TableBestLayout(plans.table, self.grammar) if plans.table else self.best
 
     @cached_property
-    def _dense(self) -> DenseLayout:
-        return DenseLayout(self._plans.dense, self.grammar, self._entry_weights)
+    def dense(self) -> DenseLayout:
+        return DenseLayout(self.plans.dense, self.grammar, self._entry_weights)
 
     @cached_property
     def tiled(self) -> TiledLayout | None:
-        plan = self._plans.tiled
+        plan = self.plans.tiled
         return None if plan is None else TiledLayout(plan, self.sparse)
 
     @cached_property
     def linear(self) -> LinearLayout:
-        chain = self._plans.chain
+        chain = self.plans.chain
         return ChainLayout(chain, self.grammar) if chain else self.automaton
 
     @cached_property
     def automaton(self) -> AutomatonLayout:
-        if self._plans.linear is None:
+        if self.plans.linear is None:
             raise UsageError(
                 "the grammar is not left- or right-linear; write it so that only the last child "
                 "of each rule, or only the first, is a phrase"
             )
-        return AutomatonLayout(self._plans.linear, self.grammar, lambda: self.sparse)
-
-    @property
-    def forward_plan(self) -> LinearPlan | None:
-        """A linear plan that reads the first word first, as prefixes need."""
-        return self._plans.forward
+        return AutomatonLayout(self.plans.linear, self.grammar, lambda: self.sparse)
 
     def layout(self, name: LayoutName | None) -> Layout | LinearLayout:
         if name not in (None, *get_args(LayoutName)):
             raise UsageError(f"unknown layout {name!r}; use 'sparse', 'dense', 'linear' or None")
-        if name == "linear" or (name is None and self._plans.linear):
+        if name == "linear" or (name is None and self.plans.linear):
             return self.linear
-        if name == "dense" and not self._plans.shape.fits:
+        if name == "dense" and not self.plans.shape.fits:
             raise UsageError(
                 "the dense layout takes only binary and lexical rules, under an optional root "
                 "with unary rules; leave the layout unset"
             )
-        is_dense = name == "dense" or (name is None and self._plans.suits_dense)
-        return self._dense if is_dense else (name is None and self.tiled) or self.sparse
+        is_dense = name == "dense" or (name is None and self.plans.suits_dense)
+        return self.dense if is_dense else (name is None and self.tiled) or self.sparse
 
     @cached_property
     def is_substochastic(self) -> bool:

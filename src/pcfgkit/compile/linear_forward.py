@@ -1,11 +1,9 @@
 """A left- or right-linear grammar as the arrays of `kernels.linear.prefixes`."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.linear import AutomatonLayout
+from pcfgkit.compile.linear import AutomatonLayout, LinearPlan
 from pcfgkit.compile.ranges import Range, any_flushed, in_range
 from pcfgkit.compile.unary import UnarySteps
 from pcfgkit.kernels.closure import close
@@ -19,13 +17,16 @@ from pcfgkit.kernels.wide_sums import wide_sum_by
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.grammar import Grammar
 
-# Eliminating n nodes that all lead to each other takes n³ steps.
-_MOST_NODES = 2000
+MOST_NODES = 2000
+"""Eliminating n nodes that all lead to each other takes n³ steps."""
 
 
 class LinearForwardLayout:
-    def __init__(self, layout: AutomatonLayout) -> None:
-        self.layout, automaton, symbols = layout, layout.plan.automaton, layout.plan.symbols
+    """It cannot be used unless `is_finite`."""
+
+    def __init__(self, plan: LinearPlan, grammar: Grammar) -> None:
+        self.layout = layout = AutomatonLayout(plan, grammar, lambda: Compiled.of(grammar).sparse)
+        automaton, symbols = plan.automaton, plan.symbols
         entries, arcs, edges = layout.plan.parts(wide(layout.weights))
         emitted = wide_sum_by(symbols.entry_symbol, entries, symbols.count)
         steps = UnarySteps(
@@ -38,17 +39,6 @@ class LinearForwardLayout:
         kernel(close, "wide")(closed.closure, self._onward)
         self.flushes_weights = layout.flushes_weights or any_flushed(self._onward)
         self.is_finite = not is_infinite(self._onward[:1]).any()
-
-    @staticmethod
-    def of(grammar: Grammar) -> "LinearForwardLayout | None":
-        """None if the grammar needs a chart."""
-        if grammar not in _LAYOUTS:
-            compiled, found = Compiled.of(grammar), None
-            plan = compiled.forward_plan
-            if plan and plan.automaton.nodes <= _MOST_NODES:
-                found = LinearForwardLayout(AutomatonLayout(plan, grammar, lambda: compiled.sparse))
-            _LAYOUTS[grammar] = found if found and found.is_finite else None
-        return _LAYOUTS[grammar]
 
     def seconds(self, lengths: Ints) -> Floats:
         return 4 * self.layout.seconds(lengths)
@@ -68,6 +58,3 @@ class LinearForwardLayout:
         with borrowed(self.layout.plan.requests(1, 0, False, values)) as memory:
             underflowed = run(machine, onward, task, Work(*memory), values, exponents)
         return values if is_wide else wide(values, exponents), underflowed
-
-
-_LAYOUTS: WeakKeyDictionary[Grammar, LinearForwardLayout | None] = WeakKeyDictionary()

@@ -5,14 +5,17 @@ from contextlib import closing
 from functools import partial
 from itertools import chain, pairwise
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.forward import ForwardLayout
-from pcfgkit.compile.linear_forward import LinearForwardLayout
+from pcfgkit.compile.linear_forward import MOST_NODES, LinearForwardLayout
 from pcfgkit.compile.masses import finite_masses
 from pcfgkit.compile.memory import require_memory
 from pcfgkit.compile.ranges import Range, in_range
+from pcfgkit.compile.table_forward import TableForwardLayout
 from pcfgkit.inference.encoding import Batch, word_numbers
 from pcfgkit.inference.exact import DRIFT
 from pcfgkit.inference.passes import prepare, token_shifts
@@ -33,7 +36,8 @@ from pcfgkit.model.grammar import Grammar
 
 _NO_WAIT = 0.02
 
-_Layout = ForwardLayout | LinearForwardLayout
+_Layout = ForwardLayout | TableForwardLayout | LinearForwardLayout
+_LAYOUTS: WeakKeyDictionary[Grammar, _Layout] = WeakKeyDictionary()
 
 
 def prefix_log_probs(grammar: Grammar, words: Sentence) -> Floats:
@@ -50,8 +54,16 @@ def prefix_log_probs(grammar: Grammar, words: Sentence) -> Floats:
 
 
 def _layout_of(grammar: Grammar) -> _Layout:
-    finite_masses(grammar, "prefix probabilities")
-    return LinearForwardLayout.of(grammar) or ForwardLayout.of(grammar)
+    if grammar not in _LAYOUTS:
+        finite_masses(grammar, "prefix probabilities")
+        plans = Compiled.of(grammar).plans
+        quick: LinearForwardLayout | TableForwardLayout | None = None
+        if plans.forward and plans.forward.automaton.nodes <= MOST_NODES:
+            quick = LinearForwardLayout(plans.forward, grammar)
+        elif plans.table:
+            quick = TableForwardLayout(plans.table, grammar)
+        _LAYOUTS[grammar] = quick if quick and quick.is_finite else ForwardLayout.of(grammar)
+    return _LAYOUTS[grammar]
 
 
 def tokens_of(grammar: Grammar, words: Iterable[str]) -> Ints:
@@ -107,7 +119,7 @@ def _exact_logs(layout: _Layout, batch: Batch, stop: Bools) -> Floats:
 
 
 def _run(layout: _Layout, batch: Batch, range_: Range, stop: Bools) -> _Run:
-    if isinstance(layout, ForwardLayout):
+    if not isinstance(layout, LinearForwardLayout):
         return _run_chart(layout, batch, range_, stop)
     repeats = in_range(batch.repeats, range_)
     task = Task(batch.tokens, batch.offsets, repeats, False, range_ is Range.ROUND_UP, stop)
@@ -115,17 +127,23 @@ def _run(layout: _Layout, batch: Batch, range_: Range, stop: Bools) -> _Run:
     return _Run(to_log(values), np.full(len(repeats), underflowed))
 
 
-def _run_chart(layout: ForwardLayout, batch: Batch, range_: Range, stop: Bools) -> _Run:
+def _run_chart(
+    layout: ForwardLayout | TableForwardLayout, batch: Batch, range_: Range, stop: Bools
+) -> _Run:
+    chart = layout.sparse if isinstance(layout, ForwardLayout) else layout.chart
     if range_ is Range.WIDE:
         shifts = np.zeros_like(batch.tokens)
     else:
-        shifts = token_shifts(layout.sparse, layout.compiled.word_shifts, batch, stop)
-    job, report = prepare(layout.symbols, batch, shifts, range_, False, stop)
+        shifts = token_shifts(chart, layout.compiled.word_shifts, batch, stop)
+    job, report = prepare(chart.symbols, batch, shifts, range_, False, stop)
     longest = int(batch.offsets[1])
     requests = layout.requests(longest, range_)
     require_memory(bytes_for(requests), longest)
     with borrowed(requests) as memory:
-        prefixes = advance(layout, range_, memory, longest, None, job, report)
+        if isinstance(layout, ForwardLayout):
+            prefixes = advance(layout, range_, memory, longest, None, job, report)
+        else:
+            prefixes = layout.prefixes(range_, memory, job, report)
     sentence, ends = row_of_each(batch.lengths), batch.offsets[1:]
     values = np.empty(len(prefixes) + len(ends), prefixes.dtype)
     at_words, at_ends = np.arange(len(sentence)) + sentence, ends + np.arange(len(ends))

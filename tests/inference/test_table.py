@@ -1,12 +1,15 @@
 import math
 
 import numpy as np
+from cases import close_to
 from hypothesis import given, settings
 from strategies import seeds
 
 import pcfgkit as pk
 from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.dense_best import DenseBestLayout
+from pcfgkit.compile.table_best import TableBestLayout
+from pcfgkit.compile.table_forward import TableForwardLayout
+from pcfgkit.inference import prefixes
 
 
 def full_grammar(rng):
@@ -24,7 +27,7 @@ def full_grammar(rng):
 @settings(max_examples=40)
 def test_best_trees_agree_with_the_chart(rng):
     grammar = full_grammar(rng)
-    assert isinstance(Compiled.of(grammar).viterbi, DenseBestLayout)
+    assert isinstance(Compiled.of(grammar).viterbi, TableBestLayout)
     weights = {(rule.parent, rule.children): rule.weight for rule in grammar.rules}
     sentences = [rng.choices("abc", k=length) for length in (0, 1, 2, 3, rng.randint(4, 12))]
     for words, found in zip(sentences, pk.parse(grammar, sentences), strict=True):
@@ -41,3 +44,22 @@ def test_best_trees_agree_with_the_chart(rng):
             own = sum(math.log(weights[rule]) for rule in used)
             assert np.allclose([found.log_prob, own], best.log_prob, rtol=0, atol=1e-11)
             assert (found.tree.label, found.tree.leaves()) == (grammar.start, words)
+
+
+@given(seeds)
+@settings(max_examples=30)
+def test_prefixes_agree_with_the_chart(rng):
+    grammar, low = full_grammar(rng).normalized(), rng.choice([0, 0, -100, -320])
+    grammar = grammar.with_weights([w * 10 ** rng.uniform(low, 0) for w in grammar.weights])
+    assert isinstance(prefixes._layout_of(grammar), TableForwardLayout)
+    sentences = [rng.choices("abc", k=length) for length in (0, 1, rng.randint(2, 12))]
+    sentences.append(["a", "unknown", "b"])
+    expected = []
+    for words in sentences:
+        prefix = pk.Prefix(grammar)
+        for word in words:
+            prefix.push(word)
+            expected.append(prefix.log_prob)
+        expected.append(prefix.sentence_log_prob)
+    found = [row.log_prefix for row in pk.surprisal(grammar, sentences)]
+    assert found == close_to(expected, 1e-10)
