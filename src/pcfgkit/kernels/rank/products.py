@@ -172,3 +172,16 @@ def product_back(
         )
         multiply(moved(to_b, first, 0), (gradient, weights), (), part, columns)
     leave(mode)
+
+
+def weights(
+    matrices: tuple[Matrix, Matrix], shift: float, begin: int, end: int, spare: Values
+) -> None:
+    """Some columns of one row of exp(scores − shift)."""
+    (target, scores), mode, whole = matrices, enter(False), (end - 1 - begin) & -lanes_of(spare)
+    if whole:
+        exponentiate(moved(target, 0, begin), moved(scores, 0, begin), shift, 1, whole)
+    edge, rest = (spare, 0, 0, 1), end - begin - whole
+    exponentiate(edge, moved(scores, 0, begin + whole), shift, 1, rest)
+    copy(moved(target, 0, begin + whole), (edge,), (), 1, rest)
+    leave(mode)

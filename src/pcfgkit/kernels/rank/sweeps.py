@@ -9,11 +9,12 @@ import math
 from typing import NamedTuple
 
 from pcfgkit.kernels.dense.product import Matrix
-from pcfgkit.kernels.dense.tiles import add_product, copy, moved, multiply, shift_and_scale, turned
+from pcfgkit.kernels.dense.tiles import copy, moved, multiply, shift_and_scale, turned
 from pcfgkit.kernels.float_mode import enter, leave
 from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.packs import Values
 from pcfgkit.kernels.rank.products import BLOCK_ROOM, pack, packed_room, times_packed
+from pcfgkit.kernels.rank.sums import Terms, sum_products
 from pcfgkit.model.arrays import Floats, Ints
 
 Levels = tuple[Matrix, Matrix, Matrix, Matrix]
@@ -32,13 +33,14 @@ class Sweep(NamedTuple):
     totals: Floats  # [level, row]: what the row was divided by.
     scales: Floats
     tops: Floats  # The largest scale of a span's splits.
+    term_rows: Ints  # Room for [sentence, split, 2].
 
 
 def sweep_inside(
     sweep: Sweep, inside: Levels, span_scales: Floats, begin: int, end: int, spare: Values
 ) -> None:
     """From the words' rows at the last level, fill all the others."""
-    mode, last = enter(False), sweep.levels - 1
+    mode, last, terms = enter(False), sweep.levels - 1, Terms(spare, sweep.term_rows[begin])
     for first in range(begin, end, sweep.group):
         sentences = first, min(first + sweep.group, end)
         _pack_stages(sweep, inside, first, first == begin, False, spare)
@@ -46,7 +48,7 @@ def sweep_inside(
         for width in range(2, len(sweep.first)):
             rows = _rows(sweep, sentences, width)
             for sentence in range(*sentences):
-                _sum_splits(sweep, inside[0], inside[last], sentence, width)
+                _sum_splits(sweep, inside[0], inside[last], sentence, width, terms)
             _normalize(sweep, inside, 0, rows)
             for level in range(last):
                 _apply_stage(sweep, inside, level, rows, False, spare)
@@ -68,14 +70,14 @@ def sweep_outside(
     spare: Values,
 ) -> None:
     """The adjoint. Each sentence's row `whole` at the last level but one starts as its seeds."""
-    mode, last = enter(False), sweep.levels - 1
+    mode, last, terms = enter(False), sweep.levels - 1, Terms(spare, sweep.term_rows[begin])
     for first in range(begin, end, sweep.group):
         sentences = first, min(first + sweep.group, end)
         _pack_stages(sweep, outside, first, first == begin, True, spare)
         for width in range(len(sweep.first) - 1, 0, -1):
             rows = _rows(sweep, sentences, width)
             for sentence in range(*sentences):
-                _sum_parents(sweep, outside[last], outside[0], chart, sentence, width)
+                _sum_parents(sweep, outside[last], outside[0], chart, sentence, width, terms)
             _normalize_back(sweep, outside, last, rows, reach)
             for level in range(last - 1 if width > 1 else -1, -1, -1):
                 _apply_stage(sweep, outside, level, rows, True, spare)
@@ -135,41 +137,48 @@ def _apply_stage(
 
 
 @step
-def _sum_splits(sweep: Sweep, sums: Matrix, chart: Matrix, sentence: int, width: int) -> None:
-    """Add to rows that start as zeros."""
-    rows, scales, rank = sweep.first[:, sentence], sweep.scales, sums[2]
+def _sum_splits(
+    sweep: Sweep, sums: Matrix, chart: Matrix, sentence: int, width: int, terms: Terms
+) -> None:
+    rows, scales = sweep.first[:, sentence], sweep.scales
     for start in range(sweep.lengths[sentence] - width + 1):
         row, top = rows[width] + start, -math.inf
         for split in range(1, width):
             left, right = rows[split] + start, rows[width - split] + start + split
+            terms.rows[split - 1, 0], terms.rows[split - 1, 1] = left, right
             top = max(top, scales[left] + scales[right])
-        scales[row], own = top, moved(sums, row, 0)
-        sweep.tops[row] = top if top > -math.inf else 0
-        for split in range(1, width):
-            left, right = rows[split] + start, rows[width - split] + start + split
-            factor = math.exp(scales[left] + scales[right] - sweep.tops[row])
-            terms = own, moved(chart, left, 0), moved(chart, right, rank)
-            add_product(own, terms, (factor,), 1, rank)
+        scales[row], sweep.tops[row] = top, top if top > -math.inf else 0
+        for term in range(width - 1):
+            left, right = terms.rows[term, 0], terms.rows[term, 1]
+            terms.logs[term] = scales[left] + scales[right] - sweep.tops[row]
+        sum_products(
+            moved(sums, row, 0), chart, moved(chart, 0, sums[2]), terms, width - 1, sums[2]
+        )
 
 
 @step
 def _sum_parents(
-    sweep: Sweep, outside: Matrix, sums_outside: Matrix, chart: Matrix, sentence: int, width: int
+    sweep: Sweep,
+    outside: Matrix,
+    sums_outside: Matrix,
+    chart: Matrix,
+    sentence: int,
+    width: int,
+    terms: Terms,
 ) -> None:
-    """Add to rows that start as zeros: to λ's from each parent to the right, and likewise ρ's."""
+    """λ's comes from each parent that reaches further right, and ρ's from the others."""
     rows, scales, rank = sweep.first[:, sentence], sweep.scales, sums_outside[2]
     for start in range(sweep.lengths[sentence] - width + 1):
         row = rows[width] + start
         for half in (0, rank):
-            own = moved(outside, row, half)
-            for rest in range(
-                1, start + 1 if half else sweep.lengths[sentence] - start - width + 1
-            ):
+            count = start if half else sweep.lengths[sentence] - start - width
+            for rest in range(1, count + 1):
                 parent = rows[width + rest] + start - (rest if half else 0)
                 sibling = rows[rest] + start + (-rest if half else width)
-                factor = math.exp(scales[row] + scales[sibling] - sweep.tops[parent])
-                terms = own, moved(sums_outside, parent, 0), moved(chart, sibling, rank - half)
-                add_product(own, terms, (factor,), 1, rank)
+                terms.rows[rest - 1, 0], terms.rows[rest - 1, 1] = parent, sibling
+                terms.logs[rest - 1] = scales[row] + scales[sibling] - sweep.tops[parent]
+            siblings = moved(chart, 0, rank - half)
+            sum_products(moved(outside, row, half), sums_outside, siblings, terms, count, rank)
 
 
 @step

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pcfgkit.torch.form import Form, Kernels
+from pcfgkit.torch.form import Form, Kernels, like
 from pcfgkit.torch.scaled.passes import Charts, Passes, level_sizes
 from pcfgkit.torch.scaled.rows import most_rows
 from pcfgkit.torch.scaled.scores import Scores
@@ -12,30 +12,31 @@ from pcfgkit.torch.scores import Parts
 
 def scaled_kernels(form: Form) -> Kernels:
     def inside(scores: Parts, lengths: Tensor, keep: bool) -> list[Tensor]:
-        log_z, is_sure, charts = Passes(scores, lengths).run()
+        passes = Passes(scores, lengths)
+        log_z, is_sure, charts = passes.run()
         if not is_sure.all():
             wide, own = _widened(scores.take(~is_sure)), lengths[~is_sure]
             if scores.terms.dtype == torch.float64:
                 log_z[~is_sure] = form.inside_in_logs(wide, own)
             else:
                 log_z[~is_sure] = inside(wide, own, False)[0]
-        kept = [is_sure, charts.whole, *charts.inside, *charts.outside] if keep else []
-        return [log_z.to(scores.terms.dtype), *kept]
+        kept = [is_sure, charts.whole, *charts.inside, *charts.outside, *passes.factors]
+        return [log_z.to(scores.terms.dtype), *(kept if keep else [])]
 
     def outside(
         weights: Tensor, scores: Parts, lengths: Tensor, kept: list[Tensor], is_last: bool
     ) -> Parts:
-        is_sure, whole, *levels = kept
-        charts = Charts(levels[: len(levels) // 2], levels[len(levels) // 2 :], whole)
-        result = Passes(scores, lengths).gradients(charts, weights)
+        (is_sure, whole, *rest), stages = kept, len(level_sizes(Scores.of(scores))) - 1
+        charts = Charts(rest[:stages], rest[stages : 2 * stages], whole)
+        result = Passes(scores, lengths, rest[2 * stages :]).gradients(charts, weights)
         if not is_sure.all():
             redo = (~is_sure).nonzero()[:, 0]
             wide = weights[redo].double(), _widened(scores.take(redo)), lengths[redo]
             if scores.terms.dtype == torch.float64:
-                rest = form.outside_in_logs(*wide)
+                share = form.outside_in_logs(*wide)
             else:
-                rest = outside(*wide, inside(*wide[1:], True)[1:], True)
-            result.add_share(redo, rest)
+                share = outside(*wide, inside(*wide[1:], True)[1:], True)
+            result.add_share(redo, share)
         return result
 
     return Kernels(inside, outside, _kept_like)
@@ -46,9 +47,12 @@ def _widened(scores: Parts) -> Parts:
 
 
 def _kept_like(scores: Parts) -> list[Tensor]:
-    terms, sizes = scores.terms, level_sizes(Scores.of(scores))
+    own = Scores.of(scores)
+    terms, sizes = scores.terms, level_sizes(own)
     return [
         terms.new_empty(terms.shape[0], dtype=torch.bool),
         terms.new_empty(terms.shape[0], sizes[-2]),
         *(terms.new_empty(most_rows(terms), size) for size in sizes[:-1] + sizes[1:]),
+        *(terms.new_empty(factor.shape[0], 1, 1) for factor in own.factors),
+        *like([] if own.head is None else [own.head]),
     ]

@@ -50,6 +50,12 @@ def level_sizes(scores: Scores) -> list[int]:
     return [*sizes, 2 * sizes[0] if scores.sides else scores.roots.shape[1] + scores.terms.shape[2]]
 
 
+def _peaks_and_head(scores: Scores) -> list[Tensor]:
+    """Each factor's largest score, and then the head's weights."""
+    peaks = [peak_of(factor, (1, 2)) for factor in scores.factors]
+    return peaks if scores.head is None else [*peaks, weights_of(scores.head, peaks[0])]
+
+
 def _by_head(values: Tensor, head: Tensor) -> Tensor:
     """A row per sentence, grouped by the head that it meets."""
     return values.view(len(head), -1, values.shape[1])
@@ -58,27 +64,35 @@ def _by_head(values: Tensor, head: Tensor) -> Tensor:
 class Passes:
     """Every tree has a head and two sides per phrase, so their peaks are added to ln Z last."""
 
-    def __init__(self, parts: Parts, lengths: Tensor) -> None:
+    def __init__(self, parts: Parts, lengths: Tensor, factors: list[Tensor] | None = None) -> None:
+        """`factors` are those of an earlier `Passes` over the same scores."""
         self.scores = scores = Scores.of(parts)
         self.parts, self.lengths, self.sizes = parts, lengths, level_sizes(scores)
         self.rows = rows = rows_for(tuple(lengths.tolist()), scores.is_shared, lengths.device)
         self.nonterminals, self.is_folded = scores.roots.shape[1], is_folded(scores)
-        self.peaks = [peak_of(factor, (1, 2)) for factor in scores.factors]
+        self.factors = factors or _peaks_and_head(scores)
+        self.peaks = self.factors[: len(scores.factors)]
         self.sides = list(zip(scores.sides, self.peaks[-2:], strict=False))
-        self.head = None if scores.head is None else weights_of(scores.head, self.peaks[0])
+        self.head = None if scores.head is None else self.factors[-1]
 
         self.scales = scores.terms.new_zeros(rows.count, dtype=torch.float64)
         self.roots_peak = peak_of(scores.roots)
+        self._in_terms = rows.sentence[rows.words] * scores.terms.shape[1] + rows.start[rows.words]
         self.roots = weights_of(scores.roots, self.roots_peak)
-        self.words = rows.grouped(self._row_weights(scores.terms[rows.in_terms], rows.words))
+        self.words = rows.grouped(
+            self._row_weights(
+                scores.terms.flatten(0, 1).index_select(0, self._in_terms), rows.words
+            )
+        )
         self.spans = None
         if scores.spans is not None:
             self.spans = self._row_weights(scores.spans[rows.in_spans], rows.phrases)
 
     def _row_weights(self, scores: Tensor, at: slice) -> Tensor:
-        scores.masked_fill_(self.rows.is_padding[at, None], -math.inf)
-        self.scales[at] = scores.amax(1)
-        return weights_of(scores, peak_of(scores))
+        if self.rows.has_padding:
+            scores.masked_fill_(self.rows.is_padding[at, None], -math.inf)
+        self.scales[at] = peaks = scores.amax(1)
+        return weights_of(scores, peaks.nan_to_num(math.nan, math.inf, 0)[:, None])
 
     def _to_chart(self) -> Tensor:
         """The matrix that gives a phrase's chart row."""
@@ -106,14 +120,18 @@ class Passes:
         head = [] if self.head is None or self.is_folded else [self.head.mT]
         return [*head, *([] if self.spans is None else [self.spans]), self._to_chart()]
 
+    def _level(self, size: int) -> Tensor:
+        """Room for as many rows as any lengths need. Those that no step may write are zeros."""
+        values = recycled_tensor(self.words, (most_rows(self.scores.terms), size))
+        for unused in (self.rows.words, slice(self.rows.count, None)):
+            values[unused].zero_()
+        return values
+
     def run(self) -> tuple[Tensor, Tensor, Charts]:
         """ln Z in float64, whether it is sure, and the charts."""
         rows, terms, floor = self.rows, self.scores.terms, floor_of(self.words.dtype)
         steps = steps_for(rows, self.scales, self._stages(), not self.sides)
-        inside, outside = (
-            [recycled_tensor(terms, (most_rows(terms), size)).zero_() for size in self.sizes]
-            for _ in range(2)
-        )
+        inside, outside = ([self._level(size) for size in self.sizes] for _ in range(2))
         inside[-1][rows.words] = self._word_rows().flatten(0, 1)
         steps.inside(inside)
 
@@ -182,7 +200,9 @@ class Passes:
 
         if head is not None and to.head is not None:
             torch.mul(to_head.mT, head, out=to.head)
-        to.terms.zero_()[rows.in_terms] = (to_words * self.words).flatten(0, 1)
+        to.terms.zero_().flatten(0, 1).index_copy_(
+            0, self._in_terms, (to_words * self.words).flatten(0, 1)
+        )
         if self.spans is not None and to.spans is not None:
             at = rows.phrases
             shares = charts.inside[-2][at] * charts.outside[-2][at] * per_row[at]

@@ -27,8 +27,14 @@ def peak_of(scores: Tensor, axes: tuple[int, ...] = (-1,)) -> Tensor:
 
 def weights_of(scores: Tensor, peak: Tensor) -> Tensor:
     """exp(scores − peak), without the subnormal numbers that would slow a product down."""
-    weights = torch.sub(scores, peak, out=recycled_tensor(scores, scores.shape))
-    weights.mul_(math.log2(math.e)).exp2_()  # `exp` is slower on AMD processors.
+    weights, count = recycled_tensor(scores, scores.shape), scores.numel()
+    if scores.is_cpu and peak.numel() == 1 and scores.is_contiguous():
+        arguments = (matrix_of(weights), matrix_of(scores)), peak.item()
+        cuts = even_cuts(count, _UNIT, _EXP_COST * count)
+        run_in_parts(kernels.weights, arguments, cuts, scores, _UNIT, _EXP_COST * count)
+        return weights
+    # `exp` is slower on AMD processors.
+    torch.sub(scores, peak, out=weights).mul_(math.log2(math.e)).exp2_()
     return torch.threshold_(weights, torch.finfo(scores.dtype).tiny, 0)
 
 

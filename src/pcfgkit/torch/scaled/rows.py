@@ -46,11 +46,7 @@ class Rows:
             for n in np.unique(roots_at)
         }
         """The sentences of each length."""
-        self.is_packed = packed
-
-    @property
-    def in_terms(self) -> tuple[Tensor, Tensor]:
-        return self.sentence[self.words], self.start[self.words]
+        self.is_packed, self.has_padding = packed, bool((held != own).any())
 
     @property
     def in_spans(self) -> tuple[Tensor, Tensor, Tensor]:

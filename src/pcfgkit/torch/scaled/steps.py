@@ -34,7 +34,7 @@ class Steps(Protocol):
     """[level, row]."""
 
     def inside(self, inside: list[Tensor]) -> None:
-        """From the words' rows at the last level, fill all the others, which are zero."""
+        """From the words' rows at the last level, fill the phrases' at every level."""
 
     def outside(self, outside: list[Tensor], chart: Tensor, seeds: Tensor) -> Tensor:
         """The adjoint, from each whole sentence's seeds at the last level but one.
@@ -56,6 +56,7 @@ class NumbaSteps:
             1 if any(steps) else max(_GROUP_WORDS // rows.longest, 1), floor_of(stages[0].dtype),
             rows.first.numpy(), rows.lengths.numpy(),
             self.totals.numpy(), self._scales, np.empty(rows.count),
+            np.empty((len(rows.lengths), rows.longest, 2), np.int64),
         )  # fmt: skip
 
     def inside(self, inside: list[Tensor]) -> None:
