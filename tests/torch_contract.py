@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import pcfgkit as pk
+from pcfgkit.torch import team
 
 INF = math.inf
 
@@ -165,11 +166,51 @@ class Contract:
         sizes = {"batch": 5, "words": 19, "size": 7, "tags": 18}
         tensors = self.draw(shared=shared, scale=scale, holes=holes, dtype=dtype, **sizes)
         trees, weights = self.make(tensors, [7, 19, 1, 18, 2]), torch.tensor([1, -2, 1, 0, 0.5])
-        scores, form, weights = trees.scores, trees.form, weights.to(dtype)
-        close = dict.fromkeys(["rtol", "atol"], 1e-10 if dtype == torch.float64 else 1e-4)
+        self.check_against_logs(trees, weights.to(dtype), 1e-10 if dtype == torch.float64 else 1e-4)
+
+    def check_against_logs(self, trees, weights, tolerance):
+        scores, form, close = trees.scores, trees.form, {"rtol": tolerance, "atol": tolerance}
         assert_close(trees.log_partition, form.inside_in_logs(scores, trees.lengths), **close)
         found = torch.autograd.grad(trees.log_partition, scores.flat(), weights)
         assert_close(found, form.outside_in_logs(weights, scores, trees.lengths).flat(), **close)
+
+    @pytest.mark.parametrize("shared", [False, True])
+    def test_threads_give_the_same_bits(self, shared, monkeypatch):
+        sizes = {"batch": 8, "words": 16, "size": 70 if shared else 9, "tags": 131}
+        tensors, results = self.draw(shared=shared, dtype=torch.float32, **sizes), []
+        for threads, openmp in ((3, team._OPENMP), (2, 0), (1, 0)):
+            torch.set_num_threads(threads)
+            monkeypatch.setattr(team, "_OPENMP", openmp)
+            totals = self.make(tensors, list(range(16, 0, -2))).log_partition
+            results.append((totals, torch.autograd.grad(totals.sum(), tensors)))
+        assert_close(results[:2], results[2:] * 2, rtol=0, atol=0)
+
+    @pytest.mark.parametrize("shared", [False, True])
+    @pytest.mark.parametrize("weights", [[1.0, 1, 1], [3.0, 3, 3], [1.0, 2, 3]])
+    def test_a_retained_graph_gives_the_same_gradients_again(self, shared, weights):
+        tensors, weights = self.draw(shared=shared), torch.tensor(weights).double()
+        totals = self.make(tensors).log_partition
+        first = torch.autograd.grad(totals, tensors, weights, retain_graph=True)
+        expected = [each.clone() for each in first]
+        for each in first:
+            each.zero_()
+        assert_close(torch.autograd.grad(totals, tensors, weights), expected)
+
+    @pytest.mark.parametrize("heavy", [1e30, INF, math.nan])
+    def test_one_loss_weight_spoils_no_other_sentence(self, heavy):
+        tensors = self.draw(batch=2, shared=True, dtype=torch.float32)
+        with torch.no_grad():
+            tensors[0][0, :, 1] = -INF  # Only the light sentence uses this tag's rules.
+
+        def gradients(*weights):
+            totals = self.make(tensors).log_partition
+            return torch.autograd.grad(totals, tensors, torch.tensor(weights))
+
+        (terms, *rules, _, spans), alone = gradients(heavy, 1e-20), gradients(0.0, 1.0)
+        assert_close([terms[1] * 1e20, spans[1] * 1e20], [alone[0][1], alone[-1][1]])
+        if math.isfinite(heavy):
+            for found, own, others in zip(rules, alone[1:], gradients(1.0, 0.0)[1:], strict=False):
+                assert_close(found[others == 0] * 1e20, own[others == 0])
 
     @pytest.mark.parametrize("scale", [1, 1e30])
     def test_never_gives_nan_nor_changes_its_inputs(self, scale):

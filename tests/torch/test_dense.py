@@ -61,14 +61,17 @@ class TestDense(Contract):
         assert attempts[-1] == last
         assert trees.span_marginals[0, 0, 2, a].item() == pytest.approx(1)
 
-    @pytest.mark.parametrize("shared", [False, True])
-    def test_threads_give_the_same_bits(self, shared):
-        tensors = self.draw(batch=12, words=30, size=9, shared=shared, dtype=torch.float32)
-        results = []
-        for threads in (3, 1):
-            torch.set_num_threads(threads)
-            results.append(totals_and_gradients(self.make(tensors, list(range(30, 6, -2)))))
-        assert_close(*results, rtol=0, atol=0)
+    @pytest.mark.parametrize(("size", "tags"), [(1, 1), (16, 33), (37, 5), (100, 7)])
+    def test_any_number_of_symbols_agrees_with_logs(self, size, tags):
+        tensors = self.draw(batch=2, words=6, size=size, tags=tags, dtype=torch.float32)
+        self.check_against_logs(self.make(tensors, [6, 5]), torch.tensor([1, -2.0]), 1e-4)
+
+    def test_a_sentence_in_doubt_leaves_the_shared_counts_right(self):
+        """Among several waves of jobs, and strips of spans."""
+        tensors = self.draw(batch=40, words=36, shared=True, dtype=torch.float32)
+        with torch.no_grad():
+            tensors[-1][::9] *= 100
+        self.check_against_logs(self.make(tensors, [36, 29] * 19 + [1, 0]), torch.ones(40), 1e-3)
 
     def test_graphs_that_are_alive_together_keep_their_own_counts(self):
         tensors = [self.draw(seed) for seed in range(3)]

@@ -38,8 +38,12 @@ class Factored(Contract):
     def test_wide_rows_agree_with_logs(self, size, labels, dtype):
         tensors = self.draw(size=size, shared=True, labels=labels, dtype=dtype)
         trees, weights = self.make(tensors, [3, 4, 2]), torch.tensor([1, -2, 0.5], dtype=dtype)
-        found = torch.autograd.grad(trees.log_partition, trees.scores.flat(), weights)
-        assert_close(found, trees.form.outside_in_logs(weights, trees.scores, trees.lengths).flat())
+        self.check_against_logs(trees, weights, 1e-10 if dtype == torch.float64 else 1e-5)
+
+    def test_products_of_several_blocks_agree_with_logs(self):
+        sizes = {"batch": 20, "words": 13, "size": 130, "tags": 259, "labels": 1}
+        tensors = self.draw(shared=True, dtype=torch.float32, **sizes)
+        self.check_against_logs(self.make(tensors, [13] * 19 + [5]), torch.ones(20), 1e-4)
 
     def test_matches_torch_struct(self):
         struct = pytest.importorskip("torch_struct")

@@ -59,6 +59,7 @@ def test_samples_have_leading_axes():
     assert [each.shape[2:] for each in samples] == [each.shape for each in trees.marginals]
     assert (samples[3].sum((-1, -2, -3)) == LENGTHS - 1).all()
     assert trees.log_prob(samples).shape == (2, 5, 3)
+    assert [len(each) for each in trees.sample(2)] == [2] * 4
 
 
 def test_large_float32_scores_keep_small_differences():

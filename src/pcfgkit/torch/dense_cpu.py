@@ -10,12 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcfgkit.inference.tensors import TensorPasses
 from pcfgkit.model.arrays import Floats
+from pcfgkit.torch.dense_jobs import log_partitions
 from pcfgkit.torch.form import Form, Kernels, like
 from pcfgkit.torch.recycling import recycled_array, recycled_tensor
 from pcfgkit.torch.scores import Parts
-from pcfgkit.torch.team import run_chunks
 
 _BAND_BITS = 16
 
@@ -76,7 +75,7 @@ def _passes(
     *_, rules = given = [each.numpy() for each in scores.flat()]
     wanted = [np.zeros(each.shape, each.dtype) for each in given[:3]]
     wanted.append(recycled_array(rules.shape if outside else (len(rules), 0), rules.dtype))
-    totals = TensorPasses(given, wanted, lengths.numpy(), seeds).run(run_chunks)
+    totals = log_partitions(given, wanted, lengths.numpy(), seeds)
     counts, doubtful = Parts.of([*map(torch.from_numpy, wanted)]), np.isnan(totals).nonzero()[0]
     if len(doubtful):
         is_widest = rules.dtype == np.float64

@@ -60,8 +60,9 @@ class SentCFG:
         terms, rules, roots = ((each > -math.inf).double().log() for each in (terms, rules, roots))
         return PCFG(terms, rules, roots, self.lengths).log_partition.exp().round()
 
-    def sample(self, sample_shape: Sequence[int] = ()) -> Event:
-        return self._stacked(self._each.sample(math.prod(sample_shape)), sample_shape)
+    def sample(self, sample_shape: Sequence[int] | int = ()) -> Event:
+        shape = [sample_shape] if isinstance(sample_shape, int) else sample_shape
+        return self._stacked(self._each.sample(math.prod(shape)), shape)
 
     def log_prob(self, value: Sequence[Tensor]) -> Tensor:
         """Of trees given as `argmax` or `sample` gives them."""

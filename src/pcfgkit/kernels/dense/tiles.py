@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
@@ -13,6 +12,7 @@ from pcfgkit.kernels.dense.vectors import (
     by_rows,
     exp,
     first_lanes,
+    fold,
     masked_load,
     masked_store,
     splat,
@@ -70,6 +70,27 @@ def exponentiate(target: Matrix, source: Matrix, shift: float, rows: int, column
     _exponentiate(target, source, shift, rows, columns)
 
 
+@primitive
+def largest(_: Any, row: Any, columns: Any) -> Any:
+    """Of one or more values, passing over NaN."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        own = by_rows(context, builder, row, args[0])
+        tops = cgutils.alloca_once_value(builder, splat(own.vector, -math.inf))
+
+        def larger(new: Any, old: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(">", new, old), new, old)
+
+        def visit(row: Any, column: Any, mask: Any) -> None:
+            values = masked_load(own, row, column, mask, -math.inf)
+            builder.store(larger(values, builder.load(tops)), tops)
+
+        _each_vector(builder, own.vector.count, cgutils.intp_t(1), args[1], visit)
+        return fold(builder, larger, builder.load(tops))
+
+    return row[0].dtype(row, types.intp), emit
+
+
 def _elementwise(formula: Callable[..., Any]) -> Elementwise:
     """`formula(builder, *values, *numbers)` gives a vector of the target."""
 
@@ -98,11 +119,7 @@ def _elementwise(formula: Callable[..., Any]) -> Elementwise:
                 )
 
             _each_vector(builder, lanes, args[3], args[4], visit)
-            total = builder.load(sums)
-            while lanes := lanes // 2:
-                halves = (select_lanes(builder, range(at, at + lanes), total) for at in (0, lanes))
-                total = builder.fadd(*halves)
-            return builder.extract_element(total, ir.IntType(32)(0))
+            return fold(builder, builder.fadd, builder.load(sums))
 
         return dtype(target, sources, numbers, types.intp, types.intp), emit
 

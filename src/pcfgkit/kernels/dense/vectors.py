@@ -1,6 +1,7 @@
 """Emits LLVM instructions for vectors of float32 or float64."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,13 @@ def spread(builder: Any, value: Any, lanes: int) -> Any:
 
 def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
+
+
+def fold(builder: Any, combine: Callable[[Any, Any], Any], vector: Any) -> Any:
+    """One value from all the lanes."""
+    while half := vector.type.count // 2:
+        vector = combine(*(select_lanes(builder, range(at, at + half), vector) for at in (0, half)))
+    return builder.extract_element(vector, ir.IntType(32)(0))
 
 
 def first_lanes(builder: Any, count: Any, lanes: int) -> Any:

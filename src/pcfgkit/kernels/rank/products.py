@@ -5,6 +5,7 @@ threads in any way. One of each matrix's two steps is 1.
 """
 
 import math
+from typing import Any
 
 from pcfgkit.kernels.dense.arrays import in_lanes
 from pcfgkit.kernels.dense.product import BLOCK_COLUMNS, Matrix, lanes_of, scalar_product
@@ -13,6 +14,7 @@ from pcfgkit.kernels.float_mode import enter, leave
 from pcfgkit.kernels.host import LANES
 from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.team import Team, share
 
 _VECTORS = min(BLOCK_COLUMNS, 4)  # Across a panel of the right matrix.
 _DEPTH, _ROWS = 128, 240  # Of the blocks that stay in the cache.
@@ -110,17 +112,24 @@ def _product(
         )
 
 
-def product(
-    matrices: tuple[Matrix, Matrix, Matrix],
-    shift: float,
-    shape: Shape,
+def product(team: Team, arguments: tuple[Any, ...]) -> None:
+    share(_product_job, team, arguments)
+
+
+@step
+def _product_job(
+    _: int,
     begin: int,
     end: int,
     spare: Values,
+    c: Matrix,
+    a: Matrix,
+    b: Matrix,
+    shift: float,
+    shape: Shape,
 ) -> None:
     """Some columns of C = A · B, or with a `shift` (see `pack`) of A · exp(B − shift)."""
-    (c, a, b), mode = matrices, enter(False)
-    own = shape[0], end - begin, shape[2]
+    mode, own = enter(False), (shape[0], end - begin, shape[2])
     _product(moved(c, 0, begin), a, moved(b, 0, begin), shift, own, False, spare)
     leave(mode)
 
@@ -136,16 +145,26 @@ def back_room(rows: int, columns: int) -> int:
     return product_room(max(rows, columns, block)) + 2 * block * in_lanes(columns, 2 * LANES)
 
 
-def product_back(
-    matrices: tuple[Matrix, Matrix, Matrix, Matrix, Matrix],
-    shift: float,
-    shape: Shape,
+def product_back(team: Team, arguments: tuple[Any, ...]) -> None:
+    share(_product_back_job, team, arguments)
+
+
+@step
+def _product_back_job(
+    _: int,
     begin: int,
     end: int,
     spare: Values,
+    to_c: Matrix,
+    a: Matrix,
+    b: Matrix,
+    to_a: Matrix,
+    to_b: Matrix,
+    shift: float,
+    shape: Shape,
 ) -> None:
     """For some rows of B in C = A · exp(B − shift): given ∂C, A and B, add to ∂A and fill ∂B."""
-    (to_c, a, b, to_a, to_b), (rows, columns, _), mode = matrices, shape, enter(False)
+    (rows, columns), mode = shape[:2], enter(False)
     block, pitch = _back_block(rows), in_lanes(columns, 2 * LANES)
     at = product_room(max(rows, columns, block))
     weights, gradient = (spare, at, pitch, 1), (spare, at + block * pitch, pitch, 1)
@@ -174,11 +193,16 @@ def product_back(
     leave(mode)
 
 
-def weights(
-    matrices: tuple[Matrix, Matrix], shift: float, begin: int, end: int, spare: Values
+def weights(team: Team, arguments: tuple[Any, ...]) -> None:
+    share(_weights_job, team, arguments)
+
+
+@step
+def _weights_job(
+    _: int, begin: int, end: int, spare: Values, target: Matrix, scores: Matrix, shift: float
 ) -> None:
     """Some columns of one row of exp(scores − shift)."""
-    (target, scores), mode, whole = matrices, enter(False), (end - 1 - begin) & -lanes_of(spare)
+    mode, whole = enter(False), (end - 1 - begin) & -lanes_of(spare)
     if whole:
         exponentiate(moved(target, 0, begin), moved(scores, 0, begin), shift, 1, whole)
     edge, rest = (spare, 0, 0, 1), end - begin - whole

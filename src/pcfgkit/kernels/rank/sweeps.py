@@ -6,7 +6,7 @@ width are neighbours, and each sentence's start at row `first[width, sentence]`.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pcfgkit.kernels.dense.product import Matrix
 from pcfgkit.kernels.dense.tiles import copy, moved, multiply, shift_and_scale, turned
@@ -15,6 +15,7 @@ from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.packs import Values
 from pcfgkit.kernels.rank.products import BLOCK_ROOM, pack, packed_room, times_packed
 from pcfgkit.kernels.rank.sums import Terms, sum_products
+from pcfgkit.kernels.team import Team, share
 from pcfgkit.model.arrays import Floats, Ints
 
 Levels = tuple[Matrix, Matrix, Matrix, Matrix]
@@ -33,14 +34,23 @@ class Sweep(NamedTuple):
     totals: Floats  # [level, row]: what the row was divided by.
     scales: Floats
     tops: Floats  # The largest scale of a span's splits.
-    term_rows: Ints  # Room for [sentence, split, 2].
+    term_rows: Ints  # Room for [job, split, 2].
 
 
-def sweep_inside(
-    sweep: Sweep, inside: Levels, span_scales: Floats, begin: int, end: int, spare: Values
+def sweep_inside(team: Team, arguments: tuple[Any, ...]) -> None:
+    share(_inside_job, team, arguments)
+
+
+def sweep_outside(team: Team, arguments: tuple[Any, ...]) -> None:
+    share(_outside_job, team, arguments)
+
+
+@step
+def _inside_job(
+    job: int, begin: int, end: int, spare: Values, sweep: Sweep, inside: Levels, span_scales: Floats
 ) -> None:
     """From the words' rows at the last level, fill all the others."""
-    mode, last, terms = enter(False), sweep.levels - 1, Terms(spare, sweep.term_rows[begin])
+    mode, last, terms = enter(False), sweep.levels - 1, Terms(spare, sweep.term_rows[job])
     for first in range(begin, end, sweep.group):
         sentences = first, min(first + sweep.group, end)
         _pack_stages(sweep, inside, first, first == begin, False, spare)
@@ -58,19 +68,21 @@ def sweep_inside(
     leave(mode)
 
 
-def sweep_outside(
+@step
+def _outside_job(
+    job: int,
+    begin: int,
+    end: int,
+    spare: Values,
     sweep: Sweep,
     outside: Levels,
     chart: Matrix,
     seeds: Matrix,
     whole: Ints,
     reach: Floats,
-    begin: int,
-    end: int,
-    spare: Values,
 ) -> None:
     """The adjoint. Each sentence's row `whole` at the last level but one starts as its seeds."""
-    mode, last, terms = enter(False), sweep.levels - 1, Terms(spare, sweep.term_rows[begin])
+    mode, last, terms = enter(False), sweep.levels - 1, Terms(spare, sweep.term_rows[job])
     for first in range(begin, end, sweep.group):
         sentences = first, min(first + sweep.group, end)
         _pack_stages(sweep, outside, first, first == begin, True, spare)

@@ -9,25 +9,26 @@ floors' share of the total, Σ floor · α. A sentence stands if that is below t
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pcfgkit.kernels import float_mode
-from pcfgkit.kernels.dense.tiles import exponentiate, multiply
+from pcfgkit.kernels.dense.tiles import exponentiate, largest, multiply
 from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.packs import Values
 from pcfgkit.kernels.scored import spans
 from pcfgkit.kernels.scored.plan import Plan, clear, scale
 from pcfgkit.kernels.scored.spans import cell_at, turned_at
 from pcfgkit.kernels.scored.words import sum_over_tags, sum_over_tags_adjoint
+from pcfgkit.kernels.team import Team, share
 from pcfgkit.model.arrays import Floats, Ints
 
 _STRAY = 2.0**14
 
 Tensors = tuple[Values, Values, Values, Values]
-"""Terms [sentence, word, tag], roots [sentence, A], spans [sentence, start, end, label], and one
-flat tensor of rules."""
+"""Terms [sentence, word, tag], roots [sentence, A], spans [sentence, start, end, label], and flat
+rules: a row for each sentence, or one for all."""
 
 
 class _Sentence(NamedTuple):
@@ -40,8 +41,60 @@ class _Sentence(NamedTuple):
     floors: Floats  # By width.
 
 
-def scored_passes(
+def scored_passes(team: Team, arguments: tuple[Any, ...]) -> None:
+    share(_job, team, arguments)
+
+
+@step
+def _job(
+    job: int,
+    begin: int,
+    end: int,
+    memory: Values,
     sizes: tuple[int, ...],
+    scores: Tensors,
+    counts: Tensors,
+    shares: Values,
+    order: Ints,
+    lengths: Ints,
+    seeds: Floats,
+    ledgers: Floats,
+    totals: Floats,
+) -> None:
+    """For `order[begin:end]`, write ln Z, or NaN if in doubt, and the gradient of Σ seeds · ln Z.
+
+    `sizes` is a `Plan` as a plain tuple, which is quicker to pass. Every job but the first counts
+    shared rules in its row of `shares`. A ledger is room for [2, longest + 1].
+    """
+    own = order[begin] if len(scores[3]) > 1 else 0
+    rules, rule_counts = scores[3][own], shares[job] if begin and len(shares) else counts[3][own]
+    shift, sentences = _shift(_top(rules)), order[begin:end]
+    plan, sentences = Plan(*sizes), sentences[: _still_open(sentences, lengths, totals)]
+    while len(sentences):
+        _passes(
+            plan, memory, (*scores[:3], rules), shift, (*counts[:3], rule_counts),
+            sentences, lengths, seeds, ledgers[job], totals,
+        )  # fmt: skip
+        sure = _still_open(sentences, lengths, totals)
+        if sure == len(sentences):
+            return
+        sentences = sentences[:sure]  # Again, since the counts hold the others' share too.
+    clear(rule_counts, 0, len(rule_counts))
+
+
+@step
+def _still_open(sentences: Ints, lengths: Ints, totals: Floats) -> int:
+    """Move those that may have a parse and are not in doubt to the front, and count them."""
+    count = 0
+    for at in sentences:
+        if lengths[at] > 1 and not math.isnan(totals[at]):
+            sentences[count], count = at, count + 1
+    return count
+
+
+@step
+def _passes(
+    plan: Plan,
     memory: Values,
     scores: Tensors,
     rule_shift: float,
@@ -52,12 +105,8 @@ def scored_passes(
     ledger: Floats,
     totals: Floats,
 ) -> None:
-    """Write the sentences' ln Z, or NaN if in doubt, and the gradient of Σ seeds · ln Z.
-
-    `sizes` is a `Plan` as a plain tuple, which is quicker to pass. The sentences have two or more
-    words. `ledger` is room for [2, longest + 1]. If the rules' counts are empty, none are wanted.
-    """
-    plan, saved, tokens = Plan(*sizes), float_mode.enter(False), 0
+    """If the rules' counts are empty, none are wanted."""
+    saved, tokens = float_mode.enter(False), 0
     for at in sentences:
         totals[at] = _place_words(plan, memory, scores[0][at], tokens, lengths[at])
         totals[at] += rule_shift * (lengths[at] - 1)
@@ -108,10 +157,8 @@ def _weight(log: float) -> float:
 
 
 @step
-def _top(scores: Values, top: float) -> float:
-    for score in scores:
-        top = max(top, np.float64(score))
-    return top
+def _top(values: Values) -> float:
+    return float(np.float64(largest((values, 0, 0, 1), len(values))))
 
 
 @step
@@ -124,7 +171,7 @@ def _span_shift(scores: Values, length: int) -> float:
     top = -math.inf
     for start in range(length if scores.shape[2] else 0):
         for end in range(start + 2, length + 1):
-            top = _top(scores[start, end], top)
+            top = max(top, _top(scores[start, end]))
     return _shift(top)
 
 
@@ -133,7 +180,7 @@ def _place_words(plan: Plan, memory: Values, terms: Values, token: int, length: 
     """Returns what was taken out of ln Z."""
     taken = 0.0
     for word in range(length):
-        shift, to = _shift(_top(terms[word], -math.inf)), plan.words + (token + word) * plan.word
+        shift, to = _shift(_top(terms[word])), plan.words + (token + word) * plan.word
         exponentiate((memory, to, 0, 1), (terms[word], 0, 0, 1), shift, 1, plan.tags)
         taken += shift
     return taken
@@ -191,7 +238,7 @@ def _add_floor(plan: Plan, memory: Values, sentence: _Sentence, width: int, flus
     )
     for start in range(sentence.length - width + 1):
         cell = memory[plan.inside + cell_at(plan, start, width) :][: plan.size]
-        peak = max(peak, _top(cell, 0.0))
+        peak = max(peak, _top(cell))
         for symbol in range(len(cell) if flushed else 0):
             cell[symbol] += floor
     bounds[width], sentence.floors[width] = max(peak + floor, 1.0), floor
@@ -225,14 +272,14 @@ def _roots(
     scores, length, tiny = sentence.roots, sentence.length, np.finfo(memory.dtype).tiny
     inside = memory[plan.inside + cell_at(plan, 0, length) :]
     outside = memory[plan.outside + cell_at(plan, 0, length) :]
-    shift, total, is_live = _shift(_top(scores, -math.inf)), 0.0, False
+    shift, total, is_live = _shift(_top(scores)), 0.0, False
     _clear_chart(plan, memory, plan.outside, length)
     for symbol in range(plan.size):
         total += _weight(scores[symbol] - shift) * inside[symbol]
         is_live |= scores[symbol] > -math.inf and inside[symbol] > 0
     # Below this bound, what the outside pass flushes is too small a count to matter.
-    largest = _top(sentence.bounds[: length + 1], 1.0)
-    if not (total < math.inf and largest**3 * tiny < 1):
+    bound = _top(sentence.bounds[: length + 1])
+    if not (total < math.inf and bound**3 * tiny < 1):
         return math.nan, math.inf
     if total == 0:
         # The roots' own weights may be what underflowed.
@@ -240,7 +287,7 @@ def _roots(
     for symbol in range(plan.size):
         outside[symbol] = seed * _weight(scores[symbol] - shift) / total
         counts[symbol] = outside[symbol] * inside[symbol]
-    return math.log(total) + shift, abs(seed) * tiny * largest * plan.size * length / total
+    return math.log(total) + shift, abs(seed) * tiny * bound * plan.size * length / total
 
 
 @step

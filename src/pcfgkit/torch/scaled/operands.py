@@ -1,21 +1,21 @@
-"""Calls the CPU's kernels on views of tensors, on torch's threads."""
+"""Views of tensors as the CPU's kernels take them, and even shares of their work."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from pcfgkit.inference.workers import Chunk
 from pcfgkit.kernels.dense.product import Matrix
-from pcfgkit.kernels.jit import kernel
 from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.scratch import borrowed
-from pcfgkit.torch.team import run_chunks
+from pcfgkit.kernels.team import Team
+from pcfgkit.torch.team import run_jobs
 
-_RATE = 1e11  # Multiplications per second.
-_SHORTEST_JOB = 4e-5
+RATE = 1e11
+"""Multiplications per second."""
+
+_SHORTEST_JOB = 1e-5
+_UNIT = 64  # Shares are whole panels.
 
 
 def matrix_of(tensor: Tensor) -> Matrix:
@@ -27,26 +27,20 @@ def matrix_of(tensor: Tensor) -> Matrix:
 
 
 def part_count(multiplications: float) -> int:
-    return max(min(torch.get_num_threads(), int(multiplications / _RATE / _SHORTEST_JOB)), 1)
+    """One for each thread that is worth having."""
+    return max(min(torch.get_num_threads(), int(multiplications / RATE / _SHORTEST_JOB)), 1)
 
 
-def even_cuts(count: int, unit: int, multiplications: float) -> list[int]:
-    """Cuts from 0 to `count`, at multiples of `unit`, with a part for each thread worth having."""
-    parts = part_count(multiplications)
-    return [*(round(count * part / parts / unit) * unit for part in range(parts)), count]
-
-
-def run_in_parts(
-    function: Callable[..., None], arguments: tuple[Any, ...], cuts: list[int], like: Tensor,
-    room: int, multiplications: float,
-) -> None:  # fmt: skip
-    """`function(*arguments, begin, end, spare)` between each two cuts, with `room` to spare."""
-    dtype, count = like.numpy().dtype, cuts[-1]
-    run, seconds = kernel(function, dtype.name), multiplications / _RATE / count
-
-    def work(chunk: Chunk) -> None:
-        with borrowed([(room, dtype)]) as (spare,):
-            run(*arguments, chunk.start, chunk.end, spare)
-
-    parts = [(begin, min(end, count)) for begin, end in pairwise(cuts) if begin < min(end, count)]
-    list(run_chunks(work, [Chunk(*part, seconds * (part[1] - part[0]), 0) for part in parts]))
+def run_evenly(
+    function: Callable[[Team, Any], None],
+    tensors: tuple[Tensor, ...],
+    rest: tuple[Any, ...],
+    count: int,
+    room: int,
+    multiplications: float,
+) -> None:
+    """Call a kernel whose jobs are ranges of `count` rows or columns."""
+    matrices, parts = tuple(map(matrix_of, tensors)), part_count(multiplications)
+    cuts = {min(round(count * part / parts / _UNIT) * _UNIT, count) for part in range(parts)}
+    spare = room, matrices[0][0].dtype
+    run_jobs(function, (*matrices, *rest), sorted({*cuts, count}), spare, multiplications / RATE)

@@ -130,7 +130,7 @@ class Passes:
     def run(self) -> tuple[Tensor, Tensor, Charts]:
         """ln Z in float64, whether it is sure, and the charts."""
         rows, terms, floor = self.rows, self.scores.terms, floor_of(self.words.dtype)
-        steps = steps_for(rows, self.scales, self._stages(), not self.sides)
+        steps = steps_for(rows, self.scales, self._stages(), self.sizes, not self.sides)
         inside, outside = ([self._level(size) for size in self.sizes] for _ in range(2))
         inside[-1][rows.words] = self._word_rows().flatten(0, 1)
         steps.inside(inside)

@@ -10,9 +10,8 @@ from torch import Tensor
 
 from pcfgkit.kernels.rank import products as kernels
 from pcfgkit.torch.recycling import recycled_tensor
-from pcfgkit.torch.scaled.operands import even_cuts, matrix_of, run_in_parts
+from pcfgkit.torch.scaled.operands import run_evenly
 
-_UNIT = 64  # Threads' shares are whole panels.
 _EXP_COST = 30  # In multiplications.
 
 
@@ -29,9 +28,8 @@ def weights_of(scores: Tensor, peak: Tensor) -> Tensor:
     """exp(scores − peak), without the subnormal numbers that would slow a product down."""
     weights, count = recycled_tensor(scores, scores.shape), scores.numel()
     if scores.is_cpu and peak.numel() == 1 and scores.is_contiguous():
-        arguments = (matrix_of(weights), matrix_of(scores)), peak.item()
-        cuts = even_cuts(count, _UNIT, _EXP_COST * count)
-        run_in_parts(kernels.weights, arguments, cuts, scores, _UNIT, _EXP_COST * count)
+        room, work = kernels.BLOCK_ROOM, _EXP_COST * count
+        run_evenly(kernels.weights, (weights, scores), (peak.item(),), count, room, work)
         return weights
     # `exp` is slower on AMD processors.
     torch.sub(scores, peak, out=weights).mul_(math.log2(math.e)).exp2_()
@@ -52,9 +50,8 @@ def times_weights(left: Tensor, scores: Tensor, peak: Tensor) -> Tensor:
 def _kernel_product(left: Tensor, right: Tensor, shift: float) -> Tensor:
     (_, rows, depth), columns = left.shape, right.shape[2]
     result, work = recycled_tensor(left, (1, rows, columns)), (rows + _EXP_COST) * columns * depth
-    arguments = tuple(map(matrix_of, (result, left, right))), shift, (rows, columns, depth)
-    cuts, room = even_cuts(columns, _UNIT, work), kernels.product_room(columns)
-    run_in_parts(kernels.product, arguments, cuts, left, room, work)
+    rest, room = (shift, (rows, columns, depth)), kernels.product_room(columns)
+    run_evenly(kernels.product, (result, left, right), rest, columns, room, work)
     return result
 
 
@@ -68,7 +65,8 @@ def times_weights_back(
         torch.mul((left.mT @ outside).sum_to_size(weights.shape), weights, out=to_scores)
         return
     (_, rows, depth), columns = left.shape, scores.shape[2]
-    matrices = tuple(map(matrix_of, (outside, left, scores, to_left, to_scores)))
-    arguments = matrices, peak.item(), (rows, columns, depth)
+    tensors = outside, left, scores, to_left, to_scores
     work, room = 2 * (rows + _EXP_COST) * columns * depth, kernels.back_room(rows, columns)
-    run_in_parts(kernels.product_back, arguments, even_cuts(depth, _UNIT, work), left, room, work)
+    run_evenly(
+        kernels.product_back, tensors, (peak.item(), (rows, columns, depth)), depth, room, work
+    )

@@ -1,6 +1,7 @@
 """The sweeps over the charts, which each device has its own kernels for."""
 
-from itertools import pairwise
+from bisect import bisect
+from itertools import accumulate, pairwise
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -10,8 +11,9 @@ from torch import Tensor
 from pcfgkit.errors import UsageError
 from pcfgkit.kernels.rank import sweeps
 from pcfgkit.kernels.rank.products import BLOCK_ROOM, packed_room
-from pcfgkit.torch.scaled.operands import matrix_of, part_count, run_in_parts
+from pcfgkit.torch.scaled.operands import RATE, matrix_of, part_count
 from pcfgkit.torch.scaled.rows import Rows
+from pcfgkit.torch.team import run_jobs
 
 _GROUP_WORDS = 160  # Enough to pay for reading a stage's matrix, and few enough for the cache.
 
@@ -46,17 +48,20 @@ class Steps(Protocol):
 class NumbaSteps:
     """Each thread takes some of the sentences."""
 
-    def __init__(self, rows: Rows, scales: Tensor, stages: list[Tensor]) -> None:
-        self._rows, self._scales = rows, scales.numpy()
-        self.totals = scales.new_ones(len(stages) + 1, rows.count)
+    def __init__(self, rows: Rows, scales: Tensor, stages: list[Tensor], sizes: list[int]) -> None:
+        self._rows, self._scales, shapes = rows, scales.numpy(), list(pairwise(sizes))
+        self.totals, lengths = scales.new_ones(len(sizes), rows.count), rows.lengths.numpy()
+        per_span = sum(a * b for a, b in shapes) / 2
+        costs = [n * n * (per_span + 2 * n * sizes[0]) for n in lengths.tolist()]
+        self._cuts, self._seconds = _balanced_cuts(costs), sum(costs) / RATE
+        self._room = BLOCK_ROOM + sum(max(packed_room(a, b), packed_room(b, a)) for a, b in shapes)
         span_stage = next((at for at, each in enumerate(stages) if each.dim() == 2), -1)
-        steps = [each.stride(0) * (len(each) > 1 and each.dim() == 3) for each in stages]
+        steps = [each.stride(0) * (each.dim() == 3 and each.shape[0] > 1) for each in stages]
         self._sweep = sweeps.Sweep(
-            len(stages) + 1, _filled_out([*map(matrix_of, stages)]), _filled_out(steps), span_stage,
+            len(sizes), _filled_out([*map(matrix_of, stages)]), _filled_out(steps), span_stage,
             1 if any(steps) else max(_GROUP_WORDS // rows.longest, 1), floor_of(stages[0].dtype),
-            rows.first.numpy(), rows.lengths.numpy(),
-            self.totals.numpy(), self._scales, np.empty(rows.count),
-            np.empty((len(rows.lengths), rows.longest, 2), np.int64),
+            rows.first.numpy(), lengths, self.totals.numpy(), self._scales, np.empty(rows.count),
+            np.empty((len(self._cuts), rows.longest, 2), np.int64),
         )  # fmt: skip
 
     def inside(self, inside: list[Tensor]) -> None:
@@ -68,15 +73,17 @@ class NumbaSteps:
         return torch.from_numpy(reach)
 
     def _run(self, function: Any, levels: list[Tensor], *rest: Any) -> None:
-        shapes = list(pairwise(level.shape[1] for level in levels))
-        room = BLOCK_ROOM + sum(max(packed_room(a, b), packed_room(b, a)) for a, b in shapes)
-        lengths, per_span = self._sweep.lengths.astype(float), sum(a * b for a, b in shapes)
-        costs = lengths**2 * (per_span / 2 + 2 * lengths * shapes[0][0])
-        ends = costs.cumsum()
-        parts = part_count(ends[-1])
-        cuts = (ends - costs / 2).searchsorted(ends[-1] * np.arange(parts + 1) / parts).tolist()
-        arguments = self._sweep, _filled_out([*map(matrix_of, levels)]), *rest
-        run_in_parts(function, arguments, cuts, levels[0], room, ends[-1])
+        matrices = _filled_out([*map(matrix_of, levels)])
+        spare = self._room, matrices[0][0].dtype
+        run_jobs(function, (self._sweep, matrices, *rest), self._cuts, spare, self._seconds)
+
+
+def _balanced_cuts(costs: list[float]) -> list[int]:
+    """A run of sentences for each thread. A sentence goes where its middle falls."""
+    middles = [end - cost / 2 for end, cost in zip(accumulate(costs), costs, strict=True)]
+    total = sum(costs)
+    parts = part_count(total)
+    return sorted({bisect(middles, total * part / parts) for part in range(parts + 1)})
 
 
 def _filled_out(items: list[_Item]) -> tuple[_Item, _Item, _Item, _Item]:
@@ -88,10 +95,12 @@ def uses_triton(tensor: Tensor) -> bool:
     return tensor.is_cuda
 
 
-def steps_for(rows: Rows, scales: Tensor, stages: list[Tensor], is_dense: bool) -> Steps:
+def steps_for(
+    rows: Rows, scales: Tensor, stages: list[Tensor], sizes: list[int], is_dense: bool
+) -> Steps:
     """`scales` start as those of the words' and the spans' own weights."""
     if not uses_triton(scales):
-        return NumbaSteps(rows, scales, stages)
+        return NumbaSteps(rows, scales, stages, sizes)
     try:
         from pcfgkit.torch.scaled.triton_steps import TritonSteps
     except ModuleNotFoundError as error:
