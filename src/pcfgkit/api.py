@@ -19,12 +19,12 @@ from pcfgkit.formats.sentences import read_corpus, write_sentences
 from pcfgkit.formats.sheets import Sheet, read_sheet
 from pcfgkit.inference.bracketed import BracketedCorpus, bracketed, read_bracketed
 from pcfgkit.inference.chart import Cell, Chart, chart
+from pcfgkit.inference.decoding.coarse_to_fine import parse, pruned_log_prob
 from pcfgkit.inference.decoding.entropy import entropy
 from pcfgkit.inference.decoding.k_best import k_best
 from pcfgkit.inference.decoding.min_risk import Bracketing, min_risk_parse
 from pcfgkit.inference.decoding.samples import sample_parses
 from pcfgkit.inference.decoding.trees import Parse
-from pcfgkit.inference.decoding.viterbi import parse
 from pcfgkit.inference.failures import Failure, UnknownWord, diagnose
 from pcfgkit.inference.generation import sample, samples
 from pcfgkit.inference.health import GrammarReport, check_grammar
@@ -40,6 +40,8 @@ from pcfgkit.inference.scores import (
 )
 from pcfgkit.inference.states import StatePosteriors, state_posteriors
 from pcfgkit.inference.surprisal import WordSurprisal, surprisal
+from pcfgkit.latent.refine import refine, refine_steps
+from pcfgkit.latent.refinement import Refinement
 from pcfgkit.learn.baum_welch import HmmFit, baum_welch
 from pcfgkit.learn.data import TrainingSet
 from pcfgkit.learn.em import train, train_steps
@@ -97,6 +99,7 @@ __all__ = [
     "Perplexity",
     "Piece",
     "Prefix",
+    "Refinement",
     "Rna",
     "RnaCorpus",
     "Rule",
@@ -137,6 +140,7 @@ __all__ = [
     "parse",
     "perplexity",
     "prefix_log_probs",
+    "pruned_log_prob",
     "random_grammar",
     "read_bracketed",
     "read_corpus",
@@ -144,6 +148,8 @@ __all__ = [
     "read_rna",
     "read_sheet",
     "read_trees",
+    "refine",
+    "refine_steps",
     "rna_corpus",
     "sample",
     "sample_parses",

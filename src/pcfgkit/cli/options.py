@@ -41,3 +41,7 @@ Threads = Annotated[
     int | None, Option(metavar="N", min=1, help="Threads to use.  [default: every usable core]")
 ]
 Json = Annotated[bool, Option("--json", help="Write JSON Lines.")]
+Prune = Annotated[
+    float | None,
+    Option(metavar="P", help="For a refined grammar, the posterior that a rule on a span needs."),
+]

@@ -1,10 +1,8 @@
 """Penn Treebank brackets, round or square: `(S (NP (NNS Owls)) (VP hunt))`, on one line or many."""
 
-import gc
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import cache
 from operator import length_hint
 
@@ -12,7 +10,7 @@ from pcfgkit.errors import FormatError, LimitError
 from pcfgkit.formats.files import FilePath, read_text, source_name, write_lines
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.model.corpus import words_of
-from pcfgkit.model.tree import Tree
+from pcfgkit.model.tree import Tree, collector_paused
 
 MAX_DEPTH = 1_000_000
 
@@ -86,20 +84,8 @@ def trees_from_text(
     brackets = "[]" if first and first[1] == "[" else "()"
     if spaced_leaves is None:
         spaced_leaves = brackets == "[]" and not _WORD_BESIDE_SQUARE_BRACKET.search(text)
-    with _collector_paused():
+    with collector_paused():
         return _Reader(text, source, brackets, spaced_leaves).trees()
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Trees hold no cycles, and looking for some as they pile up would double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class _Reader:

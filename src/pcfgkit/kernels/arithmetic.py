@@ -10,6 +10,7 @@ import numpy as np
 from llvmlite import ir
 
 PLAIN = np.dtype(np.float64)
+SINGLE = np.dtype(np.float32)
 WIDE = np.dtype([("mantissa", np.float64), ("exponent", np.float64)])
 BEST = np.dtype([("log", np.float64)])
 
@@ -29,6 +30,7 @@ class Plain:
     """Sums and products of float64."""
 
     dtype: np.dtype[Any] = PLAIN
+    field: Any = ir.DoubleType()
     zero: tuple[float, ...] = (0.0,)
     one: tuple[float, ...] = (1.0,)
 
@@ -46,6 +48,13 @@ class Plain:
 
     def before_store(self, builder: Any, a: Fields) -> Fields:
         return a
+
+
+class Single(Plain):
+    """Sums and products of float32."""
+
+    dtype = SINGLE
+    field = ir.FloatType()
 
 
 class Wide(Plain):
@@ -115,4 +124,4 @@ class Best(Plain):
         return [builder.fsub(a[0], b[0])]
 
 
-ARITHMETICS = (Plain(), Wide(), Best())
+ARITHMETICS = (Plain(), Single(), Wide(), Best())

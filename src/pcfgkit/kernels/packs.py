@@ -42,19 +42,16 @@ class _PackType(types.Type):  # type: ignore[misc]
     def field_count(self) -> int:
         return len(self.arithmetic.zero)
 
+    def vector(self, fields: int = 1) -> Any:
+        return ir.VectorType(self.arithmetic.field, self.lanes * fields)
+
 
 class _PackModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, pack: _PackType) -> None:
-        super().__init__(
-            manager, pack, ir.LiteralStructType([_vector(pack.lanes)] * pack.field_count)
-        )
+        super().__init__(manager, pack, ir.LiteralStructType([pack.vector()] * pack.field_count))
 
 
 register_model(_PackType)(_PackModel)
-
-
-def _vector(lanes: int) -> Any:
-    return ir.VectorType(ir.DoubleType(), lanes)
 
 
 def _fields(builder: Any, pack: Any) -> Fields:
@@ -78,7 +75,7 @@ def select_lanes(builder: Any, lanes: Iterable[int], first: Any, second: Any = N
 def _address(context: Any, builder: Any, signature: Any, args: Any, pack: _PackType) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     element = builder.gep(data, [args[1]], inbounds=True)
-    return builder.bitcast(element, _vector(pack.lanes * pack.field_count).as_pointer())
+    return builder.bitcast(element, pack.vector(pack.field_count).as_pointer())
 
 
 def _loader(lanes: int) -> Callable[[Values, int], Pack]:
@@ -87,7 +84,7 @@ def _loader(lanes: int) -> Callable[[Values, int], Pack]:
         pack = _PackType(array.dtype, lanes)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            raw = builder.load(_address(context, builder, signature, args, pack), align=8)
+            raw = builder.load(_address(context, builder, signature, args, pack), align=4)
             count = pack.field_count
             fields = [
                 select_lanes(builder, range(f, lanes * count, count), raw) for f in range(count)
@@ -106,7 +103,7 @@ def _constant(name: str, lanes: int) -> Callable[[Values], Pack]:
 
         def emit(_: Any, builder: Any, __: Any, ___: Any) -> Any:
             values = getattr(pack.arithmetic, name)
-            return _pack(builder, [ir.Constant(_vector(lanes), [each] * lanes) for each in values])
+            return _pack(builder, [ir.Constant(pack.vector(), [each] * lanes) for each in values])
 
         return pack(array), emit
 
@@ -128,7 +125,7 @@ def put(_: Any, array: Any, index: Any, pack: Any) -> Any:
         fields = pack.arithmetic.before_store(builder, _fields(builder, args[2]))
         order = (lane + f * pack.lanes for lane in range(pack.lanes) for f in range(len(fields)))
         address = _address(context, builder, signature, args, pack)
-        builder.store(select_lanes(builder, order, *fields), address, align=8)
+        builder.store(select_lanes(builder, order, *fields), address, align=4)
 
     return (types.void(array, types.intp, pack), emit) if pack.dtype == array.dtype else None
 

@@ -8,9 +8,9 @@ import dataclasses
 import hashlib
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,19 +23,14 @@ from pcfgkit.model.grammar import Grammar
 
 VERSION = 1
 
+_Saved = TypeVar("_Saved")
 
-class Checkpoint:
-    def __init__(self, folder: FilePath, trainer: Trainer) -> None:
-        self._path, self._trainer = Path(folder, "checkpoint.npz"), trainer
-        settings = dataclasses.asdict(trainer.settings)
-        if trainer.settings.restarts == 1:
-            del settings["iterations"]  # A longer run passes through the same states.
-        self._run = {
-            "grammar": _digest(trainer.grammar),
-            "corpus": trainer.data.digest(),
-            "held-out corpus": trainer.heldout and trainer.heldout.digest(),
-            **{f"setting of {name}": value for name, value in settings.items()},
-        }
+
+class CheckpointFile:
+    """Holds one state of one run, which `run` describes in JSON values."""
+
+    def __init__(self, folder: FilePath, run: Mapping[str, Any]) -> None:
+        self._path, self._run = Path(folder, "checkpoint.npz"), run
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -45,33 +40,33 @@ class Checkpoint:
         check_writable(self._path)
         remove_drafts(self._path)
 
-    def save(self, state: State) -> None:
-        arrays: dict[str, Any] = {}
-        header = {"version": VERSION, "run": self._run, "state": _flatten(state, "", arrays)}
+    def save(self, fields: Any, arrays: Mapping[str, Any]) -> None:
+        header = {"version": VERSION, "run": self._run, "state": fields}
         with writing(self._path) as stream:
             np.savez(stream, header=np.array(json.dumps(header)), **arrays)
 
-    def load(self) -> State | None:
-        """The saved state, or None if there is none yet."""
+    def load(self, restore: Callable[[Any, Mapping[str, Any]], _Saved]) -> _Saved | None:
+        """`restore(fields, arrays)`, or None if nothing is saved yet."""
         if not self._path.exists():
             return None
         try:
             with self._path.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
                 header = json.loads(str(arrays["header"]))
                 self._check(header)
-                state = State(**self._restore(header["state"], arrays))
+                return restore(header["state"], arrays)
         except UsageError:
             raise
         except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
             raise FormatError(
                 f"{self._path} is damaged or is no checkpoint ({error}); delete it to start afresh"
             ) from None
-        if state.iteration > self._trainer.settings.iterations:
+
+    def refuse_if_past(self, reached: int, wanted: int, unit: str) -> None:
+        if reached > wanted:
             raise UsageError(
-                f"{self._path} is already at iteration {state.iteration}; ask for at least that "
-                "many iterations, or use another folder"
+                f"{self._path} is already at {unit} {reached}; ask for at least that "
+                f"many {unit}s, or use another folder"
             )
-        return state
 
     def _check(self, header: Mapping[str, Any]) -> None:
         if header["version"] > VERSION:
@@ -82,6 +77,34 @@ class Checkpoint:
                     f"{self._path} belongs to a run with another {name}; repeat that run's "
                     "command, or use another folder"
                 )
+
+
+class Checkpoint:
+    """For `train`."""
+
+    def __init__(self, folder: FilePath, trainer: Trainer) -> None:
+        self._trainer, settings = trainer, dataclasses.asdict(trainer.settings)
+        if trainer.settings.restarts == 1:
+            del settings["iterations"]  # A longer run passes through the same states.
+        run = {
+            "grammar": _digest(trainer.grammar),
+            "corpus": trainer.data.digest(),
+            "held-out corpus": trainer.heldout and trainer.heldout.digest(),
+            **{f"setting of {name}": value for name, value in settings.items()},
+        }
+        self._file = CheckpointFile(folder, run)
+
+    def save(self, state: State) -> None:
+        arrays: dict[str, Any] = {}
+        self._file.save(_flatten(state, "", arrays), arrays)
+
+    def load(self) -> State | None:
+        """The saved state, or None if there is none yet."""
+        state = self._file.load(lambda fields, arrays: State(**self._restore(fields, arrays)))
+        if state:
+            iterations = self._trainer.settings.iterations
+            self._file.refuse_if_past(state.iteration, iterations, "iteration")
+        return state
 
     def _restore(self, fields: Mapping[str, Any], arrays: Mapping[str, Any]) -> dict[str, Any]:
         values = {}

@@ -1,16 +1,38 @@
-"""The symbols that Markovisation adds to a grammar, and their removal from its trees.
+"""The symbols that Markovisation and splitting add to a grammar, and their removal from its trees.
 
 The markers are too odd to be written by chance, so a user's own `@X` or `NP^S` is left alone. Their
 digit is a version.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tree import Tree
 
 _UNDER = "^<under1>"
 _PART = "^<part1>"
+_SUB = "^<sub1>"
+
+
+class Subcategory(NamedTuple):
+    """One of the symbols that a category was split into."""
+
+    category: str
+    path: str
+    """The side taken at each split, such as "010"."""
+    member: str = ""
+    """Which grammar of a product it belongs to."""
+
+    @property
+    def symbol(self) -> str:
+        return f"{self.category}{_SUB}{self.member}{'.' * bool(self.member)}{self.path}"
+
+    @staticmethod
+    def of(symbol: str) -> "Subcategory | None":
+        category, marker, rest = symbol.rpartition(_SUB)
+        member, _, path = rest.rpartition(".")
+        return Subcategory(category, path, member) if marker else None
 
 
 def in_context(label: str, ancestors: Sequence[str]) -> str:
@@ -41,7 +63,7 @@ def is_part(symbol: str) -> bool:
 
 def node_label(symbol: str) -> str:
     """The label of the node that a symbol stands for, or for part of."""
-    return symbol.partition(_PART)[0].partition(_UNDER)[0]
+    return symbol.partition(_PART)[0].partition(_UNDER)[0].partition(_SUB)[0]
 
 
 def treebank_label(symbol: str) -> str | None:

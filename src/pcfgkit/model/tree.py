@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
@@ -124,6 +126,18 @@ class Tree:
         from pcfgkit.viz.svg import tree_svg
 
         return tree_svg(self)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Trees hold no cycles, and looking for some as they pile up would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _fold(flat: Sequence[_Node], combine: Callable[[str, list[_Value | str]], _Value]) -> _Value:

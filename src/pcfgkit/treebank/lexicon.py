@@ -2,10 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from typing import TypeVar
 
 from pcfgkit.model.unknown import ANY_WORD, classes_of
 
-TagCounts = Mapping[str, Mapping[str, float]]
+_Tag = TypeVar("_Tag")
+
+TagCounts = Mapping[str, Mapping[_Tag, float]]
 """For each word, how often it has each tag."""
 
 _FEWEST_WORDS_IN_CLASS = 5
@@ -16,7 +19,7 @@ _LEAST_CLASS_SHARE = 0.002
 _LEAST_GUESSED_SHARE = 0.01
 
 
-def with_unknown_words(seen: TagCounts) -> TagCounts:
+def with_unknown_words(seen: TagCounts[_Tag]) -> TagCounts[_Tag]:
     """The counts with unknown-word classes added, and rare words drawn towards their class.
 
     The words seen least often (once, in any real treebank) stand for those never seen. Each counts
@@ -49,10 +52,10 @@ def with_unknown_words(seen: TagCounts) -> TagCounts:
     return counts
 
 
-def _class_shares(seen: TagCounts, rarest: Mapping[str, list[str]]) -> dict[str, dict[str, float]]:
+def _class_shares(seen: TagCounts[_Tag], rarest: Mapping[str, list[str]]) -> TagCounts[_Tag]:
     """P(tag | class) for each class with enough words, drawn towards the next wider class."""
     sizes = Counter(name for chain in rarest.values() for name in chain)
-    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    counts: defaultdict[str, Counter[_Tag]] = defaultdict(Counter)
     wider: dict[str, str] = {}
     for word, chain in rarest.items():
         counts[ANY_WORD].update(seen[word])
@@ -67,8 +70,8 @@ def _class_shares(seen: TagCounts, rarest: Mapping[str, list[str]]) -> dict[str,
 
 
 def _mixed(
-    counts: Mapping[str, float], prior: Mapping[str, float], weight: float
-) -> dict[str, float]:
+    counts: Mapping[_Tag, float], prior: Mapping[_Tag, float], weight: float
+) -> dict[_Tag, float]:
     total = sum(counts.values()) + weight
     return {
         tag: (counts.get(tag, 0) + weight * prior.get(tag, 0)) / total

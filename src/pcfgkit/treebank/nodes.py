@@ -24,13 +24,18 @@ class Node(NamedTuple):
         return only if isinstance(only, str) else None
 
 
-def count_nodes(trees: Iterable[Tree], ancestors: int) -> tuple[str, Counter[Node]]:
-    """The label of the cleaned trees' roots, or ROOT above them if they differ; and their nodes."""
+def rooted_trees(trees: Iterable[Tree]) -> tuple[str, list[Tree]]:
+    """The label of the cleaned trees' roots, or ROOT above them if they differ; and those trees."""
     roots = [*filter(None, map(clean_tree, checked_trees(trees)))]
     if not roots:
         raise GrammarError("the treebank has no trees; give at least one, such as (S (N Owls))")
     start = roots[0].label if len({root.label for root in roots}) == 1 else ROOT
-    roots = [root if root.label == start else Tree(start, [root]) for root in roots]
+    return start, [root if root.label == start else Tree(start, [root]) for root in roots]
+
+
+def count_nodes(trees: Iterable[Tree], ancestors: int) -> tuple[str, Counter[Node]]:
+    """The start symbol, and the nodes of the cleaned trees."""
+    start, roots = rooted_trees(trees)
     counts = Counter(_fields_of_each(roots, ancestors))
     return start, Counter({Node._make(fields): count for fields, count in counts.items()})
 

@@ -2,21 +2,18 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options
 from pcfgkit.cli.console import say
-from pcfgkit.cli.corpora import SpacedLeaves
+from pcfgkit.cli.corpora import SpacedLeaves, TreebankFiles, read_treebanks
 from pcfgkit.cli.inputs import check_paths
 from pcfgkit.cli.report import counted
 
 
 def extract(
-    treebank_files: Annotated[
-        list[str] | None,
-        Argument(metavar="TREEBANK...", help="Trees in Penn brackets; - is standard input."),
-    ] = None,
+    treebank_files: TreebankFiles = None,
     output: options.Output = "-",
     plain: Annotated[
         bool,
@@ -45,11 +42,7 @@ def extract(
     """Make a treebank's grammar by relative frequency, set to parse new text."""
     paths = treebank_files or ["-"]
     check_paths(output, *paths)
-    trees = [
-        tree
-        for path in paths
-        for tree in pk.read_trees(path, encoding=encoding, spaced_leaves=spaced_leaves)
-    ]
+    trees = read_treebanks(paths, encoding, spaced_leaves)
     grammar = pk.extract(
         trees,
         plain=plain,

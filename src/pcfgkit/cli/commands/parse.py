@@ -23,6 +23,10 @@ def parse(
     grammar_file: options.GrammarFile,
     corpus_file: options.CorpusFile = "-",
     output: options.Output = "-",
+    viterbi: Annotated[
+        bool, Option("--viterbi", help="For a refined grammar, the exact best derivation instead.")
+    ] = False,
+    prune: options.Prune = None,
     k_best: Annotated[
         int | None, Option(metavar="K", min=1, help="List each sentence's K best trees.")
     ] = None,
@@ -55,8 +59,11 @@ def parse(
 
     With one sentence, -o FILE.svg draws its tree.
     """
-    if sum(map(bool, (k_best, samples, min_risk))) > 1:
-        raise UsageError("--k-best, --samples and --min-risk each choose the trees; give only one")
+    if sum(map(bool, (k_best, samples, min_risk, viterbi, prune is not None))) > 1:
+        raise UsageError(
+            "--k-best, --samples, --min-risk, --viterbi and --prune each choose the trees; "
+            "give only one"
+        )
     if bracket_cost is not None and not min_risk:
         raise UsageError("--bracket-cost applies only to minimum-risk trees; add --min-risk")
     if draw and json:
@@ -80,9 +87,12 @@ def parse(
             return (
                 pk.sample_parses(grammar, w, samples, seed=(seed, n)) for n, w in corpus.items()
             )
-        if bracket_cost is not None:
-            shared["bracket_cost"] = bracket_cost
-        best = (pk.min_risk_parse if min_risk else pk.parse)(grammar, corpus.values(), **shared)
+        best: list[Any]
+        if min_risk:
+            cost: dict[str, Any] = {} if bracket_cost is None else {"bracket_cost": bracket_cost}
+            best = pk.min_risk_parse(grammar, corpus.values(), **cost, **shared)
+        else:
+            best = pk.parse(grammar, corpus.values(), viterbi=viterbi, prune=prune, **shared)
         return ([each] if each else [] for each in best)
 
     if is_picture:

@@ -1,5 +1,7 @@
 """`pcfgkit score`."""
 
+from functools import partial
+
 import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.annotated import AnyCorpusFormat, load_any_grammar, read_any_corpus
@@ -13,6 +15,7 @@ def score(
     output: options.Output = "-",
     json: options.Json = False,
     end_token: options.EndToken = False,
+    prune: options.Prune = None,
     threads: options.Threads = None,
     corpus_format: AnyCorpusFormat = None,
     empty_sentences: options.EmptySentences = False,
@@ -22,11 +25,15 @@ def score(
     encoding: options.Encoding = None,
     grammar_encoding: options.GrammarEncoding = None,
 ) -> None:
-    """Print each sentence's log probability, and the perplexity."""
+    """Print each sentence's log probability, and the perplexity.
+
+    They are exact unless --prune is given, which makes them quick lower bounds.
+    """
     check_paths(output, grammar_file, corpus_file)
     grammar = load_any_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
     corpus = read_any_corpus(corpus_file, corpus_format, encoding, grammar, empty_sentences)
-    log_probs = pk.log_prob(grammar, corpus, threads=threads, progress=progress_bar)
+    weigh = pk.log_prob if prune is None else partial(pk.pruned_log_prob, prune=prune)
+    log_probs = weigh(grammar, corpus, threads=threads, progress=progress_bar)
     rows = zip(corpus.lines, log_probs.tolist(), map(" ".join, corpus), strict=True)
     report.write_results(
         output,

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.ranges import Range
+from pcfgkit.compile.ranges import Range, in_range
 from pcfgkit.compile.sparse import SparseLayout, chart_view, filled
 from pcfgkit.inference.encoding import Batch
 from pcfgkit.inference.exact import evaluate
 from pcfgkit.inference.passes import run_passes
 from pcfgkit.kernels.batch import Job, Report
 from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.wide import times, to_float
+from pcfgkit.kernels.wide import times, to_float, to_log
 from pcfgkit.model.arrays import Bools, Floats, Ints
 
 
@@ -22,6 +22,16 @@ class Posteriors(NamedTuple):
     ends: Ints
     nodes: Floats  # Per span and phrasal symbol, the expected number of nodes.
     leaves: Floats  # Per lexicon entry of each word in turn, the chance that it emits the word.
+    inside: Values  # Like `nodes`, and times the scales of the span's words.
+    scales: Values
+
+    def log_inside(self, spans: Ints, symbols: Ints) -> Floats:
+        inside, scales = (
+            to_log(in_range(each, Range.WIDE))
+            for each in (self.inside[spans, symbols], self.scales)
+        )
+        before = np.append(0, scales.cumsum())
+        return np.asarray(inside - before[self.ends[spans]] + before[self.starts[spans]])
 
 
 class _Recording(SparseLayout):
@@ -46,7 +56,7 @@ class _Recording(SparseLayout):
                         found = to_float(times(inside, outside)), to_float(report.leaf_counts)
                     else:
                         found = np.where(inside > 0, inside * outside, 0.0), report.leaf_counts
-                self.posteriors = Posteriors(starts, ends, *found)
+                self.posteriors = Posteriors(starts, ends, *found, inside, job.scales)
             return gradient
 
 

@@ -19,17 +19,10 @@ from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
 
 
-def parse(
-    grammar: Grammar,
-    sentences: Iterable[Sentence],
-    *,
-    threads: int | None = None,
-    progress: Progress | None = None,
+def viterbi_parse(
+    grammar: Grammar, sentences: Iterable[Sentence], threads: int | None, progress: Progress | None
 ) -> list[Parse | None]:
-    """Each sentence's heaviest tree (Viterbi), or None if it has no tree.
-
-    Ties are broken the same way on every run.
-    """
+    """Each sentence's heaviest derivation, or None if it has none."""
     corpus, layout = Corpus.of(sentences), Compiled.of(grammar).viterbi
     encoded = encode(grammar.table, corpus)
     words_at = dict(zip(encoded.place.tolist(), corpus, strict=True))

@@ -1,0 +1,1 @@
+"""Latent subcategories, learnt from a treebank by splitting and merging."""

@@ -1,0 +1,194 @@
+import itertools
+import math
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pcfgkit as pk
+from pcfgkit.formats.penn import trees_from_text
+from pcfgkit.latent import estimator
+from pcfgkit.latent.backbone import Backbone
+from pcfgkit.latent.subcategories import Subcategories
+
+# Case is hidden: no label tells he from him.
+TREES = trees_from_text(
+    "\n".join(
+        f"( (S (NP (PRP {subject})) (VP (V {verb}) (NP (PRP {thing})) (RB now))) )"
+        for subject, verb in [("he", "sees"), ("she", "sees"), ("they", "see"), ("we", "see")]
+        for thing in ["him", "her", "them"] * 40
+    )
+)
+
+
+@pytest.fixture(scope="module")
+def refined():
+    return [*pk.refine_steps(TREES, cycles=3)][-1]
+
+
+def test_hidden_case_is_learnt(refined):
+    good, bad = pk.log_prob(refined.grammar, ["he sees them now", "him sees they now"])
+    assert good > math.log(1 / 12) - 1
+    assert bad < good - 5
+
+
+def test_the_likelihood_is_that_of_the_grammar_on_the_trees(refined):
+    parses = pk.parse(refined.grammar, [tree.leaves() for tree in TREES])
+    assert [parse.tree for parse in parses] == [*map(pk.clean_tree, TREES)]
+    assert refined.log_likelihood == pytest.approx(sum(p.log_prob for p in parses), rel=1e-3)
+
+
+def test_the_result_is_an_ordinary_grammar(refined, tmp_path):
+    grammar, words = refined.grammar, ["they", "see", "him", "now"]
+    assert grammar.is_normalized
+    assert pk.total_mass(grammar) == pytest.approx(1)
+    assert {node.label for node in pk.sample(grammar, 5, seed=0)[0].subtrees()} == {
+        *("ROOT", "S", "NP", "VP", "PRP", "V", "RB")
+    }
+    assert pk.prefix_log_probs(grammar, words)[-1] >= pk.log_prob(grammar, [words])[0]
+    pk.train(grammar, [words], iterations=1).grammar.save(tmp_path / "g.pcfg")
+    [parse] = pk.parse(pk.Grammar.load(tmp_path / "g.pcfg"), [words])
+    assert str(parse.tree) == "(ROOT (S (NP (PRP they)) (VP (V see) (NP (PRP him)) (RB now))))"
+
+
+def test_any_sentence_gets_a_tree_of_fragments(refined):
+    [parse] = pk.parse(refined.grammar, ["now now now unheard now he"])
+    assert parse.tree.leaves() == ["now", "now", "now", "unheard", "now", "he"]
+    assert parse.log_prob < math.log(1e-8)
+
+
+def test_one_full_batch_is_a_step_of_em():
+    trees = trees_from_text("(S (A a) (B (A b) (A a) (B c))) (S (B (A a)) (B c)) (S (A b))")
+    em = estimator.Estimator(Backbone(trees), 1)
+    model = Subcategories.unsplit(em.backbone).split(np.random.default_rng(0))
+    weights, expected = np.zeros_like(model.counts), np.zeros(len(model.counts))
+    em.smoother.set_weights(model, weights)
+    blocks, log_likelihood = model.blocks, 0
+    for tree in range(3):
+        edges = em.backbone.forest(np.array([tree])).edges
+        first = blocks.first[[-2, *blocks.rules[0][edges["rule"]]]]
+        choices = [[first[0]], *([at, at + 1] for at in first[1:-1]), [0]]
+        slots = np.array(
+            [
+                blocks.slots(
+                    edges["rule"], [np.array(c)[edges[f]] for f in ("parent", "left", "right")]
+                )
+                for c in itertools.product(*choices)
+            ]
+        )
+        products = weights[slots].astype(float).prod(axis=1)
+        np.add.at(expected, slots, (products / products.sum())[:, None])
+        log_likelihood += math.log(products.sum())
+    assert em.log_likelihood(model) == pytest.approx(log_likelihood, abs=1e-4)
+    next(em.steps(model, [1.0]))
+    np.testing.assert_allclose(model.counts, expected, atol=1e-5)
+
+
+def test_merging_undoes_a_split(monkeypatch):
+    monkeypatch.setattr("pcfgkit.latent.subcategories._NOISE", 0)
+    model = Subcategories.unsplit(Backbone(TREES)).split(np.random.default_rng(0))
+    model.counts *= np.random.default_rng(0).random(len(model.counts))
+    split = model.split(np.random.default_rng(0))
+    merged = split.merged(np.ones(len(split.uses) // 2, bool))
+    assert merged.paths == model.paths
+    np.testing.assert_allclose(merged.counts, model.counts, rtol=1e-6)
+
+
+def test_batches_keep_each_rules_count_and_threads_change_nothing(monkeypatch):
+    monkeypatch.setattr(estimator, "_NODES_PER_BATCH", 1200)
+    monkeypatch.setattr("pcfgkit.inference.workers._WORTH_A_THREAD", 0)
+    one, three = ([*pk.refine_steps(TREES, cycles=1, threads=n)][-1] for n in (1, 3))
+    assert len(one.estimator.batches) == 4
+    assert one.grammar.rules == three.grammar.rules
+    [model] = one.members
+    totals = np.add.reduceat(model.counts, model.blocks.at[:-1])
+    np.testing.assert_allclose(totals, one.estimator.backbone.uses, rtol=1e-4)
+
+
+def test_a_product_is_an_even_mixture_of_its_seeds():
+    trees, sentences = [*TREES, *trees_from_text("(ROOT hello)")], ["he see him now", "hello"]
+    singles = [pk.log_prob(pk.refine(trees, cycles=2, seed=seed), sentences) for seed in (3, 4)]
+    product = pk.refine(trees, cycles=2, seed=3, product=2)
+    assert singles[0][0] != singles[1][0]
+    expected = np.logaddexp(*singles) - math.log(2)
+    assert pk.log_prob(product, sentences) == pytest.approx(expected, abs=1e-3)
+    assert [parse.log_prob for parse in pk.parse(product, sentences)] == pytest.approx(
+        expected, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(S a)",
+        "(S (S (N a) (V b)) (C c) (S (N a) (V b)))",
+        "(S (N a) and (N b) (N a) too)",
+        "(S (@X (@X a) (X^Y b)))",
+        "(S " + "(A (B " * 300 + "a" + "))" * 300 + ")",
+    ],
+    ids=["one word", "recursive start", "bare words", "odd labels", "deep"],
+)
+def test_any_shape_of_tree_is_learnt(text):
+    [tree] = trees_from_text(text)
+    [parse] = pk.parse(pk.refine([tree] * 20, cycles=2), [tree.leaves()])
+    assert parse.tree.leaves() == tree.leaves()
+    assert parse.tree == tree or len(text) > 100
+
+
+def test_nodes_without_words_are_left_out():
+    grammar = pk.refine(trees_from_text("(S (E) (N a) (P (E))) (S (E))"), cycles=1)
+    assert str(pk.parse(grammar, ["a"])[0].tree) == "(S (N a))"
+    with pytest.raises(pk.GrammarError, match="no words"):
+        pk.refine(trees_from_text("(S (E))"))
+
+
+def test_the_best_cycle_on_held_out_trees_is_kept(monkeypatch, tmp_path):
+    real, f1s = pk.evaluate(TREES, TREES), iter([70.0, 90.0, 80.0])
+    monkeypatch.setattr("pcfgkit.latent.refine.evaluate", lambda *_: real._replace(f1=next(f1s)))
+    options = {"cycles": 3, "heldout": TREES[:2], "checkpoint": tmp_path}
+    states = [*pk.refine_steps(TREES, **options)]
+    assert [state.best.cycle for state in states] == [1, 2, 2]
+    assert pk.refine(TREES, **options).rules == states[1].grammar.rules
+
+
+def test_a_resumed_run_gives_the_same_bits(refined, tmp_path):
+    pk.refine(TREES, cycles=2, checkpoint=tmp_path)
+    states = [*pk.refine_steps(TREES, cycles=3, checkpoint=tmp_path)]
+    assert [state.cycle for state in states] == [2, 3]
+    assert states[-1].grammar.rules == refined.grammar.rules
+    for trees, options, message in [
+        (TREES, {"cycles": 2}, "already at cycle 3"),
+        (TREES[1:], {"cycles": 3}, "another treebank"),
+        (TREES, {"cycles": 3, "seed": 1}, "another seed"),
+    ]:
+        with pytest.raises(pk.UsageError, match=message):
+            pk.refine(trees, checkpoint=tmp_path, **options)
+
+
+def test_a_stored_checkpoint_still_opens(tmp_path):
+    shutil.copy(Path(__file__).with_name("checkpoint-v1.npz"), tmp_path / "checkpoint.npz")
+    first, second = pk.refine_steps(TREES, cycles=2, checkpoint=tmp_path)
+    recomputed = first.estimator.log_likelihood(first.members[0])
+    assert recomputed == pytest.approx(first.log_likelihood, rel=1e-5)
+    assert second.log_likelihood > first.log_likelihood
+
+
+@pytest.mark.parametrize("options", [{"cycles": 0}, {"cycles": 8}, {"product": 0}, {"seed": -1}])
+def test_options_out_of_range_are_refused_at_once(options):
+    with pytest.raises(pk.UsageError, match="whole number"):
+        pk.refine_steps(TREES, **options)
+
+
+def test_refine_beats_extract_on_japanese(data):
+    dev, *train = (
+        pk.read_trees(data / "keyaki" / f"wikipedia_{name}.psd")
+        for name in ("Shanghai", "Datemasamune", "Sendai_City")
+    )
+    dev = [tree for tree in map(pk.clean_tree, dev) if len(tree.leaves()) <= 40]
+
+    def f1(learn):
+        parses = pk.parse(learn([*itertools.chain(*train)]), [tree.leaves() for tree in dev])
+        return pk.evaluate(dev, [parse and parse.tree for parse in parses]).f1
+
+    assert f1(pk.refine) > f1(pk.extract) + 1
