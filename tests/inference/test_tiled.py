@@ -18,12 +18,13 @@ from pcfgkit.inference.encoding import encode
 from pcfgkit.kernels import crew
 
 
-def tiled_counts(grammar, sentences, shortest=1, wide_allowed=False):
+def tiled_counts(grammar, sentences, shortest=1, wide_allowed=False, doublings=(640, 6000)):
     """The wide fallback would hide a wrong outside pass, so it is ruled out where not needed."""
     compiled, encoded = Compiled.of(grammar), encode(grammar.table, sentences)
     assume(compiled.tiled and len(encoded.batch.repeats))
     fallback = exact._evaluate_wide if wide_allowed else None
-    compiled.tiled._shortest = shortest
+    plan = compiled.tiled.plan
+    compiled.tiled._shortest, plan.program = shortest, plan.program._replace(doublings=doublings)
     with patch.object(exact, "_evaluate_wide", fallback):
         shard, inside = (
             exact.evaluate(compiled, compiled.tiled, encoded.batch, outside, np.zeros(1, bool))
@@ -74,7 +75,8 @@ def test_long_sentences_agree_with_the_sparse_layout(rng):
     grammar = ambiguous_grammar(rng)
     lengths = [rng.choice([0, 7, 8, 63, 64, rng.randint(1, 150)]) for _ in range(3)]
     sentences = [rng.choices("ab", k=length) for length in lengths]
-    found = tiled_counts(grammar, sentences, shortest=rng.choice([1, 20]))
+    doublings = rng.choice([(640, 6000), (30, 90)])
+    found = tiled_counts(grammar, sentences, rng.choice([1, 20]), doublings=doublings)
     assert_same(found, pk.expected_counts(grammar, sentences, layout="sparse"))
 
 
@@ -93,8 +95,8 @@ def test_weights_of_any_size_agree_with_the_sparse_layout(rng):
     assert_same(tiled_counts(grammar, sentences, wide_allowed=True), expected)
 
 
-@pytest.mark.parametrize("length", [639, 640, 3001])
-def test_every_size_of_tile_counts_the_catalan_trees(length):
+@pytest.mark.parametrize("length", [639, 1100])
+def test_long_sentences_count_the_catalan_trees(length):
     grammar = pk.Grammar.from_string("S -> S S [0.4] | 'a' [0.6]", "pcfg")
     with patch.object(exact, "_evaluate_wide", None):
         counts, [log_prob] = pk.expected_counts(grammar, [["a"] * length])
@@ -105,15 +107,19 @@ def test_every_size_of_tile_counts_the_catalan_trees(length):
     assert counts.tolist() == pytest.approx([length - 1, length], rel=1e-11)
 
 
-def test_empty_tiles_are_skipped_without_loss():
-    grammar = pk.Grammar.from_string("S -> '(' S ')' S [0.4] | [0.6]", "pcfg")
-    words = [*("(" * 90 + "()" * 40 + ")" * 90 + "(())") * 3]
-    counts, log_probs = pk.expected_counts(grammar, [words, [")", *words[1:]]])
-    pairs = len(words) // 2
+@given(seeds)
+@settings(max_examples=30)
+def test_empty_tiles_are_skipped_without_loss(rng):
+    opening, closing = "(" * rng.randint(1, 8), ")" * rng.randint(1, 8)
+    children = " ".join(each if each == "S" else repr(each) for each in f"{opening}S{closing}S")
+    grammar = pk.Grammar.from_string(f"S -> {children} [0.4] | [0.6]", "pcfg")
+    text, pairs = "", 0
+    while len(text) < 400:
+        depth, block = rng.choice([1, 2, 3, 20]), rng.choice(["", text])
+        text, pairs = text * (not block) + opening * depth + block + closing * depth, pairs + depth
+    counts, log_probs = tiled_counts(grammar, [[*text], [")", *text[1:]]])
     assert counts.tolist() == pytest.approx([pairs, pairs + 1])
-    assert log_probs.tolist() == close_to(
-        [pairs * math.log(0.24) + math.log(0.6), -math.inf], 1e-12
-    )
+    assert log_probs.tolist() == close_to([pairs * math.log(0.24) + math.log(0.6), -np.inf], 1e-12)
 
 
 @pytest.mark.parametrize(("threads", "helpers"), [(2, 1), (3, 2), (4, 1)])

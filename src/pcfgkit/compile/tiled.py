@@ -60,11 +60,11 @@ class TiledLayout:
         return bytes_for(work_requests(self.plan.program, length, outside, 1))
 
     def run(self, job: Job, report: Report, range_: Range) -> Values:
+        if job.offsets[1] < self._shortest:
+            return self.sparse.run(job, report, range_)
         count = int(np.count_nonzero(np.diff(job.offsets) >= self._shortest))
-        gradient = np.zeros(len(self.gradient_weights))
-        if count:
-            watch = self._watch if range_ is Range.FLUSH else _UNWATCHED
-            gradient += self._run(*_sentences(job, report, 0, count), range_, watch)
+        watch = self._watch if range_ is Range.FLUSH else _UNWATCHED
+        gradient = self._run(*_sentences(job, report, 0, count), range_, watch)
         if count < len(job.repeats):
             gradient += self.sparse.run(*_sentences(job, report, count, len(job.repeats)), range_)
         return gradient

@@ -53,6 +53,8 @@ class Program(NamedTuple):
     terms: NDArray[Any]
     tags: Ints
     panels: Ints  # As [pass, item or adjoint, by rows or columns]: its place among them, or -1.
+    # The lengths from which tiles are larger. They read the chart less often, but fill fewer lanes.
+    doublings: tuple[int, int] = 640, 6000
 
 
 class TiledGrammar(NamedTuple):
@@ -67,6 +69,7 @@ class Work(NamedTuple):
     slabs: Ints  # Where each item's slab for each diagonal starts.
     panels: Floats  # Whole tiles of the items in products, by rows or by columns of the chart.
     is_live: Bools  # Per tile there, whether it has any weight. If not, it is left unwritten.
+    has_weight: Bools  # Per diagonal and vector of tiles, whether any item has inside weight.
     spare: Floats  # For each thread, a tile per lane and then a square of vectors.
 
 
@@ -93,9 +96,8 @@ class Strip(NamedTuple):
 
 
 @step
-def tile_bits(length: int) -> int:
-    """Larger tiles read the chart less often, but fill fewer lanes."""
-    return 3 if length < 640 else 4 if length < 3000 else 5
+def tile_bits(program: Program, length: int) -> int:
+    return 3 + (length >= program.doublings[0]) + (length >= program.doublings[1])
 
 
 @step
@@ -125,6 +127,12 @@ def factor_at(chart: Chart, factor: int, position: int) -> int:
 
 
 @step
+def flag_at(chart: Chart, diagonal: int, lane: int) -> int:
+    """A vector's place in `has_weight`. Each diagonal has one to spare."""
+    return diagonal * (chart.tiles // LANES + 2) + lane // LANES
+
+
+@step
 def add_vector(values: Floats, at: int, more: Pack) -> None:
     put(values, at, vector_at(values, at) + more)
 
@@ -145,7 +153,7 @@ def place_slabs(program: Program, chart: Chart, outside: bool) -> None:
 
 def work_requests(program: Program, length: int, outside: bool, threads: int) -> list[Request]:
     """Room for any sentence up to this length."""
-    side, value = 1 << tile_bits(length), np.dtype(np.float64)
+    side, value = 1 << tile_bits(program, length), np.dtype(np.float64)
     tiles, most_tiles = length // side + 1, length // LONGEST_FLANK + 1
     widest = tiles + 3 * LANES + 1
     slabs = program.items * ((_RECENT + 1) * widest + outside * tiles * (widest - tiles // 2))
@@ -155,5 +163,6 @@ def work_requests(program: Program, length: int, outside: bool, threads: int) ->
         (2 * program.items * most_tiles, np.dtype(np.int64)),
         (panels * (side * tiles) ** 2 // 2, value),
         (panels * most_tiles**2 // 2, np.dtype(bool)),
+        (most_tiles * (most_tiles // LANES + 2), np.dtype(bool)),
         (threads * LANES * (side**2 + LANES), value),
     ]

@@ -5,7 +5,7 @@ from pcfgkit.kernels.batch import Job, Report
 from pcfgkit.kernels.crew import NO_TASK, claim_task, finish_task
 from pcfgkit.kernels.host import LANES
 from pcfgkit.kernels.jit import step
-from pcfgkit.kernels.packs import put
+from pcfgkit.kernels.packs import live_bits, put
 from pcfgkit.kernels.tiled.arrays import (
     Chart,
     Strip,
@@ -13,16 +13,18 @@ from pcfgkit.kernels.tiled.arrays import (
     Watch,
     Work,
     cell_at,
+    flag_at,
     pitch_of,
     place_slabs,
     slab_at,
     tile_bits,
+    vector_at,
     zero_vector_of,
 )
 from pcfgkit.kernels.tiled.cells import fill_cells, fill_cells_adjoint
 from pcfgkit.kernels.tiled.factors import count_factors, fill_factors
 from pcfgkit.kernels.tiled.products import BY_COLUMNS, BY_ROWS, add_far_splits, copy_to_panels
-from pcfgkit.model.arrays import Floats, Ints
+from pcfgkit.model.arrays import Bools, Floats, Ints
 
 
 def tiled_passes(
@@ -44,7 +46,7 @@ def tiled_passes(
     task, earlier = claim_task(counters, thread, parts), 0
     for sentence in range(len(report.totals)):
         length = job.offsets[sentence + 1] - job.offsets[sentence]
-        bits = tile_bits(length)
+        bits = tile_bits(grammar.program, length)
         chart = Chart(work.values, work.slabs, bits, (length >> bits) + 1)
         last = chart.tiles * (1 + job.outside) + 1
         while NO_TASK < task < earlier + (last + 1) * parts:
@@ -53,9 +55,14 @@ def tiled_passes(
             if job.stop[0]:
                 pass
             elif 0 < stage < last:
-                _run_diagonal(grammar, job, chart, work, watch, sentence, stage - 1, part, parts)
+                spare = work.spare[len(work.spare) // parts * part :]
+                own = Work(
+                    work.values, work.slabs, work.panels, work.is_live, work.has_weight, spare
+                )
+                _run_stage(grammar, job, chart, own, watch, sentence, stage - 1, part, parts)
             elif stage == part == 0:
                 place_slabs(grammar.program, chart, job.outside)
+                work.has_weight[: flag_at(chart, chart.tiles, 0)] = False
                 fill_factors(grammar, job, chart, sentence)
             elif part == 0:
                 report.totals[sentence] = chart.values[cell_at(chart, 0, 0, length)]
@@ -70,7 +77,7 @@ def tiled_passes(
 
 
 @step
-def _run_diagonal(
+def _run_stage(
     grammar: TiledGrammar,
     job: Job,
     chart: Chart,
@@ -83,33 +90,68 @@ def _run_diagonal(
 ) -> None:
     program, length = grammar.program, job.offsets[sentence + 1] - job.offsets[sentence]
     is_outside = turn >= chart.tiles
-    if is_outside and not chart.values[cell_at(chart, 0, 0, length)]:
-        return
     diagonal = 2 * chart.tiles - 1 - turn if is_outside else turn
     vectors = (chart.tiles - diagonal + LANES - 1) // LANES
     strip = Strip(diagonal, vectors * part // parts * LANES, vectors * (part + 1) // parts * LANES)
-    if strip.first == strip.stop:
+    root = cell_at(chart, 0, 0, length)
+    if strip.first == strip.stop or (is_outside and not chart.values[root]):
         return
     items = range(program.items * is_outside, program.items * (1 + is_outside))
     for item in items:
         _clear(chart, item, strip)
     if turn == chart.tiles:
-        seed = job.repeats[sentence] / chart.values[cell_at(chart, 0, 0, length)]
+        seed = job.repeats[sentence] / chart.values[root]
         chart.values[cell_at(chart, program.items, 0, length)] = seed
-    panels, spare = program.panels[int(job.outside)], work.spare[len(work.spare) // parts * part :]
-    own = Work(work.values, work.slabs, work.panels, work.is_live, spare)
-    add_far_splits(program, panels, chart, own, strip, is_outside)
-    if is_outside:
-        fill_cells_adjoint(program, grammar.steps, chart, strip)
-    else:
-        fill_cells(program, grammar.steps, chart, strip)
+    panels = program.panels[int(job.outside)]
+    add_far_splits(program, panels, chart, work, strip, is_outside)
+    run = _next_run(chart, work.has_weight, strip, strip.first, is_outside)
+    while run.first < run.stop:
+        if is_outside:
+            fill_cells_adjoint(program, grammar.steps, chart, run)
+        else:
+            fill_cells(program, grammar.steps, chart, run)
+            for lane in range(run.first, run.stop, LANES):
+                is_live = _any_weight(chart, program.items, diagonal, lane)
+                work.has_weight[flag_at(chart, diagonal, lane)] = is_live
+        if is_outside == job.outside:
+            for symbol in watch.symbols:
+                _record(chart, run, symbol, (program.items + symbol) * is_outside, watch.spans)
+        run = _next_run(chart, work.has_weight, strip, run.stop, is_outside)
     for item in items:
         for way in (BY_ROWS, BY_COLUMNS):
             if diagonal and panels[item, way] >= 0:
-                copy_to_panels(chart, own, strip, item, panels[item, way], way)
-    if is_outside == job.outside:
-        for symbol in watch.symbols:
-            _record(chart, strip, symbol, (program.items + symbol) * is_outside, watch.spans)
+                copy_to_panels(chart, work, strip, item, panels[item, way], way)
+
+
+@step
+def _next_run(chart: Chart, has_weight: Bools, strip: Strip, first: int, is_outside: bool) -> Strip:
+    """The next vectors that need work. Most do not, if the grammar has little ambiguity."""
+    stop = first
+    for lane in range(first, strip.stop, LANES):
+        is_needed = has_weight[flag_at(chart, strip.diagonal, lane)]
+        if not is_outside:  # Beside far splits, leaves and flanks can bring weight into a tile.
+            is_needed |= strip.diagonal < 2
+            for diagonal in range(max(strip.diagonal - 2, 0), strip.diagonal):
+                below = flag_at(chart, diagonal, lane)
+                is_needed |= has_weight[below] | has_weight[below + 1]
+        if is_needed:
+            stop = lane + LANES
+        elif first < stop:
+            break
+        else:
+            first = stop = lane + LANES
+    return Strip(strip.diagonal, first, stop)
+
+
+@step
+def _any_weight(chart: Chart, items: int, diagonal: int, lane: int) -> bool:
+    pitch = pitch_of(chart.tiles - diagonal)
+    for item in range(items):
+        slab = slab_at(chart, item, diagonal) + lane
+        for cell in range(slab, slab + (pitch << 2 * chart.bits), pitch):
+            if live_bits(vector_at(chart.values, cell)):
+                return True
+    return False
 
 
 @step

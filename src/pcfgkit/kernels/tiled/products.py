@@ -20,6 +20,7 @@ from pcfgkit.kernels.tiled.arrays import (
     Strip,
     Work,
     add_vector,
+    flag_at,
     pitch_of,
     slab_at,
     vector_at,
@@ -73,6 +74,7 @@ def _multiply(
             following = _pairs(tiles, kind, one, other, row + 1, column + 1)
             written |= _sum_tiles(work, chart.bits, place * area, pairs, following) << place
         if written:
+            work.has_weight[flag_at(chart, diagonal, lane)] |= kind == _INSIDE
             _add_spare(chart, work.spare, slab_at(chart, item, diagonal) + lane, diagonal, written)
 
 
@@ -139,7 +141,8 @@ def copy_to_panels(chart: Chart, work: Work, strip: Strip, item: int, panel: int
     outer, inner = (pitch, side * pitch) if way == BY_ROWS else (side * pitch, pitch)
     for lane in range(strip.first, strip.stop, LANES):
         slab, sums = slab_at(chart, item, diagonal) + lane, zero_vector_of(values)
-        for cell in range(slab, slab + area * pitch, 2 * pitch):
+        size = area * pitch * work.has_weight[flag_at(chart, diagonal, lane)]
+        for cell in range(slab, slab + size, 2 * pitch):
             sums += vector_at(values, cell) + vector_at(values, cell + pitch)
         live = live_bits(sums)
         for major in range(side if live else 0):
