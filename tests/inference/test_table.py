@@ -10,6 +10,9 @@ from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.table_best import TableBestLayout
 from pcfgkit.compile.table_forward import TableForwardLayout
 from pcfgkit.inference import prefixes
+from pcfgkit.inference.decoding.dense_posteriors import expected_nodes
+from pcfgkit.inference.decoding.posteriors import posteriors
+from pcfgkit.inference.encoding import encode
 
 
 def full_grammar(rng):
@@ -63,3 +66,16 @@ def test_prefixes_agree_with_the_chart(rng):
         expected.append(prefix.sentence_log_prob)
     found = [row.log_prefix for row in pk.surprisal(grammar, sentences)]
     assert found == close_to(expected, 1e-10)
+
+
+@given(seeds)
+@settings(max_examples=30)
+def test_expected_nodes_agree_with_the_sparse_chart(rng):
+    grammar, low = full_grammar(rng), rng.choice([0, 0, -300])
+    grammar = grammar.with_weights([w * 10 ** rng.uniform(low, 0) for w in grammar.weights])
+    compiled, stop = Compiled.of(grammar), np.zeros(1, bool)
+    sentence = encode(grammar.table, [rng.choices("abc", k=rng.choice([0, 1, 2, 9, 80]))]).batch
+    found, expected = (each(compiled, sentence, stop) for each in (expected_nodes, posteriors))
+    assert bool(found) == bool(expected)
+    for ours, theirs in zip(found or (), expected or (), strict=False):
+        assert np.allclose(ours, theirs, rtol=0, atol=1e-10)

@@ -52,6 +52,8 @@ def starting_weights(grammar: Grammar) -> Floats:
 
 def log_prior(grammar: Grammar, pseudocounts: Floats) -> float:
     """Σ pseudo-count · ln weight. An M-step raises the sum of this and the log likelihood."""
+    if not pseudocounts.any():
+        return 0.0
     can_move = ~grammar.constraints.frozen & (_free_mass(grammar) > 0)
     rules = np.flatnonzero((pseudocounts != 0) & can_move)
     weights, pseudocounts = grammar.weights[rules], pseudocounts[rules]

@@ -38,6 +38,8 @@ class Labels(NamedTuple):
 
     def summed(self, nodes: Floats) -> Floats:
         """From [span, phrasal symbol] to [span, phrasal label]."""
+        if nodes.shape[1] == self.phrasal and not self.is_part[: self.phrasal].any():
+            return nodes
         from scipy.sparse import csr_array
 
         shown = np.flatnonzero(~self.is_part[: nodes.shape[1]])

@@ -11,9 +11,9 @@ from pcfgkit.compile.ranges import Range, in_range
 from pcfgkit.compile.sparse import SparseLayout
 from pcfgkit.compile.symbols import Symbols
 from pcfgkit.errors import UsageError
+from pcfgkit.inference.decoding.dense_posteriors import Expected, expected_nodes
 from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
 from pcfgkit.inference.decoding.labels import Labels
-from pcfgkit.inference.decoding.posteriors import Posteriors, posteriors
 from pcfgkit.inference.decoding.trees import make_tree
 from pcfgkit.inference.encoding import Batch, encode
 from pcfgkit.inference.scores import Progress
@@ -57,7 +57,7 @@ def min_risk_parse(
     stacked = _stacker(layout, shown)
 
     def of_one(sentence: Batch, stop: Bools) -> tuple[_Nodes, float] | None:
-        found = posteriors(compiled, sentence, stop)
+        found = expected_nodes(compiled, sentence, stop)
         return found and _decode(
             layout.symbols, shown, sentence.tokens, found, bracket_cost, stacked
         )
@@ -74,24 +74,25 @@ def _decode(
     symbols: Symbols,
     shown: Labels,
     tokens: Ints,
-    found: Posteriors,
+    found: Expected,
     cost: float,
     stacked: Callable[[tuple[int, ...]], list[int]],
 ) -> tuple[_Nodes, float]:
     length, names = len(tokens), shown.nonterminals
+    starts, ends, nodes, leaves = found
     if not length:
         return [(int(names[0]), 0)], 0.0
     chances = np.zeros((length + 1, length + 1, shown.phrasal))
-    chances[found.starts, found.ends] = shown.summed(found.nodes)
+    chances[starts, ends] = shown.summed(nodes)
     # A node right above a word is a tag, whatever else its symbol can do.
     counts = symbols.entry_count[tokens]
     word = row_of_each(counts)
     emitter = symbols.entry_symbol[ranges(symbols.entry_start[tokens], counts)]
     emitter = emitter.clip(max=len(symbols.nonterminal_of))
     tag, own = shown.of_symbol[emitter], (emitter < symbols.phrasal) | shown.is_part[emitter]
-    np.subtract.at(chances, (word[own], word[own] + 1, tag[own]), found.leaves[own])
+    np.subtract.at(chances, (word[own], word[own] + 1, tag[own]), leaves[own])
     same_tag = np.unique(word * (len(names) + 1) + tag, return_inverse=True)[1]
-    tag_chances = np.bincount(same_tag, found.leaves)[same_tag]
+    tag_chances = np.bincount(same_tag, leaves)[same_tag]
     tags = tag[np.lexsort((-tag_chances, word))[offsets_of(counts)[:-1]]].tolist()
     root_is_tag = length == 1 and tags[0] == 0 and chances[0, 1, 0] < 0.5
     chances[0, length, 0] -= 1

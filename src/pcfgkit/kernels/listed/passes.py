@@ -28,11 +28,11 @@ def listed_passes(
     lexicon = grammar.lexicon
     for sentence in range(len(report.totals)):
         first, root = job.offsets[sentence], job.offsets[sentence + 1] - 1
-        saved = float_mode.enter(job.round_up)
+        saved, in_tensor = float_mode.enter(job.round_up), -1
         for item in range(first, root + 1):
             if items.size[item] < 0 or job.stop[0]:
                 continue
-            _fill(grammar, closures, tensor, items, job, work, item)
+            in_tensor = _fill(grammar, closures, tensor, items, job, work, item, in_tensor)
             total = zero_of(gradient)
             for entry in range(lexicon.start[item], lexicon.start[item + 1]):
                 total += value_at(lexicon.weight, entry)
@@ -48,7 +48,7 @@ def listed_passes(
         for item in range(root, first - 1, -1):
             if items.size[item] < 0 or job.stop[0]:
                 continue
-            _fill(grammar, closures, tensor, items, job, work, item)
+            in_tensor = _fill(grammar, closures, tensor, items, job, work, item, in_tensor)
             # From here on, a bracket's leaf counts hold the outside weights of its entries.
             for entry in range(lexicon.start[item], lexicon.start[item + 1]):
                 weight, count = value_at(lexicon.weight, entry), value_at(report.leaf_counts, entry)
@@ -74,7 +74,9 @@ def _fill(
     job: Job,
     work: Work,
     item: int,
-) -> None:
+    in_tensor: int,
+) -> int:
+    """Fill the item's chart, unless the tensor still holds it. Returns the item that it holds."""
     closure = grammar.closure
     if len(closures.target) > len(closure.target):
         first = items.closure[item] * len(closure.target)
@@ -82,7 +84,9 @@ def _fill(
             closure.target[at] = closures.target[first + at]
             closure.source[at] = closures.source[first + at]
             put(closure.factor, at, value_at(closures.factor, first + at))
-    if _suits_tensor(tensor, items, item):
-        fill_cells(grammar, tensor, items, job, item)
-    else:
+    if not _suits_tensor(tensor, items, item):
         fill_rows(grammar, items, job, work, item)
+        return in_tensor
+    if item != in_tensor:
+        fill_cells(grammar, tensor, items, job, item)
+    return item
