@@ -125,7 +125,7 @@ def test_empty_tiles_are_skipped_without_loss(rng):
 @pytest.mark.parametrize(("threads", "helpers"), [(2, 1), (3, 2), (4, 1)])
 def test_sharing_a_sequence_does_not_change_a_bit(threads, helpers):
     rng = np.random.default_rng(0)
-    sequences = [rng.choice([*"ACGU"], length).tolist() for length in (810, 333, 60)]
+    sequences = [rng.choice([*"ACGU"], length).tolist() for length in (1610, 333, 40)]
     grammar, joined, call = pk.g6(), set(), tiled.run_together
 
     def noting_threads(work, count):

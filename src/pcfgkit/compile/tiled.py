@@ -22,7 +22,7 @@ from pcfgkit.kernels.tiled.passes import tiled_passes
 from pcfgkit.kernels.wide import wide
 from pcfgkit.model.arrays import Floats, Ints, sum_by
 
-_WORDS_PER_THREAD = 200
+_WORDS_PER_THREAD = 400
 
 _UNWATCHED = Watch(np.empty(0, np.int64), np.empty((0, 0)))
 

@@ -22,8 +22,9 @@ NO_TASK = -1
 
 # Each counter has its own cache lines: the tasks done, and then each thread's stages claimed.
 _APART = 16
-# Some tenths of a millisecond. A thread that waits longer gives up its core for a while.
-_SPINS, _NAP = 50_000, 5e-5
+# Roughly 0.1 ms. A thread that waits longer gives up its core for a while.
+_SPINS = 30_000
+_SHORTEST_NAP, _LONGEST_NAP = 5e-5, 1e-3
 
 _worker = threading.local()
 
@@ -45,8 +46,12 @@ def run_together(work: Callable[[Ints, int], bool], threads: int) -> None:
     counters = np.zeros(_APART * (1 + threads), np.int64)
 
     def take_part(number: int) -> None:
+        nap, done = _SHORTEST_NAP, 0
         while not work(counters, number):
-            time.sleep(_NAP)
+            # If nothing has moved, the other thread may be waiting for a core.
+            nap = min(2 * nap, _LONGEST_NAP) if counters[0] == done else _SHORTEST_NAP
+            done = counters[0]
+            time.sleep(nap)
 
     helpers: list[Future[None]] = []
     with suppress(RuntimeError):  # Pools close when the main thread ends.

@@ -13,6 +13,7 @@ from pcfgkit.kernels.tiled.arrays import (
     Watch,
     Work,
     cell_at,
+    factor_at,
     flag_at,
     pitch_of,
     place_slabs,
@@ -25,6 +26,8 @@ from pcfgkit.kernels.tiled.cells import fill_cells, fill_cells_adjoint
 from pcfgkit.kernels.tiled.factors import count_factors, fill_factors
 from pcfgkit.kernels.tiled.products import BY_COLUMNS, BY_ROWS, add_far_splits, copy_to_panels
 from pcfgkit.model.arrays import Bools, Floats, Ints
+
+_PAGE = 512  # In values.
 
 
 def tiled_passes(
@@ -60,10 +63,15 @@ def tiled_passes(
                     work.values, work.slabs, work.panels, work.is_live, work.has_weight, spare
                 )
                 _run_stage(grammar, job, chart, own, watch, sentence, stage - 1, part, parts)
-            elif stage == part == 0:
-                place_slabs(grammar.program, chart, job.outside)
-                work.has_weight[: flag_at(chart, chart.tiles, 0)] = False
-                fill_factors(grammar, job, chart, sentence)
+            elif stage == 0:
+                if parts > 1 and sentence == 0:
+                    factors = factor_at(chart, 2 * grammar.program.factors, 0)
+                    _touch_pages(work.values[factors:], part, parts)
+                    _touch_pages(work.panels, part, parts)
+                if part == 0:
+                    place_slabs(grammar.program, chart, job.outside)
+                    work.has_weight[: flag_at(chart, chart.tiles, 0)] = False
+                    fill_factors(grammar, job, chart, sentence)
             elif part == 0:
                 report.totals[sentence] = chart.values[cell_at(chart, 0, 0, length)]
                 if job.outside and report.totals[sentence]:
@@ -74,6 +82,12 @@ def tiled_passes(
             task = claim_task(counters, thread, parts)
         earlier += (last + 1) * parts
     return task != NO_TASK
+
+
+@step
+def _touch_pages(values: Floats, part: int, parts: int) -> None:
+    """Later the threads reach each new page together, and both would wait while it is cleared."""
+    values[len(values) * part // parts : len(values) * (part + 1) // parts : _PAGE] = 0.0
 
 
 @step
@@ -156,16 +170,15 @@ def _any_weight(chart: Chart, items: int, diagonal: int, lane: int) -> bool:
 
 @step
 def _clear(chart: Chart, item: int, strip: Strip) -> None:
-    """The strips at a diagonal's ends also clear the lanes between its rows."""
-    tiles = chart.tiles - strip.diagonal
-    first = strip.first if strip.first else -LANES
-    stop = strip.stop if strip.stop < tiles else strip.stop + LANES
-    slab, pitch, rows = slab_at(chart, item, strip.diagonal), pitch_of(tiles), 1 << 2 * chart.bits
-    if strip.first == 0 and strip.stop >= tiles:
-        rows, stop = 1, rows * pitch
+    """A diagonal's last strip also clears the lanes between its rows, and before the first."""
+    values, tiles, rows = chart.values, chart.tiles - strip.diagonal, 1 << 2 * chart.bits
+    slab, pitch, stop = slab_at(chart, item, strip.diagonal), pitch_of(tiles), strip.stop
+    if stop >= tiles:
+        put(values, slab - LANES, zero_vector_of(values))
+        rows, stop = (rows, pitch) if strip.first else (1, rows * pitch)
     for row in range(slab, slab + rows * pitch, pitch):
-        for lane in range(first, stop, LANES):
-            put(chart.values, row + lane, zero_vector_of(chart.values))
+        for lane in range(strip.first, stop, LANES):
+            put(values, row + lane, zero_vector_of(values))
 
 
 @step
