@@ -33,11 +33,10 @@ class Backbone:
     The grammar's weights are counts that allow for unknown words, and `uses` are the true counts.
     """
 
+    @collector_paused()
     def __init__(self, trees: Iterable[Tree]) -> None:
-        nodes = _Binariser()
-        with collector_paused():
-            start, roots = rooted_trees(trees)
-            self._ends = np.unique([UNIT, *map(nodes.add_tree, roots)])
+        nodes, (start, roots) = _Binariser(), rooted_trees(trees)
+        self._ends = np.unique([UNIT, *map(nodes.add_tree, roots)])
         if not nodes.rules:
             raise GrammarError("the treebank has no words; give trees such as (S (N Owls))")
         self.categories = [start, *nodes.categories]

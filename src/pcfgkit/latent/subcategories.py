@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from pcfgkit.compile.blocks import Blocks, triples_of
 from pcfgkit.kernels.packs import Values, padded
 from pcfgkit.kernels.scratch import aligned_zeros
 from pcfgkit.latent.backbone import Backbone
-from pcfgkit.model.arrays import Bools, Floats, offsets_of, ranges, row_of_each
+from pcfgkit.model.arrays import Bools, Floats, offsets_of
 
 # The most by which a split changes a count, as a part of it, so that the halves can drift apart.
 _NOISE = 0.3
@@ -57,15 +57,14 @@ class Subcategories:
         split = Subcategories(self._backbone, [self.paths[0], *halves])
         copies = np.full(self.blocks.first[-1], 2)
         copies[[0, -1]] = 1  # The root, and the missing child.
-        slots = np.flatnonzero(self.counts)
-        (rule, symbols), counts = self.blocks.entries(slots), self.counts[slots]
-        for axis in range(3):
-            old = symbols[axis]
-            source, new = row_of_each(copies[old]), ranges(offsets_of(copies)[old], copies[old])
-            rule, counts = rule[source], (counts / copies[old])[source]
-            symbols = [new if at == axis else each[source] for at, each in enumerate(symbols)]
-        noise = rng.uniform(1 - _NOISE, 1 + _NOISE, len(counts))
-        split.counts[split.blocks.slots(rule, symbols)] = counts * noise
+        slots, first_copy = np.flatnonzero(self.counts), offsets_of(copies)
+        rule, symbols = self.blocks.entries(slots)
+        shares = self.counts[slots] / 8
+        for sides in product((0, 1), repeat=3):
+            pairs = zip(symbols, sides, strict=True)
+            new = [first_copy[old] + side % copies[old] for old, side in pairs]
+            noise = rng.uniform(1 - _NOISE, 1 + _NOISE, len(shares))
+            split.counts[split.blocks.slots(rule, new)] += shares * noise
         return split
 
     def merged(self, is_undone: Bools) -> Subcategories:
