@@ -73,6 +73,12 @@ class TestDense(Contract):
             tensors[-1][::9] *= 100
         self.check_against_logs(self.make(tensors, [36, 29] * 19 + [1, 0]), torch.ones(40), 1e-3)
 
+    @pytest.mark.parametrize("shared", [False, True])
+    def test_the_best_tree_is_the_gradient_of_the_best_score(self, shared):
+        tensors = self.draw(words=9, size=11, tags=19, shared=shared, holes=0.3)
+        trees = self.make(tensors, [9, 1, 6])
+        assert_close(trees.argmax.flat(), torch.autograd.grad(trees.max.sum(), trees.scores.flat()))
+
     def test_graphs_that_are_alive_together_keep_their_own_counts(self):
         tensors = [self.draw(seed) for seed in range(3)]
         totals = [self.make(each).log_partition.sum() for each in tensors]

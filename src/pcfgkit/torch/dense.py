@@ -4,11 +4,12 @@ import torch
 from torch import Tensor
 
 from pcfgkit.torch import dense_cpu
+from pcfgkit.torch.dense_best import best_counts
 from pcfgkit.torch.distribution import TreeDistribution
 from pcfgkit.torch.form import Form
 from pcfgkit.torch.logs import NextWidth
 from pcfgkit.torch.reductions import Reduce
-from pcfgkit.torch.scores import Lengths
+from pcfgkit.torch.scores import Lengths, Parts
 
 
 def _recurrence(reduce: Reduce, tensors: tuple[Tensor, ...]) -> NextWidth:
@@ -66,6 +67,13 @@ class PCFG(TreeDistribution):
         spans: Tensor | None = None,
     ) -> None:
         super().__init__(terms, {"rules": (rules, "NSS")}, roots, lengths, spans)
+
+    @property
+    def argmax(self) -> Parts:
+        if not self.scores.terms.is_cpu or torch.compiler.is_compiling():
+            return super().argmax
+        self._check(self.scores, self.lengths)
+        return best_counts(self._with_spans(labelled=True), self.lengths)
 
     def dense_rules(self, rules: tuple[Tensor, ...]) -> Tensor:
         return rules[0].exp()

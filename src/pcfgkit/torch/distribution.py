@@ -151,10 +151,13 @@ class TreeDistribution(ABC):
         totals, counts = self._counts(scores, lengths)
         return where_parsed(totals, totals - total_score(scores, counts)).clamp(min=0)
 
-    def _reduced(self, reduce: Reduce, scores: Parts, lengths: Tensor) -> Tensor:
+    def _check(self, scores: Parts, lengths: Tensor) -> None:
         if not torch.compiler.is_compiling():
             check_range(lengths, scores.terms.shape[1])
             logs.check_values(scores, lengths)
+
+    def _reduced(self, reduce: Reduce, scores: Parts, lengths: Tensor) -> Tensor:
+        self._check(scores, lengths)
         return logs.totals(self.form.recurrence, reduce, scores, lengths)
 
     def _choices(self, reduce: Reduce) -> Iterator[Parts]:

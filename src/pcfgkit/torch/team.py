@@ -5,6 +5,7 @@ the cores from any other pool. They also start on a job far sooner than a sleepi
 """
 
 import ctypes
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,12 +14,16 @@ import torch
 
 from pcfgkit.inference.workers import MEMORY_BUDGET, Chunk, run_in_order
 from pcfgkit.kernels.jit import kernel
+from pcfgkit.kernels.packs import Values
 from pcfgkit.kernels.scratch import Request
 from pcfgkit.kernels.team import Team
 from pcfgkit.torch.recycling import recycled_array
 
 _BRIEF = 0.2  # Seconds for which Ctrl-C may wait.
 _WHOLE_LINES = 16
+_KEPT_BYTES = 8 << 20
+
+_local = threading.local()
 
 
 def _openmp_address() -> int:
@@ -45,12 +50,24 @@ def run_jobs(
     room += -room % _WHOLE_LINES
     members = min(threads, jobs, max(MEMORY_BUDGET // (room * dtype.itemsize), 1))
     run, counters = kernel(function, dtype.char), np.zeros(2, np.int64)
-    shared = threads, np.array(cuts, np.int64), counters, recycled_array((members, room), dtype)
+    shared = threads, np.array(cuts, np.int64), counters
     if seconds < _BRIEF * members and (members == 1 or _OPENMP):
-        run((_OPENMP * (members > 1), *shared), arguments)
+        run((_OPENMP * (members > 1), *shared, _own_spare(members, room, dtype)), arguments)
         return
-    try:  # The library's own pool leaves this thread free to see Ctrl-C.
-        chunks = [Chunk(0, 0, seconds / members, 0)] * members
-        list(run_in_order(lambda *_: run((0, *shared), arguments), chunks, threads))
+    # The library's own pool leaves this thread free to see Ctrl-C, and may then outlive the call.
+    team = 0, *shared, recycled_array((members, room), dtype)
+    chunks = [Chunk(0, 0, seconds / members, 0)] * members
+    try:
+        list(run_in_order(lambda *_: run(team, arguments), chunks, threads))
     finally:
         counters[1] = jobs
+
+
+def _own_spare(members: int, room: int, dtype: np.dtype[Any]) -> Values:
+    """The calling thread keeps a small one, which the next kernel finds in the cache."""
+    size = members * room * dtype.itemsize
+    if size > _KEPT_BYTES:
+        return recycled_array((members, room), dtype)
+    if not hasattr(_local, "spare"):
+        _local.spare = recycled_array((_KEPT_BYTES,), np.dtype(np.uint8))
+    return np.ndarray((members, room), dtype, _local.spare)

@@ -148,6 +148,17 @@ def _product(single: bool) -> Product:
     return multiply
 
 
+@primitive
+def add_row_product(_: Any, c: Any, a: Any, b: Any, depth: Any) -> Any:
+    """`scalar_product` for one vector of C, which is too little work to pay for a call."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        operands = [Operand(context, builder, signature.args[i], args[i]) for i in range(3)]
+        _emit_block(builder, operands, (1, 1), args[3], cgutils.true_bit, True)
+
+    return types.void(c, a, b, types.intp), emit
+
+
 scalar_product = _product(single=True)
 """Each element of A is one number, which multiplies every lane."""
 

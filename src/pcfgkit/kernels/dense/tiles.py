@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 from numba import types
@@ -13,6 +14,7 @@ from pcfgkit.kernels.dense.vectors import (
     exp,
     first_lanes,
     fold,
+    larger,
     masked_load,
     masked_store,
     splat,
@@ -71,24 +73,22 @@ def exponentiate(target: Matrix, source: Matrix, shift: float, rows: int, column
 
 
 @primitive
-def largest(_: Any, row: Any, columns: Any) -> Any:
-    """Of one or more values, passing over NaN."""
+def largest(_: Any, terms: Any, rows: Any, columns: Any) -> Any:
+    """The largest value in the sum of some matrices, passing over NaN."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        own = by_rows(context, builder, row, args[0])
-        tops = cgutils.alloca_once_value(builder, splat(own.vector, -math.inf))
-
-        def larger(new: Any, old: Any) -> Any:
-            return builder.select(builder.fcmp_ordered(">", new, old), new, old)
+        matrices = zip(terms, cgutils.unpack_tuple(builder, args[0]), strict=True)
+        own = [by_rows(context, builder, *each) for each in matrices]
+        tops = cgutils.alloca_once_value(builder, splat(own[0].vector, -math.inf))
 
         def visit(row: Any, column: Any, mask: Any) -> None:
-            values = masked_load(own, row, column, mask, -math.inf)
-            builder.store(larger(values, builder.load(tops)), tops)
+            values = (masked_load(each, row, column, mask, -math.inf) for each in own)
+            builder.store(larger(builder, reduce(builder.fadd, values), builder.load(tops)), tops)
 
-        _each_vector(builder, own.vector.count, cgutils.intp_t(1), args[1], visit)
-        return fold(builder, larger, builder.load(tops))
+        _each_vector(builder, own[0].vector.count, args[1], args[2], visit)
+        return fold(builder, partial(larger, builder), builder.load(tops))
 
-    return row[0].dtype(row, types.intp), emit
+    return terms[0][0].dtype(terms, types.intp, types.intp), emit
 
 
 def _elementwise(formula: Callable[..., Any]) -> Elementwise:
@@ -129,6 +129,7 @@ def _elementwise(formula: Callable[..., Any]) -> Elementwise:
 copy = _elementwise(lambda _, a: a)
 add = _elementwise(lambda builder, a, b: builder.fadd(a, b))
 multiply = _elementwise(lambda builder, a, b: builder.fmul(a, b))
+raise_to = _elementwise(lambda builder, old, a, by: larger(builder, builder.fadd(a, by), old))
 shift_and_scale = _elementwise(
     lambda builder, a, by, times: builder.fmul(builder.fadd(a, by), times)
 )

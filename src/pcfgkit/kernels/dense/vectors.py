@@ -27,6 +27,10 @@ def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
 
 
+def larger(builder: Any, new: Any, old: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", new, old), new, old)
+
+
 def fold(builder: Any, combine: Callable[[Any, Any], Any], vector: Any) -> Any:
     """One value from all the lanes."""
     while half := vector.type.count // 2:

@@ -158,7 +158,7 @@ def _weight(log: float) -> float:
 
 @step
 def _top(values: Values) -> float:
-    return float(np.float64(largest((values, 0, 0, 1), len(values))))
+    return float(np.float64(largest(((values, 0, 0, 1),), 1, len(values))))
 
 
 @step

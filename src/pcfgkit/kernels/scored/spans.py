@@ -5,7 +5,7 @@ P_YZ(i, j) = Σ_m β_Y(i, m) · β_Z(m, j)
            + Σ_X F_i[A, X] · β_X(i + 1, j) + Σ_Y L_j−1[A, Y] · β_Y(i, j − 1)
 """
 
-from pcfgkit.kernels.dense.product import even_part
+from pcfgkit.kernels.dense.product import add_row_product, even_part, lanes_of
 from pcfgkit.kernels.dense.tiles import transpose
 from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.packs import Values
@@ -50,7 +50,9 @@ def _add_row(
     memory: Values, to: int, row: int, matrix: int, pitch: int, shape: tuple[int, int]
 ) -> None:
     """Add the product of a row and a matrix of this shape."""
-    product(memory, (to, 0), (row, 0, 1), (matrix, pitch), (1, shape[1], shape[0]), True)
+    for column in range(0, shape[1], lanes_of(memory)):
+        right = memory, matrix + column, pitch, 0
+        add_row_product((memory, to + column, 0, 0), (memory, row, 0, 1), right, shape[0])
 
 
 @step

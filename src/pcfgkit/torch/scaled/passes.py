@@ -24,7 +24,7 @@ from pcfgkit.torch.scaled.products import (
 from pcfgkit.torch.scaled.rows import most_rows, rows_for
 from pcfgkit.torch.scaled.scores import Scores
 from pcfgkit.torch.scaled.steps import floor_of, steps_for
-from pcfgkit.torch.scores import Parts
+from pcfgkit.torch.scaled.weights import Weights
 
 
 class Charts(NamedTuple):
@@ -50,49 +50,25 @@ def level_sizes(scores: Scores) -> list[int]:
     return [*sizes, 2 * sizes[0] if scores.sides else scores.roots.shape[1] + scores.terms.shape[2]]
 
 
-def _peaks_and_head(scores: Scores) -> list[Tensor]:
-    """Each factor's largest score, and then the head's weights."""
-    peaks = [peak_of(factor, (1, 2)) for factor in scores.factors]
-    return peaks if scores.head is None else [*peaks, weights_of(scores.head, peaks[0])]
-
-
 def _by_head(values: Tensor, head: Tensor) -> Tensor:
     """A row per sentence, grouped by the head that it meets."""
     return values.view(len(head), -1, values.shape[1])
 
 
 class Passes:
-    """Every tree has a head and two sides per phrase, so their peaks are added to ln Z last."""
-
-    def __init__(self, parts: Parts, lengths: Tensor, factors: list[Tensor] | None = None) -> None:
-        """`factors` are those of an earlier `Passes` over the same scores."""
-        self.scores = scores = Scores.of(parts)
-        self.parts, self.lengths, self.sizes = parts, lengths, level_sizes(scores)
+    def __init__(self, scores: Scores, lengths: Tensor, weights: Weights) -> None:
+        self.scores, self.lengths, self.weights = scores, lengths, weights
         self.rows = rows = rows_for(tuple(lengths.tolist()), scores.is_shared, lengths.device)
-        self.nonterminals, self.is_folded = scores.roots.shape[1], is_folded(scores)
-        self.factors = factors or _peaks_and_head(scores)
-        self.peaks = self.factors[: len(scores.factors)]
-        self.sides = list(zip(scores.sides, self.peaks[-2:], strict=False))
-        self.head = None if scores.head is None else self.factors[-1]
-
-        self.scales = scores.terms.new_zeros(rows.count, dtype=torch.float64)
-        self.roots_peak = peak_of(scores.roots)
-        self._in_terms = rows.sentence[rows.words] * scores.terms.shape[1] + rows.start[rows.words]
-        self.roots = weights_of(scores.roots, self.roots_peak)
-        self.words = rows.grouped(
-            self._row_weights(
-                scores.terms.flatten(0, 1).index_select(0, self._in_terms), rows.words
-            )
-        )
+        self.sizes, self.is_folded = level_sizes(scores), is_folded(scores)
+        self.nonterminals, self.roots = scores.roots.shape[1], weights.roots
+        self.sides = list(zip(scores.sides, weights.peaks[-2:], strict=False))
+        self.head = None if scores.head is None else weights.head
+        self.words = rows.grouped(rows.of_words(weights.terms))
         self.spans = None
         if scores.spans is not None:
-            self.spans = self._row_weights(scores.spans[rows.in_spans], rows.phrases)
-
-    def _row_weights(self, scores: Tensor, at: slice) -> Tensor:
-        if self.rows.has_padding:
-            scores.masked_fill_(self.rows.is_padding[at, None], -math.inf)
-        self.scales[at] = peaks = scores.amax(1)
-        return weights_of(scores, peaks.nan_to_num(math.nan, math.inf, 0)[:, None])
+            own = scores.spans[rows.in_spans]
+            own.masked_fill_(rows.is_padding[rows.phrases, None], -math.inf)
+            self.spans, self._span_scales = weights_of(own, peak_of(own)), own.amax(1)
 
     def _to_chart(self) -> Tensor:
         """The matrix that gives a phrase's chart row."""
@@ -100,20 +76,27 @@ class Passes:
         if not self.sides:
             return self._identity[:, :count]
         if self.head is not None and self.is_folded:
-            halves = [times_weights(self.head.mT, side[:, :count], p) for side, p in self.sides]
-        else:
-            halves = [weights_of(side[:, :count], peak) for side, peak in self.sides]
+            batch = 1 if self.scores.is_shared else len(self.lengths)
+            folded = recycled_tensor(self.head, (batch, self.sizes[0], self.sizes[-1]))
+            return self._times_sides(self.head.mT, slice(count), folded)
+        halves = [weights_of(side[:, :count], peak) for side, peak in self.sides]
         return torch.cat([half.expand(max(map(len, halves)), -1, -1) for half in halves], 2)
 
     @cached_property
     def _identity(self) -> Tensor:
         return torch.eye(self.sizes[-1], dtype=self.words.dtype, device=self.words.device)[None]
 
-    def _word_rows(self) -> Tensor:
-        tags = self.words.shape[2]
-        if not self.sides:
-            return self.words @ self._identity[:, -tags:]
-        return torch.cat([times_weights(self.words, s[:, -tags:], p) for s, p in self.sides], 2)
+    def _times_sides(self, values: Tensor, symbols: slice, target: Tensor) -> Tensor:
+        for half, (side, peak) in zip(target.chunk(2, 2), self.sides, strict=True):
+            times_weights(values, side[:, symbols], peak, half)
+        return target
+
+    def _place_words(self, chart: Tensor) -> None:
+        own, tags = self.rows.grouped(chart[self.rows.words]), slice(self.nonterminals, None)
+        if self.sides:
+            self._times_sides(self.words, tags, own)
+        else:
+            own.zero_()[..., tags] = self.words
 
     def _stages(self) -> list[Tensor]:
         """See `Steps`."""
@@ -123,16 +106,21 @@ class Passes:
     def _level(self, size: int) -> Tensor:
         """Room for as many rows as any lengths need. Those that no step may write are zeros."""
         values = recycled_tensor(self.words, (most_rows(self.scores.terms), size))
-        for unused in (self.rows.words, slice(self.rows.count, None)):
-            values[unused].zero_()
+        if self.rows.count < values.shape[0]:
+            values[self.rows.count :] = 0
+        values[self.rows.words] = 0
         return values
 
     def run(self) -> tuple[Tensor, Tensor, Charts]:
         """ln Z in float64, whether it is sure, and the charts."""
         rows, terms, floor = self.rows, self.scores.terms, floor_of(self.words.dtype)
-        steps = steps_for(rows, self.scales, self._stages(), self.sizes, not self.sides)
+        scales = terms.new_zeros(rows.count, dtype=torch.float64)
+        scales[rows.words] = rows.of_words(self.weights.term_scales)
+        if self.spans is not None:
+            scales[rows.phrases] = self._span_scales
+        steps = steps_for(rows, scales, self._stages(), self.sizes, not self.sides)
         inside, outside = ([self._level(size) for size in self.sizes] for _ in range(2))
-        inside[-1][rows.words] = self._word_rows().flatten(0, 1)
+        self._place_words(inside[-1])
         steps.inside(inside)
 
         roots = self.roots
@@ -140,8 +128,8 @@ class Passes:
             roots = (_by_head(roots, self.head) @ self.head).flatten(0, 1)
         whole = inside[-2][rows.whole]
         total = (whole * roots).sum(1) + floor
-        log_z = total.double().log() + self._peaks()
-        log_z += self.scales[rows.whole] - steps.totals[-1, rows.whole].log()
+        log_z = total.double().log() + self.weights.taken
+        log_z += scales[rows.whole] - steps.totals[-1, rows.whole].log()
         share = torch.where(log_z > -math.inf, 1 / total, 0)
         reach = steps.outside(outside, inside[-1], roots * share[:, None])
 
@@ -154,15 +142,9 @@ class Passes:
                 values[: rows.count][~is_sure[rows.sentence]] = 0
         return log_z, is_sure, charts
 
-    def _peaks(self) -> Tensor:
-        per_phrase = sum(peak.double().flatten() for peak in self.peaks)
-        return (self.lengths - 1) * per_phrase + self.roots_peak[:, 0]
-
-    def gradients(self, charts: Charts, upstream: Tensor) -> Parts:
-        """The gradient of Σ upstream · ln Z."""
+    def gradients(self, charts: Charts, upstream: Tensor, to: Scores) -> None:
+        """Fill `to` with the gradient of Σ upstream · ln Z."""
         rows, head, count = self.rows, self.head, self.nonterminals
-        result = Parts.of([recycled_tensor(each, each.shape) for each in self.parts.flat()])
-        to = Scores.of(result)
         per_row, whole = upstream[rows.sentence, None], charts.whole * upstream[:, None]
         to_words, tags = torch.zeros_like(self.words), self.words.shape[2]
         words_outside = rows.grouped(charts.outside[-1][rows.words] * per_row[rows.words])
@@ -200,11 +182,8 @@ class Passes:
 
         if head is not None and to.head is not None:
             torch.mul(to_head.mT, head, out=to.head)
-        to.terms.zero_().flatten(0, 1).index_copy_(
-            0, self._in_terms, (to_words * self.words).flatten(0, 1)
-        )
+        rows.put_words(to.terms, (to_words * self.words).flatten(0, 1))
         if self.spans is not None and to.spans is not None:
             at = rows.phrases
             shares = charts.inside[-2][at] * charts.outside[-2][at] * per_row[at]
             to.spans.zero_()[rows.in_spans] = shares.sum_to_size(self.spans.shape) * self.spans
-        return result

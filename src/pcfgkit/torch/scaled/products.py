@@ -37,22 +37,26 @@ def weights_of(scores: Tensor, peak: Tensor) -> Tensor:
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
-    return _kernel_product(left, right, -math.inf) if _suit_kernels(left, right) else left @ right
-
-
-def times_weights(left: Tensor, scores: Tensor, peak: Tensor) -> Tensor:
-    """left @ weights_of(scores)."""
-    if _suit_kernels(left, scores):
-        return _kernel_product(left, scores, peak.item())
-    return left @ weights_of(scores, peak)
-
-
-def _kernel_product(left: Tensor, right: Tensor, shift: float) -> Tensor:
-    (_, rows, depth), columns = left.shape, right.shape[2]
-    result, work = recycled_tensor(left, (1, rows, columns)), (rows + _EXP_COST) * columns * depth
-    rest, room = (shift, (rows, columns, depth)), kernels.product_room(columns)
-    run_evenly(kernels.product, (result, left, right), rest, columns, room, work)
+    if not _suit_kernels(left, right):
+        return left @ right
+    result = recycled_tensor(left, (1, left.shape[1], right.shape[2]))
+    _kernel_product(result, left, right, -math.inf)
     return result
+
+
+def times_weights(left: Tensor, scores: Tensor, peak: Tensor, target: Tensor) -> None:
+    """target = left @ weights_of(scores)."""
+    if _suit_kernels(left, scores, target):
+        _kernel_product(target, left, scores, peak.item())
+    else:
+        target.copy_(left @ weights_of(scores, peak))
+
+
+def _kernel_product(target: Tensor, left: Tensor, right: Tensor, shift: float) -> None:
+    (_, rows, depth), columns = left.shape, right.shape[2]
+    rest, room = (shift, (rows, columns, depth)), kernels.product_room(columns)
+    work = (rows + _EXP_COST) * columns * depth
+    run_evenly(kernels.product, (target, left, right), rest, columns, room, work)
 
 
 def times_weights_back(

@@ -46,7 +46,21 @@ class Rows:
             for n in np.unique(roots_at)
         }
         """The sentences of each length."""
-        self.is_packed, self.has_padding = packed, bool((held != own).any())
+        self.is_packed = packed
+
+    def of_words(self, values: Tensor) -> Tensor:
+        """From [sentence, word] to the words' rows."""
+        flat = values.flatten(0, 1)
+        if flat.shape[0] == self.words.stop:
+            return flat
+        return values[self.sentence[self.words], self.start[self.words]]
+
+    def put_words(self, target: Tensor, values: Tensor) -> None:
+        """The reverse, with zeros for the rest."""
+        if target.numel() == values.numel():
+            target.copy_(values.view(target.shape))
+        else:
+            target.zero_()[self.sentence[self.words], self.start[self.words]] = values
 
     @property
     def in_spans(self) -> tuple[Tensor, Tensor, Tensor]:
