@@ -18,8 +18,7 @@ import torch
 from torch import Tensor
 from torch.profiler import ProfilerActivity, profile
 
-from pcfgkit.kernels import scratch
-from pcfgkit.torch import PCFG, recycling
+from pcfgkit.torch import PCFG, recycling, team
 
 BATCH, NONTERMINALS, PRETERMINALS = 4, 30, 60
 
@@ -76,13 +75,24 @@ def cpu_seconds(job: Callable[[], object], budget: float = 1.0) -> float:
     return min(times)
 
 
+def two_thread_gain(job: Callable[[], object], budget: float = 0.25) -> str:
+    """By the clock, from the fastest runs. The thread counts take turns."""
+    best = {2: math.inf, 1: math.inf}
+    for threads in [*best] * 2:
+        torch.set_num_threads(threads)
+        deadline = time.perf_counter() + budget
+        while (start := time.perf_counter()) < deadline:
+            job()
+            best[threads] = min(best[threads], time.perf_counter() - start)
+    return f"{best[1] / best[2]:.2f}×"
+
+
 def peak_bytes(job: Callable[[], object]) -> int:
     """The most that tensors held at once, plus the most that NumPy did, scratch included."""
-    scratch._spares.clear()
     recycling._spares.clear()
     tracemalloc.start()
     with (
-        patch.object(scratch, "_OWN_PAGES_FROM", math.inf),  # tracemalloc cannot see mapped pages.
+        patch.object(team, "_KEPT_BYTES", 0),  # Most of it is never touched.
         profile(activities=[ProfilerActivity.CPU], profile_memory=True) as profiler,
     ):
         job()
@@ -106,6 +116,7 @@ def row(words: int, shared: bool, layers: list[Layer | None]) -> str:
         seconds = own if layer is ours else cpu_seconds(job)
         ratio = "" if layer is ours else f", **{seconds / own:.0f}×**"
         cells.append(f"{BATCH / seconds:,.1f}/s, {peak_bytes(job) / 1e6:,.0f} MB{ratio}")
+    cells.append(two_thread_gain(partial(step, ours, tensors)))
     return f"| {'Shared' if shared else 'Per sentence'} | {words} | {' | '.join(cells)} |"
 
 
@@ -118,8 +129,8 @@ def main() -> None:
     torch.set_num_threads(1)
     has_struct = find_spec("torch_struct") and not arguments.no_torch_struct
     peer = arguments.tn_pcfg and tn_pcfg(arguments.tn_pcfg)
-    print("| Rules | Words | pcfgkit | TN-PCFG `Faster_PCFG` | torch-struct |")
-    print("| --- " * 5 + "|")
+    print("| Rules | Words | pcfgkit | TN-PCFG `Faster_PCFG` | torch-struct | Two threads |")
+    print("| --- " * 6 + "|")
     for shared, words in product((False, True), arguments.words):
         print(row(words, shared, [ours, peer, torch_struct if has_struct else None]), flush=True)
 

@@ -1,4 +1,4 @@
-"""Times the low-rank layer beside TN-PCFG and sgemm, on one core. See docs/low-rank.md."""
+"""Times the low-rank layer beside TN-PCFG and sgemm. See docs/low-rank.md."""
 
 import argparse
 import importlib
@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from neural import cpu_seconds, peak_bytes, step
+from neural import cpu_seconds, peak_bytes, step, two_thread_gain
 from torch import Tensor
 
 from pcfgkit.torch import LowRankPCFG
@@ -89,6 +89,7 @@ def row(name: str, words: int, checkout: Path | None) -> str:
         cells.append(f"{BATCH / seconds[1]:.3g}/s, {peak_bytes(jobs[1]) / 1e6:.0f} MB")
     cells += [f"{seconds[1] / seconds[0]:.1f}×"] if checkout else ["not run"] * 2
     cells += [f"{rate / peak:.0%} of {peak / 1e9:.0f} GFLOP/s" for peak in peaks]
+    cells.append(two_thread_gain(jobs[0]))
     return f"| {' | '.join(map(str, cells))} |"
 
 
@@ -99,8 +100,8 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    print("| Workload | Words | pcfgkit | TN-PCFG | Ratio | MKL's sgemm | oneDNN's sgemm |")
-    print("| --- " * 7 + "|")
+    print("| Workload | Words | pcfgkit | TN-PCFG | Ratio | MKL's sgemm | oneDNN's | Two threads |")
+    print("| --- " * 8 + "|")
     for name in arguments.only:
         for words in (20, 40):
             print(row(name, words, arguments.tn_pcfg), flush=True)

@@ -49,7 +49,8 @@ def test_the_rest_matches_enumeration():
         ranked = [*p.sort(descending=True).values.tolist(), -math.inf, -math.inf]
         assert best[:, at].tolist() == pytest.approx(ranked[:10])
         assert_close(divergence[at], ((p - p_total).exp() * (p - p_total - q + q_total)).sum())
-    assert_close([each[0] for each in trees.topk(2)], list(trees.mode))
+    # Not the spans, since trees that use the same rules in different places tie.
+    assert_close([each[0] for each in trees.topk(2)[:3]], list(trees.mode[:3]))
     assert_close(trees.log_prob(trees.argmax), trees.max - trees.partition)
 
 

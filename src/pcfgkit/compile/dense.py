@@ -39,10 +39,7 @@ class DenseShape:
         self.roots, self.binary = rules[is_root & self.has_root], rules[~(is_root & self.has_root)]
         self.fits = len(self.binary) > 0 and bool(np.all(table.lengths[self.binary] == 2))
         self.phrasal, self.tags = symbols.phrasal - self.has_root, symbols.count - symbols.phrasal
-        self.sizes = [
-            *arrays.binary_sizes(self.tags, self.phrasal, LANES),
-            self.tags + self.phrasal,
-        ]
+        self.sizes = [*arrays.binary_sizes(self.tags, self.phrasal), self.tags + self.phrasal]
 
 
 class DensePlan:

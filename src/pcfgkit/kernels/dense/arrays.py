@@ -4,12 +4,10 @@ Symbols are numbered tags first, which only ever cover one word, and then phrasa
 """
 
 from itertools import accumulate
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from pcfgkit.kernels.arithmetic import PLAIN
-from pcfgkit.kernels.dense.product import BLOCK_COLUMNS, BLOCK_ROWS, lanes_in, lanes_of
+from pcfgkit.kernels.dense.product import BLOCK_COLUMNS, BLOCK_ROWS
 from pcfgkit.kernels.host import LANES
 from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.scratch import Request
@@ -64,8 +62,7 @@ def in_lanes(count: int, lanes: int = LANES) -> int:
 @step
 def row_at(grammar: DenseGrammar, work: Work, width: int) -> int:
     """Where the first phrasal symbol's row for this width starts. The tags precede width 1."""
-    lanes: int = lanes_of(work.inside)
-    return lanes + (grammar.tags + (width - 1) * grammar.phrasal) * work.pitch
+    return LANES + (grammar.tags + (width - 1) * grammar.phrasal) * work.pitch
 
 
 def slab_for(phrasal: int) -> int:
@@ -73,10 +70,9 @@ def slab_for(phrasal: int) -> int:
 
 
 @step
-def pitch_for(columns: int, lanes: int = LANES) -> int:
+def pitch_for(columns: int) -> int:
     """An odd number of cache lines, so that rows fall in different cache sets."""
-    line = 8 * lanes // LANES
-    return line * ((columns + 2 * lanes + line - 1) // line | 1)
+    return 8 * ((columns + 2 * LANES + 7) // 8 | 1)
 
 
 @step
@@ -101,28 +97,19 @@ def batch_size(offsets: Ints, first: int) -> int:
 def work_requests(
     grammar: DenseGrammar, sentences: int, length: int, outside: bool
 ) -> list[Request]:
-    """Room for any batch of a job with this many sentences, none of them longer than this."""
+    """The arrays of `Work`, for any batch of this many sentences, none longer than this."""
+    tags, phrasal = grammar.tags, grammar.phrasal
     columns = min(sentences * length, max(4 * _COLUMNS, length), _COLUMNS + LANES * length)
-    return batch_requests(grammar.tags, grammar.phrasal, columns, length, outside, PLAIN)
+    chart = LANES + (tags + length * phrasal) * pitch_for(columns)
+    siblings = (tags + 2 * phrasal) * phrasal * in_lanes(columns) if tags else 0
+    pairs = slab_for(phrasal) * phrasal * STRIP * LANES
+    tail = in_lanes(max(tags, phrasal)) * LANES
+    return [(size, PLAIN) for size in (chart, chart * outside, siblings, pairs, STRIP * tail, tail)]
 
 
-def batch_requests(
-    tags: int, phrasal: int, columns: int, length: int, outside: bool, dtype: np.dtype[Any]
-) -> list[Request]:
-    """The arrays of `Work`."""
-    lanes = lanes_in(8 * dtype.itemsize)
-    chart = lanes + (tags + length * phrasal) * pitch_for(columns, lanes)
-    siblings = (tags + 2 * phrasal) * phrasal * in_lanes(columns, lanes) if tags else 0
-    pairs = slab_for(phrasal) * phrasal * STRIP * lanes
-    tail = in_lanes(max(tags, phrasal), lanes) * lanes
-    return [(size, dtype) for size in (chart, chart * outside, siblings, pairs, STRIP * tail, tail)]
-
-
-@step
-def binary_sizes(tags: int, phrasal: int, lanes: int) -> tuple[int, int]:
+def binary_sizes(tags: int, phrasal: int) -> tuple[int, int]:
     """The lengths of `Rules.phrasal` and `Rules.tagged`."""
-    siblings = tags + 2 * phrasal
-    return phrasal**2 * in_lanes(phrasal, lanes), siblings * phrasal * in_lanes(tags, lanes)
+    return phrasal**2 * in_lanes(phrasal), (tags + 2 * phrasal) * phrasal * in_lanes(tags)
 
 
 def split_rules(flat: Floats, sizes: list[int]) -> Rules:

@@ -45,7 +45,7 @@ def _passes(
     for width in range(work.length, 1, -1):
         _apply(grammar, job, work, width, True, gradient)
     if grammar.tags:
-        sum_over_tags_adjoint(grammar, work, gradient.tagged, True)
+        sum_over_tags_adjoint(grammar, work, gradient.tagged)
     _leaves(lexicon, job, work, report, True)
     float_mode.leave(saved)
 

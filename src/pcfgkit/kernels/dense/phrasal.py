@@ -1,8 +1,9 @@
 """Rules with two phrasal children, for one width: β_A = Σ_YZ w(A → Y Z) · P_YZ, and the adjoint."""
 
 from pcfgkit.kernels.dense.arrays import STRIP, DenseGrammar, Work, in_lanes, row_at
-from pcfgkit.kernels.dense.product import even_part, lanes_of, lanewise_product, scalar_product
+from pcfgkit.kernels.dense.product import even_part, lanewise_product, scalar_product
 from pcfgkit.kernels.dense.strips import add_gradient, add_tail, apply_rules, cut_strip, transpose
+from pcfgkit.kernels.host import LANES
 from pcfgkit.kernels.jit import step
 from pcfgkit.model.arrays import Floats
 
@@ -15,17 +16,16 @@ def apply_phrasal(
 
     Both directions form P in the same strips and slabs, which costs less than storing it.
     """
-    lanes = lanes_of(work.inside)
     size, pitch, narrowest = grammar.phrasal, work.pitch, grammar.narrowest
     inside, adjoint, pairs, rules = work.inside, work.outside, work.pairs, grammar.rules.phrasal
-    splits, parents = width + 1 - 2 * narrowest, in_lanes(size, lanes)
+    splits, parents = width + 1 - 2 * narrowest, in_lanes(size)
     # From one split to the next, the left child grows and the right one shrinks and moves.
     left_step, right_step = size * pitch, work.batch - size * pitch
     columns = (work.length - width + 1) * work.batch
-    column, end = 0, in_lanes(columns, lanes)
+    column, end = 0, in_lanes(columns)
     while column < end and splits > 0:
-        vectors = even_part((end - column) // lanes, STRIP)
-        strip, parent = vectors * lanes, row_at(grammar, work, width) + column
+        vectors = even_part((end - column) // LANES, STRIP)
+        strip, parent = vectors * LANES, row_at(grammar, work, width) + column
         right = row_at(grammar, work, width - narrowest) + column + narrowest * work.batch
         cut = cut_strip(work, min(strip, columns - column), size)
         if outside:
@@ -33,7 +33,7 @@ def apply_phrasal(
         for first in range(0, size, grammar.slab):
             slab, at = min(grammar.slab, size - first), first * size * parents
             left = row_at(grammar, work, narrowest) + first * pitch + column
-            for lane in range(0, strip, lanes):
+            for lane in range(0, strip, LANES):
                 lanewise_product(
                     (pairs, lane, size * strip, strip),
                     (inside, left + lane, pitch, left_step),
@@ -43,14 +43,14 @@ def apply_phrasal(
             if not outside:
                 apply_rules(work, inside, parent, rules, at, slab * size, strip, cut, first > 0)
                 continue
-            add_gradient(work, gradient, at, slab * size, parents, strip, columns - column, True)
+            add_gradient(work, gradient, at, slab * size, parents, strip, columns - column)
             scalar_product(
-                (pairs, 0, strip, lanes),
+                (pairs, 0, strip, LANES),
                 (rules, at, parents, 1),
-                (adjoint, parent, pitch, lanes),
+                (adjoint, parent, pitch, LANES),
                 slab * size, vectors, size, False,
             )  # fmt: skip
-            for lane in range(0, strip, lanes):
+            for lane in range(0, strip, LANES):
                 lanewise_product(
                     (adjoint, left + lane, pitch, left_step),
                     (pairs, lane, size * strip, strip),

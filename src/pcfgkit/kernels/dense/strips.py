@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from pcfgkit.kernels.dense.arrays import Work, in_lanes
-from pcfgkit.kernels.dense.product import lanes_of, scalar_product
+from pcfgkit.kernels.dense.product import scalar_product
+from pcfgkit.kernels.host import LANES
 from pcfgkit.kernels.jit import step
 from pcfgkit.model.arrays import Floats
 
@@ -18,9 +19,8 @@ class Cut(NamedTuple):
 
 @step
 def cut_strip(work: Work, columns: int, symbols: int) -> Cut:
-    lanes = lanes_of(work.inside)
-    vectors, tail = divmod(columns, lanes)
-    if 5 * tail * in_lanes(symbols, lanes) > 4 * symbols * lanes:
+    vectors, tail = divmod(columns, LANES)
+    if 5 * tail * in_lanes(symbols) > 4 * symbols * LANES:
         return Cut(vectors + 1, 0, symbols)
     return Cut(vectors, tail, symbols)
 
@@ -41,36 +41,33 @@ def apply_rules(
 
     The tail has its lanes over symbols. It builds up in `work.tail`, if `keep`, until `add_tail`.
     """
-    lanes = lanes_of(work.inside)
-    across = in_lanes(cut.symbols, lanes)
+    across = in_lanes(cut.symbols)
     scalar_product(
-        (chart, row, work.pitch, lanes),
+        (chart, row, work.pitch, LANES),
         (rules, at, 1, across),
-        (work.pairs, 0, strip, lanes),
+        (work.pairs, 0, strip, LANES),
         cut.symbols, cut.vectors, pairs, True,
     )  # fmt: skip
     scalar_product(
-        (work.tail, 0, across, lanes),
-        (work.pairs, cut.vectors * lanes, 1, strip),
-        (rules, at, across, lanes),
-        cut.tail, across // lanes, pairs, keep,
+        (work.tail, 0, across, LANES),
+        (work.pairs, cut.vectors * LANES, 1, strip),
+        (rules, at, across, LANES),
+        cut.tail, across // LANES, pairs, keep,
     )  # fmt: skip
 
 
 @step
 def add_tail(work: Work, chart: Floats, row: int, cut: Cut) -> None:
-    lanes = lanes_of(work.inside)
     for column in range(cut.tail):
-        sums = work.tail[column * in_lanes(cut.symbols, lanes) :]
+        sums = work.tail[column * in_lanes(cut.symbols) :]
         for symbol in range(cut.symbols):
-            chart[row + symbol * work.pitch + cut.vectors * lanes + column] += sums[symbol]
+            chart[row + symbol * work.pitch + cut.vectors * LANES + column] += sums[symbol]
 
 
 @step
 def transpose(work: Work, chart: Floats, at: int, rows: int, columns: int) -> None:
     """Copy a strip of chart rows into `work.transposed`."""
-    lanes = lanes_of(work.inside)
-    across = in_lanes(rows, lanes)
+    across = in_lanes(rows)
     for row in range(across):
         source = chart[at + row * work.pitch :]
         for column in range(columns):
@@ -86,13 +83,11 @@ def add_gradient(
     across: int,
     strip: int,
     columns: int,
-    keep: bool,
 ) -> None:
-    """gradient[pair, symbol] gets Σ_column pairs[pair, column] · transposed[column, symbol]."""
-    lanes = lanes_of(work.inside)
+    """gradient[pair, symbol] += Σ_column pairs[pair, column] · transposed[column, symbol]."""
     scalar_product(
-        (gradient, at, across, lanes),
+        (gradient, at, across, LANES),
         (work.pairs, 0, strip, 1),
-        (work.transposed, 0, across, lanes),
-        pairs, across // lanes, min(strip, columns), keep,
+        (work.transposed, 0, across, LANES),
+        pairs, across // LANES, min(strip, columns), True,
     )  # fmt: skip
