@@ -4,7 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_FORMATS = "pcfg, cfg, lt, lt-pseudocount-first, gr, earleyx, bitpar, npz or dense"
+_FORMATS = (
+    "pcfg, cfg, lt, lt-pseudocount-first, gr, earleyx, bitpar, berkeley (read only), npz or dense"
+)
 
 CorpusFile = Annotated[
     str, Argument(metavar="CORPUS", help="A sentence per line; - is standard input.")

@@ -1,6 +1,5 @@
 """Helmut Schmid's BitPar grammars: a file of rules and, beside it, a lexicon."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -25,19 +24,7 @@ _TAB = "\t"
 
 def lexicon_beside(path: FilePath) -> Path | None:
     """The lexicon of this file of rules, if it has one."""
-    return next(filter(Path.is_file, _lexicon_paths(path)), None)
-
-
-def _lexicon_paths(path: FilePath) -> list[Path]:
-    """Where the lexicon may be, in order: packed like the rules first."""
-    if os.fspath(path) == "-" or files.is_standard_output(path):
-        return []
-    rules = Path(path)
-    is_packed = rules.suffix.lower() == ".gz"
-    stem = Path(rules.stem).stem if is_packed else rules.stem
-    endings = (".gz", "") if is_packed else ("", ".gz")
-    names = (f"{stem}.{suffix}{ending}" for ending in endings for suffix in LEXICON_SUFFIXES)
-    return [rules.parent / name for name in names]
+    return files.beside(path, *LEXICON_SUFFIXES)
 
 
 def read(
@@ -107,7 +94,7 @@ def obstacle(grammar: Grammar) -> str | None:
 
 def lexicon_target(path: FilePath) -> Path:
     """Where the lexicon goes when the rules go to `path`."""
-    paths = _lexicon_paths(path)
+    paths = files.paths_beside(path, *LEXICON_SUFFIXES)
     if not paths or files.suffix_of(path) in LEXICON_SUFFIXES:
         raise UsageError("a BitPar grammar is two files; name that of the rules, such as g.rules")
     if paths[0].exists() and not Path(path).exists():

@@ -5,7 +5,12 @@ from typing import Literal
 from pcfgkit.errors import FormatError
 from pcfgkit.formats import conllu, npz, penn
 from pcfgkit.formats.bitpar import LEXICON_SUFFIXES, lexicon_beside
-from pcfgkit.formats.detection import format_of_text, looks_like_grammar
+from pcfgkit.formats.detection import (
+    format_of_text,
+    looks_like_grammar,
+    refuse_java,
+    refuse_scored_trees,
+)
 from pcfgkit.formats.files import FilePath, source_name, suffix_of, text_of
 from pcfgkit.formats.grammars import FORMAT_OF_SUFFIX
 from pcfgkit.formats.lines import lines_of
@@ -19,7 +24,9 @@ def contents_of(
     """What `read_bytes(path)` gave. Only CoNLL-U can be known for a corpus."""
     if data.startswith(npz.MAGIC):
         return "grammar"
+    refuse_java(data, source_name(path))
     sample = text_of(data, source_name(path), encoding)[:_SAMPLE_SIZE]
+    refuse_scored_trees(sample, source_name(path))
     if penn.looks_like_trees(sample):
         return "treebank"
     if conllu.looks_like_conllu(lines_of(sample)):

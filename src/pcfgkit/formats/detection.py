@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from pcfgkit.errors import FormatError
 from pcfgkit.formats.lines import lines_of
 from pcfgkit.formats.spelling import ARROW_PATTERN as _ARROW
 
@@ -14,6 +15,7 @@ _NLTK_SIGN = rf"""\s(?:'[^']+'|"[^"]+"|\|)(?!\S)|\[\s*{_NUMBER}[^\]]*+\]"""
 _KINDS = {
     kind: re.compile(pattern, re.ASCII)
     for kind, pattern in {
+        "berkeley": rf"\S+_\d++\s++(?:{_ARROW})(?:\s++\S+_\d++){{1,2}}\s++{_NUMBER}$",
         "earleyx": r"(?:\S++\s++)?\S+?\s*+->\s*+\[.*\]\s*+:\s*+[\d.]",
         "lt": rf"(?:{_NUMBER}\s++){{1,2}}\S++\s++(?:{_ARROW})(?!\S)",
         "pcfg": rf"%\s*start\s|[^\s(]\S*?\s*+(?:{_ARROW})(?=.*(?:{_NLTK_SIGN}))",
@@ -25,6 +27,29 @@ _KINDS = {
         "spaced gr": rf"{_NUMBER}\s++\S",
     }.items()
 }
+_SCORE = r"-?(?:\d++[.e][\de+-]++|inf|nan)"
+_TREE = r"\((?:\(\)\)|[^\s()]++ [^\t\n\r]*\))"
+_SCORED_TREE = re.compile(rf"(?m)\ufeff?\s*+((?:\d++\t)?(?:{_SCORE}\t){{1,2}}){_TREE}\r?$")
+_JAVA_MAGIC = b"\xac\xed\x00\x05"
+
+
+def refuse_java(data: bytes, source: str) -> None:
+    if data.startswith(_JAVA_MAGIC):
+        raise FormatError(
+            f"{source} holds Java objects; if it is a Berkeley parser grammar, export it with "
+            "`java -cp BerkeleyParser.jar edu.berkeley.nlp.PCFGLA.WriteGrammarToTextFile FILE g` "
+            "and name g.grammar"
+        )
+
+
+def refuse_scored_trees(text: str, source: str) -> None:
+    """Numbers and a tree, with tabs between, would pass for a rule of `.gr`."""
+    if match := _SCORED_TREE.match(text):
+        column = match[1].count("\t") + 1
+        raise FormatError(
+            f"{source} looks like trees with scores, as `parse --k-best`, `--samples` and "
+            f"`--entropy` write; keep only the trees, with `cut -f{column}`"
+        )
 
 
 def _kinds(text: str) -> Counter[str]:
@@ -50,6 +75,7 @@ def format_of_text(text: str) -> str | None:
         tabbed: kinds["gr"] + kinds["bitpar"] + kinds["spaced gr"],
         "lt": kinds["lt"] + (bare if bare_is_lt else 0),
         "earleyx": kinds["earleyx"],
+        "berkeley": kinds["berkeley"],
     }
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 

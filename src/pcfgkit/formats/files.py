@@ -49,6 +49,22 @@ def suffix_of(path: FilePath) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix.removeprefix(".")
 
 
+def beside(path: FilePath, *suffixes: str) -> Path | None:
+    """The first of `paths_beside` that is a file."""
+    return next(filter(Path.is_file, paths_beside(path, *suffixes)), None)
+
+
+def paths_beside(path: FilePath, *suffixes: str) -> list[Path]:
+    """The path with each of these suffixes for its own, in order: packed like it first."""
+    if is_standard_output(path):
+        return []
+    named = Path(path)
+    is_packed = named.suffix.lower() == ".gz"
+    stem = Path(named.stem).stem if is_packed else named.stem
+    endings = (".gz", "") if is_packed else ("", ".gz")
+    return [named.parent / f"{stem}.{suffix}{ending}" for ending in endings for suffix in suffixes]
+
+
 def read_bytes(path: FilePath) -> bytes:
     """A file's bytes, unpacked if they are gzipped, whatever the file's name."""
     source, data = source_name(path), io.BytesIO()

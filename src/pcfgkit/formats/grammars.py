@@ -7,7 +7,8 @@ from itertools import islice
 
 from pcfgkit.errors import FormatError, GrammarError, LimitError, UsageError
 from pcfgkit.formats import bitpar, earleyx, files, gr, lt, npz, pcfg_reader, pcfg_writer
-from pcfgkit.formats.detection import format_of_text
+from pcfgkit.formats.berkeley import reader as berkeley
+from pcfgkit.formats.detection import format_of_text, refuse_java, refuse_scored_trees
 from pcfgkit.formats.files import FilePath
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import MOST_RULES
@@ -38,6 +39,7 @@ _OBSTACLES: dict[str, Callable[[Grammar], str | None]] = {
     lt.PSEUDOCOUNT_FIRST: lt.obstacle,
     "earleyx": earleyx.obstacle,
     "bitpar": bitpar.obstacle,
+    "berkeley": lambda _: "that format is read but not written",
     "npz": lambda _: None,
     "dense": npz.dense_obstacle,
 }
@@ -47,6 +49,10 @@ FORMATS = tuple(_OBSTACLES)
 FORMAT_OF_SUFFIX = {
     **{name: name for name in ("pcfg", "cfg", "lt", "gr", "earleyx", "bitpar", "npz")},
     **{"grammar": "earleyx", "rules": "bitpar", "gram": "bitpar"},
+}
+_SIDE_FILES = {
+    **dict.fromkeys(bitpar.LEXICON_SUFFIXES, "a lexicon"),
+    "splits": "a list of splits",
 }
 _CHOICES = ", ".join(FORMATS)
 _MOST_LINES = 2 * MOST_RULES
@@ -72,18 +78,27 @@ def from_bytes(
 ) -> Grammar:
     """The grammar in what `read_bytes(path)` gave."""
     source, suffix = files.source_name(path), files.suffix_of(path)
-    format = _known(format) if format else "bitpar" if lexicon else None
+    format = _known(format) if format else None
     if data.startswith(npz.MAGIC) or (format or suffix) in _ARCHIVERS:
         with _naming(source):
             return npz.read(data, source, start)
-    if format is None and suffix in bitpar.LEXICON_SUFFIXES:
-        raise UsageError(f"{source} is a lexicon; name the file of BitPar rules beside it")
+    if format in (None, "berkeley") and not lexicon and suffix in _SIDE_FILES:
+        raise UsageError(
+            f"{source} is {_SIDE_FILES[suffix]}; name the file of BitPar rules or the Berkeley "
+            "parser's .grammar beside it"
+        )
+    refuse_java(data, source)
     text = files.text_of(data, source, encoding)
-    format = format or _format_to_read(text, path)
-    if format != "bitpar":
+    if format is None:
+        refuse_scored_trees(text, source)
+        format = _format_to_read(text, path)
+        format = "bitpar" if lexicon and format != "berkeley" else format
+    if format not in ("bitpar", "berkeley"):
         return from_text(text, format, start, source)
     with _naming(source):
         _check_lines(text)
+        if format == "berkeley":
+            return berkeley.read(text, path, start, lexicon, encoding)
         return bitpar.read(text, source, start, lexicon or bitpar.lexicon_beside(path), encoding)
 
 
@@ -108,7 +123,7 @@ def from_text(
 ) -> Grammar:
     if format is None:
         format = format_of_text(text) or "pcfg"
-        format = "gr" if format == "bitpar" else format
+        format = {"bitpar": "gr", "berkeley": "pcfg"}.get(format, format)
     read = _READERS[_textual(format)]
     try:
         with _naming(source):

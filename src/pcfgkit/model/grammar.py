@@ -84,10 +84,10 @@ class Grammar:
         encoding: str | None = None,
         lexicon: str | PathLike[str] | None = None,
     ) -> Grammar:
-        """Read a file, gzipped or not. `lexicon` is BitPar's, if it is not beside the rules.
+        """Read a file, gzipped or not. `lexicon` names one that is not beside the rules.
 
-        `format` is "pcfg", "cfg", "lt", "lt-pseudocount-first", "gr", "earleyx", "bitpar", "npz"
-        or "dense". By default the suffix and the content tell it.
+        `format` is "pcfg", "cfg", "lt", "lt-pseudocount-first", "gr", "earleyx", "bitpar",
+        "berkeley", "npz" or "dense". By default the suffix and the content tell it.
         """
         from pcfgkit.formats.grammars import load
 

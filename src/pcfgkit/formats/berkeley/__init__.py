@@ -1,0 +1,1 @@
+"""The text export of a Berkeley parser grammar: `.grammar`, `.lexicon` and `.splits`."""
