@@ -39,6 +39,7 @@ from pcfgkit.inference.scores import (
     perplexity,
 )
 from pcfgkit.inference.states import StatePosteriors, state_posteriors
+from pcfgkit.inference.summaries import Summary, summarize
 from pcfgkit.inference.surprisal import WordSurprisal, surprisal
 from pcfgkit.latent.refine import refine, refine_steps
 from pcfgkit.latent.refinement import Refinement
@@ -67,6 +68,7 @@ from pcfgkit.treebank.extract import extract
 from pcfgkit.treebank.scoring import Scores, evaluate
 from pcfgkit.viz.curve import curve_svg
 from pcfgkit.viz.page import chart_html
+from pcfgkit.viz.summaries import summary_text
 from pcfgkit.viz.svg import chart_svg, tree_svg
 from pcfgkit.viz.terminal import chart_text, tree_text
 
@@ -107,6 +109,7 @@ __all__ = [
     "Settings",
     "Sheet",
     "StatePosteriors",
+    "Summary",
     "Symbol",
     "TrainingSet",
     "Tree",
@@ -155,6 +158,8 @@ __all__ = [
     "sample_parses",
     "samples",
     "state_posteriors",
+    "summarize",
+    "summary_text",
     "surprisal",
     "tagged_words",
     "to_hmm",

@@ -1,0 +1,43 @@
+"""`pcfgkit show`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import pcfgkit as pk
+from pcfgkit.cli import options, report
+from pcfgkit.cli.annotated import load_any_grammar
+from pcfgkit.cli.inputs import check_paths
+
+
+def show(
+    grammar_file: options.GrammarFile,
+    labels: Annotated[
+        list[str] | None,
+        Argument(metavar="LABEL", help="The labels to show; all by default. Put -- before -LRB-."),
+    ] = None,
+    output: options.Output = "-",
+    top: Annotated[int, Option(metavar="N", min=1, help="Words or rules to list for each.")] = 5,
+    json: options.Json = False,
+    start: options.Start = None,
+    format: options.Format = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Print each subcategory's likeliest words or rules."""
+    check_paths(output, grammar_file)
+    grammar = load_any_grammar(grammar_file, format, start, encoding, normalize=False)
+    summaries = pk.summarize(grammar, labels or (), top=top)
+    lines = map(_json_line, summaries) if json else pk.summary_text(summaries).split("\n")
+    report.write_results(output, lines)
+
+
+def _json_line(summary: "pk.Summary") -> str:
+    rules = [
+        {
+            "children": [child.name for child in rule.children],
+            "is_word": [child.is_word for child in rule.children],
+            "probability": rule.weight,
+        }
+        for rule in summary.rules
+    ]
+    return report.json_line(**{**summary._asdict(), "rules": rules})
