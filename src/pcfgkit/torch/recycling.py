@@ -17,8 +17,8 @@ _SMALL = 1 << 17  # malloc keeps smaller blocks itself.
 _MOST_SPARE_BYTES = 256 << 20
 _LINE = 64
 
-# The garbage collector adds to this, so it is never locked. IndexError means that another thread
-# emptied it.
+# The garbage collector adds to this, so it is never locked. The errors that are suppressed mean
+# that it changed meanwhile.
 _spares: deque[Values] = deque(maxlen=32)
 
 
@@ -53,6 +53,6 @@ def _take(size: int) -> Values:
 
 def _give_back(memory: Values) -> None:
     _spares.append(memory)
-    with suppress(IndexError):
+    with suppress(IndexError, RuntimeError):
         while sum(map(len, _spares.copy())) > _MOST_SPARE_BYTES:
             _spares.popleft()

@@ -49,7 +49,7 @@ def scaled_kernels(form: Form) -> Kernels:
 
 
 def _widened(scores: Parts) -> Parts:
-    return Parts.of([each.double() for each in scores.flat()])
+    return scores.double()
 
 
 def _kept_like(scores: Parts) -> list[Tensor]:
