@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test
+.PHONY: benchmark demo test
 
 demo: $(VENV)/.installed
 	mkdir -p build
@@ -15,6 +15,10 @@ test: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# make benchmark DATA=folder OPTIONS="--io PATH --only treebank"
+benchmark: $(VENV)/.installed-dev
+	$(BIN)/python benchmarks/run.py $(DATA) $(OPTIONS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

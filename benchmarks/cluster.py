@@ -7,7 +7,9 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import workloads
 from distributed import Client, LocalCluster
+from measure import check_same
 
 import pcfgkit as pk
 
@@ -39,9 +41,8 @@ def timings(data: Path, cores: int = 2, workers: int = 2, iterations: int = 3) -
 
     Threads run before and after the cluster, not beside it, since even an idle one takes time.
     """
-    trees = list(pk.read_trees(data / "gum" / "train.ptb"))
-    grammar, corpus = pk.extract(trees, plain=True), pk.Corpus.of(t.leaves() for t in trees)
-    del trees
+    grammar, sentences = workloads.gum(data)
+    corpus = pk.Corpus.of(sentences)
     before, expected = _passes(grammar, corpus, iterations + 1, threads=cores)
     local = LocalCluster(
         n_workers=workers,
@@ -52,8 +53,7 @@ def timings(data: Path, cores: int = 2, workers: int = 2, iterations: int = 3) -
     )
     with local, Client(local) as client:
         dask, found = _passes(grammar, corpus, iterations + 1, client=client)
-    if found != expected:
-        raise SystemExit("cluster: the weights differ from the threads'")
+    check_same("Dask", expected, found)
     after, _ = _passes(grammar, corpus, iterations, threads=cores)
     return Timings(median(before[1:] + after), median(dask[1:]), before[0], dask[0])
 

@@ -2,23 +2,23 @@
 
 import argparse
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
+import layers
 import neural
-import rank
 import torch
-from rank import Job, check_equal, log_probabilities, tn_pcfg_module
+from layers import Step, check_equal, log_probabilities, tn_pcfg_module
+from table import NOT_RUN, heading, line, megabytes
 from torch.utils.benchmark import Timer
 
 from pcfgkit.torch import SimplePCFG
 
 BATCH = 16
 
-job = partial(rank.job, device="cuda")
+job = partial(layers.step_of, device="cuda")
 
 
-def simple_jobs(words: int, size: int, checkout: Path | None) -> tuple[Job, Job | None]:
+def simple_jobs(words: int, size: int, checkout: Path | None) -> tuple[Step, Step | None]:
     """FlashInside takes its factors as probabilities, and is not charged for the exp."""
     terms, roots = log_probabilities(BATCH, words, 2 * size), log_probabilities(BATCH, size)
     sides = [log_probabilities(3 * size, size, axis=0) for _ in range(2)]
@@ -35,29 +35,29 @@ def simple_jobs(words: int, size: int, checkout: Path | None) -> tuple[Job, Job 
     )
 
 
-def neural_jobs(words: int) -> tuple[Job, Job | None]:
+def neural_jobs(words: int) -> tuple[Step, Step | None]:
     scores = neural.scores(words, shared=False)
-    peer = job(neural.torch_struct, scores) if find_spec("torch_struct") else None
-    return job(neural.ours, scores), peer
+    layer = neural.torch_struct()
+    return job(neural.ours, scores), layer and job(layer, scores)
 
 
-def measured(run: Job) -> tuple[float, str]:
+def measured(run: Step) -> tuple[float, str]:
     """Seconds, and a cell with the time and the peak memory beyond the inputs."""
     seconds = Timer("run()", globals={"run": run}).blocked_autorange(min_run_time=2).median
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
     run()
     peak = torch.cuda.max_memory_allocated() - before
-    return seconds, f"{1e3 * seconds:.1f} ms, {peak / 1e6:,.0f} MB"
+    return seconds, f"{1e3 * seconds:.1f} ms, {megabytes(peak)}"
 
 
-def cells(ours: Job, peer: Job | None) -> str:
+def cells(ours: Step, peer: Step | None) -> tuple[str, str, str]:
     seconds, own = measured(ours)
     if peer is None:
-        return f"{own} | not run | not run"
-    check_equal(ours, peer)
+        return own, NOT_RUN, NOT_RUN
+    check_equal("the peer", ours, peer)
     peer_seconds, theirs = measured(peer)
-    return f"{own} | {theirs} | {peer_seconds / seconds:.1f}×"
+    return own, theirs, f"{peer_seconds / seconds:.1f}×"
 
 
 def main() -> None:
@@ -69,12 +69,11 @@ def main() -> None:
     if not torch.cuda.is_available():
         raise SystemExit("not run: torch finds no GPU")
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}\n")
-    print("| Workload | Words | pcfgkit | Peer | Ratio | Target on an H100 |")
-    print("| --- " * 6 + "|")
+    print(heading("Workload", "Words", "pcfgkit", "Peer", "Ratio", "Target on an H100"))
     for words in arguments.words:
         simple = cells(*simple_jobs(words, arguments.nonterminals, arguments.tn_pcfg))
-        print(f"| simple, beside FlashInside | {words} | {simple} | 2× |")
-        print(f"| neural, beside torch-struct | {words} | {cells(*neural_jobs(words))} | 20× |")
+        print(line("simple, beside FlashInside", words, *simple, "2×"))
+        print(line("neural, beside torch-struct", words, *cells(*neural_jobs(words)), "20×"))
 
 
 if __name__ == "__main__":

@@ -3,28 +3,30 @@
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+
+from measure import check_same, timed
+from table import heading, line, megabytes, processor
 
 import pcfgkit as pk
 
 NAMES = "g.pcfg", "g.pcfg.gz", "g.lt", "g.gr", "g.grammar", "g.rules", "g.npz"
 
 
-def main(rules):
+def main(rules: int) -> None:
     """Half of the rules are binary, and half are lexical with a new word in every fifth."""
     words = [f"w{index}" for index in range(rules // 10)]
     grammar = pk.random_grammar([words], round((rules / 2) ** (1 / 3)) - 3, 5)
-    print(grammar, "format\tMB\tsave\tload", sep="\n")
+    print(processor(), grammar, heading("File", "Size", "Save", "Load"), sep="\n\n")
     with tempfile.TemporaryDirectory() as folder:
         for name in NAMES:
             path = Path(folder, name)
-            start = time.process_time()
-            grammar.save(path)
-            saved = time.process_time()
-            loaded = pk.Grammar.load(path)
-            seconds = f"{saved - start:.2f}\t{time.process_time() - saved:.2f}"
-            assert len(loaded.rules) == len(grammar.rules)
-            print(f"{name}\t{path.stat().st_size / 1e6:.0f}\t{seconds}", flush=True)
+            saving, _ = timed(partial(grammar.save, path), time.process_time)
+            loading, loaded = timed(partial(pk.Grammar.load, path), time.process_time)
+            check_same(f"loading {name}", len(grammar.rules), len(loaded.rules))
+            size = megabytes(path.stat().st_size)
+            print(line(name, size, f"{saving:.2f}", f"{loading:.2f}"), flush=True)
 
 
 if __name__ == "__main__":

@@ -2,13 +2,22 @@
 
 import subprocess
 import tempfile
-import time
+from functools import partial
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from measure import BenchmarkError, median_seconds
 from workloads import Workload
+
+
+def installed(name: str) -> ModuleType | None:
+    try:
+        return import_module(name)
+    except ModuleNotFoundError:
+        return None
 
 
 class IoRun(NamedTuple):
@@ -34,17 +43,14 @@ def run_io(program: Path, workload: Workload) -> IoRun:
         command = [program, "-d", "1000", "-p", "0", "-n", "1", "-g", rule_file, corpus_file]
         trace = subprocess.run(command, capture_output=True, text=True, check=True, timeout=900)
     rows = [line.split("\t") for line in trace.stderr.splitlines() if line[:2] in ("0\t", "1\t")]
+    if not rows:
+        raise BenchmarkError(f"{program} prints no E-step's time")
     return IoRun(60 * min(float(row[5]) for row in rows), -float(rows[0][3]))
 
 
-def dgemm_rate() -> float:
-    """The best operations per second of NumPy's float64 matrix product on one core."""
-    rates = []
-    with threadpool_limits(1):
-        for size in (512, 1024, 2048) * 4:
-            matrix = np.random.default_rng(0).random((size, size))
-            result = matrix.copy()
-            start = time.perf_counter()
-            np.matmul(matrix, matrix, out=result)
-            rates.append(2 * size**3 / (time.perf_counter() - start))
-    return max(rates)
+def dgemm_rate(budget: float) -> float:
+    """Operations per second of NumPy's float64 matrix product on one core, at its best size."""
+    squares = [np.random.default_rng(0).random((size, size)) for size in (512, 1024, 2048)]
+    jobs = [partial(np.matmul, square, square, out=square.copy()) for square in squares]
+    times = median_seconds(jobs, budget / 2)
+    return max(2 * len(square) ** 3 / each for square, each in zip(squares, times, strict=True))

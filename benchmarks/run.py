@@ -1,82 +1,83 @@
-"""Times the E-step beside its peers. See docs/benchmarks.md."""
+"""Prints the table of pcfgkit's speed beside its peers'. See docs/benchmarks.md."""
 
 import argparse
-import math
-import statistics
-import time
-from collections.abc import Callable
+import multiprocessing
+import pkgutil
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import numpy as np
-import peers
-import workloads
-
-import pcfgkit as pk
-
-ROWS = {
-    "treebank": (workloads.treebank, "100×"),
-    "dense-20": (workloads.dense_20, "300×"),
-    "dense-64": (workloads.dense_64, "40%"),
-}
+import table
+from measure import JustCompiled
+from table import Result, Row
 
 
-def median_seconds(jobs: list[Callable[[], object]], budget: float = 6.0) -> list[float]:
-    """Each job's median time after a warm-up. They take turns, so noise falls on all alike."""
-    times: list[list[float]] = [[] for _ in jobs]
-    deadline = time.perf_counter() + budget
-    while len(times[0]) < 6 or time.perf_counter() < deadline:
-        for job, own in zip(jobs, times, strict=True):
-            start = time.perf_counter()
-            job()
-            own.append(time.perf_counter() - start)
-    return [statistics.median(own[1:]) for own in times]
+def _result(row: Row, options: argparse.Namespace) -> Result:
+    return pkgutil.resolve_name(row.function)(options, *row.arguments)
 
 
-def e_step(grammar: pk.Grammar, corpus: pk.Corpus, threads: int) -> Callable[[], pk.ExpectedCounts]:
-    """A new `Grammar` each time, so that refreshing the weights is timed too, as in EM."""
-    return lambda: pk.expected_counts(
-        grammar.with_weights(grammar.weights), corpus, threads=threads
+def _in_new_process(row: Row, options: argparse.Namespace) -> Result:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_result, row, options).result()
+
+
+def measured(row: Row, options: argparse.Namespace) -> Result:
+    """In a process that has run nothing else, not even the compiler."""
+    try:
+        return _in_new_process(row, options)
+    except JustCompiled:
+        return _in_new_process(row, options)
+
+
+def _existing(text: str) -> Path:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
+    return Path(text).resolve()
+
+
+def _rows(name: str) -> list[Row]:
+    if rows := table.rows_named(name):
+        return rows
+    names = ", ".join(row.name for row in table.ROWS)
+    raise argparse.ArgumentTypeError(f"{name} is not a row; choose from {names}")
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("data", type=_existing, metavar="DATA", help="a folder that holds gum/ and craft/")
+    add("--io", type=_existing, metavar="PATH", help="Mark Johnson's io, built")
+    add("--tn-pcfg", type=_existing, metavar="PATH", help="a copy of sustcsonglin/TN-PCFG")
+    add("--berkeley", type=_existing, metavar="JAR", help="BerkeleyParser-1.7.jar")
+    add(
+        "--only",
+        type=_rows,
+        nargs="+",
+        default=[table.ROWS],
+        metavar="ROW",
+        help="rows such as hmm/16, or families such as neural or rank-250",
     )
-
-
-def against_peer(name: str, workload: workloads.Workload, seconds: float, io: Path | None) -> str:
-    if name == "dense-64":
-        ours, theirs = workloads.dense_operations(workload) / seconds, peers.dgemm_rate()
-        return f"dgemm {theirs / 1e9:.0f} GFLOP/s | {ours / theirs:.0%}"
-    if io is None:
-        return "io not run | not run"
-    run = peers.run_io(io, workload)
-    ours = pk.log_prob(*workload).sum()
-    if not math.isclose(run.log_likelihood, ours, rel_tol=1e-5):  # It prints six digits.
-        raise SystemExit(f"{name}: io's log likelihood is {run.log_likelihood}, and ours {ours}")
-    return f"io {len(workload.sentences) / run.seconds:.1f}/s | {run.seconds / seconds:.0f}×"
-
-
-def row(name: str, data: Path, io: Path | None) -> str:
-    make, target = ROWS[name]
-    workload = make(data)
-    grammar, corpus = workload.grammar, pk.Corpus.of(workload.sentences)
-    late = pk.train(grammar, corpus, iterations=199, tol=0).grammar
-    jobs = [e_step(grammar, corpus, 1), e_step(grammar, corpus, 2), e_step(late, corpus, 1)]
-    if not all(map(np.array_equal, jobs[0](), jobs[1]())):
-        raise SystemExit(f"{name}: one and two threads give different bits")
-    one, two, at_200 = median_seconds(jobs)
-    return (
-        f"| {name} | {len(corpus) / one:,.0f}/s | {against_peer(name, workload, one, io)} "
-        f"| {target} | {one / two:.2f}× | {len(corpus) / at_200:,.0f}/s |"
-    )
+    add("--seconds", type=float, default=2.0, help="the budget of each timing (default: 2)")
+    add("--cycles", type=int, default=4, help="of split-merge (default: 4)")
+    add("--part", choices=("dev", "test"), default="dev", help="what split-merge parses")
+    return parser.parse_args()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder that holds gum/train.ptb")
-    parser.add_argument("--io", type=Path, help="a built copy of Mark Johnson's io")
-    parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
-    arguments = parser.parse_args()
-    print("| Workload | pcfgkit | Peer | Ratio | Target | Two threads | Iteration 200 |")
-    print("| --- " * 7 + "|")
-    for name in arguments.only:
-        print(row(name, arguments.data, arguments.io and arguments.io.resolve()), flush=True)
+    options, notes, failed = _options(), [], False
+    print(f"{table.processor()}\n\n{table.heading(*table.COLUMNS)}", flush=True)
+    for row in dict.fromkeys(row for rows in options.only for row in rows):
+        try:
+            result = measured(row, options)
+            remarks = result.notes
+        except ModuleNotFoundError as error:
+            result, remarks = table.NOT_RUN, [f"{error.name} is not installed"]
+        except Exception as error:  # The other rows still run.
+            result, remarks, failed = "failed", [f"{type(error).__name__}: {error}"], True
+        print(table.row_line(row, result), flush=True)
+        if remarks:
+            notes.append(f"- **{row.name}**: {'; '.join(remarks)}")
+    print("", *notes, sep="\n")
+    raise SystemExit(int(failed))
 
 
 if __name__ == "__main__":

@@ -1,44 +1,21 @@
-"""Times the best trees beside the E-step, and optionally beside NLTK's ViterbiParser."""
+"""The viterbi row: the best trees beside our E-step, and one beside NLTK's `ViterbiParser`."""
 
-import argparse
 import math
-import time
-from pathlib import Path
-from typing import NamedTuple
+from argparse import Namespace
+from functools import partial
 
+import peers
 import workloads
-from run import e_step, median_seconds
+from e_step import e_step
+from measure import Ours, check_close, median_seconds, timed
+from table import NOT_RUN, Result
 
 import pcfgkit as pk
 
 
-class Timings(NamedTuple):
-    sentences: int
-    parse: float
-    e_step: float
-    parse_two_threads: float
-
-
-def timings(data: Path, budget: float = 6.0) -> Timings:
-    """Median seconds on the treebank workload. Each run refreshes the grammar's weights."""
-    grammar, sentences = workloads.treebank(data)
-    corpus = pk.Corpus.of(sentences)
-    jobs = [
-        lambda: pk.parse(grammar.with_weights(grammar.weights), corpus, threads=1),
-        e_step(grammar, corpus, 1),
-        lambda: pk.parse(grammar.with_weights(grammar.weights), corpus, threads=2),
-    ]
-    if jobs[0]() != jobs[2]():
-        raise SystemExit("viterbi: one and two threads give different trees")
-    return Timings(len(corpus), *median_seconds(jobs, budget))
-
-
-def against_nltk(data: Path, length: int = 5) -> tuple[float, float]:
-    """Our seconds and NLTK's on the workload's first sentence of this length."""
-    import nltk
-
-    grammar, sentences = workloads.treebank(data)
-    words = next(words for words in sentences if len(words) == length)
+def _beside_nltk(grammar: pk.Grammar, words: tuple[str, ...], budget: float) -> str:
+    if not (nltk := peers.installed("nltk")):
+        return f"NLTK {NOT_RUN}"
     productions = [
         nltk.ProbabilisticProduction(
             nltk.Nonterminal(rule.parent),
@@ -48,29 +25,21 @@ def against_nltk(data: Path, length: int = 5) -> tuple[float, float]:
         for rule in grammar.rules
     ]
     parser = nltk.ViterbiParser(nltk.PCFG(nltk.Nonterminal(grammar.start), productions))
-    start = time.perf_counter()
-    [tree] = parser.parse(words)
-    theirs = time.perf_counter() - start
-    if not math.isclose(math.log(tree.prob()), pk.parse(grammar, [words])[0].log_prob):
-        raise SystemExit("viterbi: NLTK's best tree has another probability")
-    return median_seconds([lambda: pk.parse(grammar, [words], threads=1)], 0.5)[0], theirs
+    theirs, [tree] = timed(lambda: list(parser.parse(words)))
+    parse = partial(pk.parse, grammar, [words], threads=1)
+    check_close("NLTK", parse()[0].log_prob, math.log(tree.prob()), 1e-9)
+    [ours] = median_seconds([parse], budget)
+    return f"{len(words)} words take {ours * 1e3:.2f} ms, and NLTK {theirs:.2f} s"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder that holds gum/train.ptb")
-    parser.add_argument("--nltk", action="store_true", help="also time NLTK on five words")
-    arguments = parser.parse_args()
-    found = timings(arguments.data)
-    print(
-        f"parse: {found.sentences / found.parse:,.0f} sentences/s, "
-        f"{found.e_step / found.parse:.2f}× the E-step's rate; "
-        f"two threads {found.parse / found.parse_two_threads:.2f}×"
+def row(options: Namespace) -> Result:
+    """Each run refreshes the grammar's weights, as the E-step's does."""
+    grammar, sentences = workloads.treebank(options.data)
+    corpus = pk.Corpus.of(sentences)
+    ours = Ours(
+        lambda threads: pk.parse(grammar.with_weights(grammar.weights), corpus, threads=threads),
+        len(corpus),
     )
-    if arguments.nltk:
-        ours, theirs = against_nltk(arguments.data)
-        print(f"five words: {ours * 1e3:.2f} ms, NLTK {theirs:.2f} s")
-
-
-if __name__ == "__main__":
-    main()
+    [seconds] = ours.race(options.seconds, partial(e_step, grammar, corpus, 1))
+    five = next(words for words in sentences if len(words) == 5)
+    return ours.beside("our E-step", seconds, [_beside_nltk(grammar, five, options.seconds / 8)])

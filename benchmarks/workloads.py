@@ -13,13 +13,16 @@ class Workload(NamedTuple):
     sentences: list[tuple[str, ...]]
 
 
-def treebank(data: Path) -> Workload:
-    """GUM's relative-frequency grammar, and every 90th training sentence of up to 40 words."""
+def gum(data: Path) -> Workload:
+    """GUM's relative-frequency grammar, and all its training sentences."""
     trees = list(pk.read_trees(data / "gum" / "train.ptb"))
-    sentences = [tuple(tree.leaves()) for tree in trees]
-    return Workload(
-        pk.extract(trees, plain=True), [words for words in sentences if len(words) <= 40][::90]
-    )
+    return Workload(pk.extract(trees, plain=True), [tuple(tree.leaves()) for tree in trees])
+
+
+def treebank(data: Path) -> Workload:
+    """That grammar, and every 90th sentence of up to 40 words."""
+    grammar, sentences = gum(data)
+    return Workload(grammar, [words for words in sentences if len(words) <= 40][::90])
 
 
 def tag_sequences(data: Path) -> list[tuple[str, ...]]:
@@ -42,6 +45,11 @@ def dense_64(data: Path) -> Workload:
     return Workload(_full_grammar(sequences, 64), [t for t in sequences if len(t) == 30][:64])
 
 
+def rna() -> Workload:
+    """G6, and one random sequence of 500 bases."""
+    return Workload(pk.g6(), [tuple(np.random.default_rng(0).choice([*"ACGU"], 500).tolist())])
+
+
 def _full_grammar(sequences: list[tuple[str, ...]], size: int) -> pk.Grammar:
     """All binary rules over `size` nonterminals, each of which also emits every tag."""
     rules = pk.random_grammar(sequences, size, 0).rules
@@ -50,6 +58,10 @@ def _full_grammar(sequences: list[tuple[str, ...]], size: int) -> pk.Grammar:
 
 def dense_operations(workload: Workload) -> float:
     size = len(workload.grammar.nonterminals)
-    words = np.array([len(words) for words in workload.sentences], float)
-    spans, splits = words * (words - 1) / 2, (words**3 - words) / 6
-    return float(6 * (size**3 * spans + size**2 * splits).sum())
+    charts = (spans_and_splits(len(words)) for words in workload.sentences)
+    return sum(6 * (size**3 * spans + size**2 * splits) for spans, splits in charts)
+
+
+def spans_and_splits(words: int) -> tuple[int, int]:
+    """Of a sentence's spans of two words or more."""
+    return words * (words - 1) // 2, (words**3 - words) // 6

@@ -1,0 +1,57 @@
+"""The rows that time `expected_counts`: treebank, dense-20, dense-64 and rna."""
+
+from argparse import Namespace
+from functools import partial
+
+import peers
+import workloads
+from measure import Ours, check_close
+from table import Result
+from workloads import Workload
+
+import pcfgkit as pk
+
+
+def e_step(grammar: pk.Grammar, corpus: pk.Corpus, threads: int) -> pk.ExpectedCounts:
+    """With a new `Grammar`, so that refreshing the weights is timed too, as in EM."""
+    return pk.expected_counts(grammar.with_weights(grammar.weights), corpus, threads=threads)
+
+
+def _raced(workload: Workload, budget: float, unit: str = "sentences") -> tuple[Ours, list[str]]:
+    """Beside the weights of iteration 200, since subnormal numbers slow some programs down."""
+    grammar, corpus = workload.grammar, pk.Corpus.of(workload.sentences)
+    ours = Ours(partial(e_step, grammar, corpus), len(corpus), unit)
+    late = pk.train(grammar, corpus, iterations=199, tol=0).grammar
+    [seconds] = ours.race(budget, partial(e_step, late, corpus, 1))
+    return ours, [f"iteration 200 runs at {ours.seconds / seconds:.2f}× the speed of iteration 1"]
+
+
+def _beside_io(workload: Workload, options: Namespace) -> Result:
+    ours, notes = _raced(workload, options.seconds)
+    if options.io is None:
+        return ours.beside("`io`", None, notes)
+    run = peers.run_io(options.io, workload)
+    check_close("io", pk.log_prob(*workload).sum(), run.log_likelihood, 1e-5)  # It has six digits.
+    return ours.beside("`io`", run.seconds, notes)
+
+
+def treebank(options: Namespace) -> Result:
+    return _beside_io(workloads.treebank(options.data), options)
+
+
+def dense_20(options: Namespace) -> Result:
+    return _beside_io(workloads.dense_20(options.data), options)
+
+
+def dense_64(options: Namespace) -> Result:
+    workload = workloads.dense_64(options.data)
+    ours, notes = _raced(workload, options.seconds)
+    operations = workloads.dense_operations(workload)
+    return ours.share_of("`dgemm`", peers.dgemm_rate(options.seconds), operations, notes)
+
+
+def rna(options: Namespace) -> Result:
+    workload = workloads.rna()
+    ours, notes = _raced(workload, options.seconds, "sequences")
+    operations = len(workload.sentences[0]) ** 3
+    return ours.share_of("`dgemm`", peers.dgemm_rate(options.seconds), operations, notes)
