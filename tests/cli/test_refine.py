@@ -10,6 +10,8 @@ TREE = "(S (NP (N owls)) (VP (V hunt) (NP (N mice))))"
 @pytest.fixture(autouse=True)
 def treebank(files):
     Path("t.ptb").write_text(f"{TREE}\n" * 5)
+    Path("hash.ptb").write_text("(S (SYM #) (CD 1))")
+    Path("empty.ptb").touch()
 
 
 def test_refine_reports_each_cycle_and_its_grammar_parses(cli):
@@ -43,6 +45,10 @@ def test_ctrl_c_saves_the_last_cycle(cli, monkeypatch):
     [
         ("refine t.ptb -o t.ptb", "overwrite"),
         ("refine t.ptb -o r.unknown", "suffix"),
+        ("refine hash.ptb -o r.gr", "would start a comment"),
+        ("refine t.ptb -o r.npz --output-format dense", "Chomsky"),
+        ("refine t.ptb -o out --checkpoint out", "cannot write"),
+        ("refine t.ptb -o r.npz --heldout empty.ptb", "no held-out tree"),
         ("refine t.ptb -o - --json", "share standard output"),
         ("refine t.ptb -o r.pcfg --cycles 50", "from 1 to 7"),
         ("refine corpus.txt -o r.pcfg", "outside any tree"),

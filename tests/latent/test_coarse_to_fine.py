@@ -92,6 +92,14 @@ def test_the_tree_has_the_greatest_product_of_rule_posteriors(seeds, words, zero
             assert scores[parse.tree] == pytest.approx(max(scores.values()))
 
 
+def test_a_word_of_the_start_symbol_counts_once_in_a_product():
+    grammar = pk.Grammar.from_string("""
+        ROOT -> 'a' [0.5] | X^<sub1>1. [0.25] | X^<sub1>2. [0.25]
+        X^<sub1>1. -> 'b' [1]
+        X^<sub1>2. -> 'b' [1]""")
+    assert np.exp(pk.pruned_log_prob(grammar, ["a", "b"])) == pytest.approx([0.5, 0.5])
+
+
 def test_pruning_only_lowers_the_probability():
     grammar, words = grammar_of(tensors(0, 0)), ["a", "b", "a", "a", "b", "a"]
     [exact], [bound] = (

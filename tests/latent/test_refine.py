@@ -10,6 +10,7 @@ import pcfgkit as pk
 from pcfgkit.formats.penn import trees_from_text
 from pcfgkit.latent import estimator
 from pcfgkit.latent.backbone import Backbone
+from pcfgkit.latent.export import grammar_of
 from pcfgkit.latent.subcategories import Subcategories
 
 # Case is hidden: no label tells he from him.
@@ -56,6 +57,27 @@ def test_any_sentence_gets_a_tree_of_fragments(refined):
     [parse] = pk.parse(refined.grammar, ["now now now unheard now he"])
     assert parse.tree.leaves() == ["now", "now", "now", "unheard", "now", "he"]
     assert parse.log_prob < math.log(1e-8)
+
+
+@pytest.mark.parametrize("text", ["(S a)", "(S a b)", "(S (N a) b (N a))", "(S b) (S (N a) (N a))"])
+def test_words_without_tags_are_fragments_too(text):
+    grammar, words = pk.refine(trees_from_text(text), cycles=1), ["b", "b", "unheard", "a"]
+    assert pk.parse(grammar, [words])[0].tree.leaves() == words
+
+
+def test_a_seldom_used_subcategory_keeps_its_rules(refined):
+    [model] = refined.members
+    faint = model.split(np.random.default_rng(0))
+    faint.of_parent(faint.counts, refined.estimator.backbone.categories.index("VP"))[:, 0] *= 1e-9
+    grammar = grammar_of(refined.estimator, [faint])
+    assert len(set(grammar.table.parents)) == len(grammar.nonterminals)
+
+
+def test_brackets_hold_when_pruning_is_asked_for(refined):
+    corpus = pk.bracketed(["( he sees ) them now", "he ( sees them now )"])
+    exact = pk.log_prob(refined.grammar, corpus)
+    assert exact[0] < exact[1] - 5
+    assert pk.pruned_log_prob(refined.grammar, corpus).tolist() == exact.tolist()
 
 
 def test_one_full_batch_is_a_step_of_em():

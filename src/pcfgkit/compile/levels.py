@@ -64,8 +64,8 @@ class Levels:
     def of(grammar: Grammar) -> "Levels":
         if not has_subcategories(grammar):
             raise UsageError(
-                "only a grammar with subcategories, such as `refine` makes, can be pruned; "
-                "drop prune (--prune)"
+                "only a grammar with subcategories, such as `refine` makes, can be pruned, and "
+                "only from its unsplit start symbol; drop prune (--prune)"
             )
         if grammar not in _LEVELS:
             _LEVELS[grammar] = Levels(grammar)

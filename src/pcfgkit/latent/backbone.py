@@ -102,7 +102,8 @@ def _with_unknown_words(uses: Counter[_Rule]) -> dict[_Rule, float]:
 class _Binariser:
     """Joins a node's children from the right, under one part symbol for each label.
 
-    A node that covers no words is left out.
+    A node that covers no words is left out. A word that has siblings, or is right under the root,
+    gets a hidden tag.
     """
 
     def __init__(self) -> None:
@@ -122,7 +123,7 @@ class _Binariser:
         if not children:
             return _NO_NODE
         category = _START if is_root else self.categories[label]
-        if len(children) == 1 and isinstance(children[0], str):
+        if len(children) == 1 and isinstance(children[0], str) and not is_root:
             return self._word(category, children[0])
         *nodes, right = (
             self._bare_word(label, child) if isinstance(child, str) else child for child in children

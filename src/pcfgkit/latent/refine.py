@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import Any
 
@@ -19,10 +19,12 @@ from pcfgkit.inference.workers import thread_count
 from pcfgkit.latent.backbone import Backbone
 from pcfgkit.latent.checkpoint import RefinementCheckpoint
 from pcfgkit.latent.estimator import Estimator
+from pcfgkit.latent.export import grammar_of
 from pcfgkit.latent.refinement import Refinement
 from pcfgkit.latent.subcategories import Subcategories
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.tree import Tree
+from pcfgkit.treebank.clean import checked_trees, clean_tree
 from pcfgkit.treebank.nodes import rooted_trees
 from pcfgkit.treebank.scoring import evaluate
 
@@ -54,6 +56,7 @@ def refine_steps(
     checkpoint: FilePath | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
+    check: Callable[[Grammar], object] | None = None,
 ) -> Iterator[Refinement]:
     """As `refine`, but yields the state after each cycle, starting with a checkpoint's.
 
@@ -62,6 +65,8 @@ def refine_steps(
         product: How many grammars to learn, from `seed` up. `parse` multiplies their posteriors.
         heldout: Trees to score after each cycle. The cycle with the best F1 is kept.
         checkpoint: A folder to save each cycle in, and to resume from.
+        check: Called before any training with the unsplit grammar, which has the result's words
+            and shapes of rules. It can raise an error, as `Grammar.check_save` does.
     """
     for name, value, least, most in (
         ("cycles", 1 if cycles is None else cycles, 1, MOST_CYCLES),
@@ -70,19 +75,20 @@ def refine_steps(
     ):
         if not (isinstance(value, int | np.integer) and least <= value <= most):
             raise UsageError(f"{name} is {value!r}; use a whole number from {least} to {most}")
-    threads, gold = thread_count(threads), None if heldout is None else rooted_trees(heldout)[1]
+    threads, gold = thread_count(threads), None if heldout is None else _gold_trees(heldout)
     estimator = Estimator(Backbone(trees), threads)
     last, seeds = cycles or _suitable_cycles(estimator.backbone), range(seed, seed + product)
     store = None if checkpoint is None else RefinementCheckpoint(checkpoint, estimator, seeds, gold)
     saved = store.load(last) if store else None
+    unsplit = Subcategories.unsplit(estimator.backbone)
+    if check:
+        check(grammar_of(estimator, [unsplit]))
 
     def steps(state: Refinement | None) -> Iterator[Refinement]:
         if state:
             yield state
         for cycle in range(state.cycle + 1 if state else 1, last + 1):
-            models = (
-                state.members if state else [Subcategories.unsplit(estimator.backbone)] * product
-            )
+            models = state.members if state else [unsplit] * product
             earlier = state.best if state else None
             state = _cycle(estimator, models, seeds, cycle, progress)
             if gold:
@@ -97,6 +103,13 @@ def refine_steps(
             yield state
 
     return steps(saved)
+
+
+def _gold_trees(heldout: Iterable[Tree]) -> list[Tree]:
+    trees = [*checked_trees(heldout)]
+    if not any(tree.leaves() for tree in filter(None, map(clean_tree, trees))):
+        raise UsageError("no held-out tree has words; give some, or drop heldout (--heldout)")
+    return rooted_trees(trees)[1]
 
 
 def _suitable_cycles(backbone: Backbone) -> int:

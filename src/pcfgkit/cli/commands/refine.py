@@ -14,8 +14,6 @@ from pcfgkit.cli.inputs import check_paths
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import is_standard_output, output_name
 
-_LIKE_A_REFINED_GRAMMAR = "ROOT -> A^<sub1> [0.5]\nA^<sub1> -> 'a' [1]"
-
 
 def refine(
     output: options.Output,
@@ -48,7 +46,6 @@ def refine(
         raise UsageError("--json and the grammar cannot share standard output; give -o a file")
     paths = treebank_files or ["-"]
     check_paths(output, *paths, *filter(None, [heldout]))
-    pk.Grammar.from_string(_LIKE_A_REFINED_GRAMMAR).check_save(output, output_format)
     steps = pk.refine_steps(
         read_treebanks(paths, encoding, spaced_leaves),
         cycles=cycles,
@@ -58,6 +55,7 @@ def refine(
         checkpoint=checkpoint,
         threads=threads,
         progress=progress_bar,
+        check=lambda unsplit: unsplit.check_save(output, output_format),
     )
     state = None
     try:

@@ -10,6 +10,7 @@ from pcfgkit.compile.blocks import passes
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.levels import Levels, has_subcategories
 from pcfgkit.errors import UsageError
+from pcfgkit.inference.annotated import AnnotatedCorpus
 from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
 from pcfgkit.inference.decoding.max_rule import max_rule_tree
 from pcfgkit.inference.decoding.posteriors import posteriors
@@ -65,6 +66,7 @@ def parse(
         return max_rule_tree(levels.finer[-1], left.forest, left.posteriors)
 
     least = PRUNE if prune is None else prune
+    _check_threshold(least)
     found, lost = _decode_pruned(decode, levels, corpus, least, threads, progress)
     parses = [
         each and Parse(tree_of_rules(levels.unsplit, each[0], words), each[1])
@@ -83,13 +85,24 @@ def pruned_log_prob(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Floats:
-    """A quick lower bound on `log_prob`: the weight of the trees that `parse`'s pruning leaves."""
+    """A quick lower bound on `log_prob`: the weight of the trees that `parse`'s pruning leaves.
+
+    Pruning sees only words, so sentences with brackets get their exact probabilities.
+    """
     corpus, levels = Corpus.of(sentences), Levels.of(grammar)
+    _check_threshold(prune)
+    if isinstance(corpus, AnnotatedCorpus):
+        return log_prob(grammar, corpus, threads=threads, progress=progress)
     found, lost = _decode_pruned(lambda f: f.log_prob, levels, corpus, prune, threads, progress)
     log_probs = np.array([-math.inf if each is None else each for each in found])
     if lost:
         log_probs[lost] = log_prob(grammar, [corpus.sentences[at] for at in lost], threads=threads)
     return log_probs
+
+
+def _check_threshold(prune: float) -> None:
+    if not 0 < prune <= 1:
+        raise UsageError(f"prune is {prune}; use a number above 0 and up to 1, such as 1e-7")
 
 
 def _decode_pruned(
@@ -101,8 +114,6 @@ def _decode_pruned(
     progress: Progress | None,
 ) -> tuple[list[_Result | None], list[int]]:
     """Each sentence's result, and the places of those that only pruning may have left without."""
-    if not 0 < prune <= 1:
-        raise UsageError(f"prune is {prune}; use a number above 0 and up to 1, such as 1e-7")
     compiled = Compiled.of(levels.unsplit)
 
     def of_one(sentence: Batch, stop: Bools) -> tuple[_Result | None] | None:
