@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Annotated, get_args
 
 from typer import Option
 
 import pcfgkit as pk
 from pcfgkit.cli.console import say
-from pcfgkit.cli.corpora import CorpusFormat
-from pcfgkit.cli.inputs import load_grammar
+from pcfgkit.cli.options import CorpusFormat
+from pcfgkit.cli.readers import CorpusReader
 from pcfgkit.cli.report import counted
 from pcfgkit.errors import UsageError
 
@@ -20,7 +20,7 @@ _TREES = ("tree-brackets", "tree-tag-brackets", "labelled-tree-brackets")
 _RNA = ("fasta", "stockholm", "rna-sequences")
 _RNA_FILE = re.compile(r"\.(fa|fna|fasta|sto|stk|stockholm)(\.gz)?$", re.IGNORECASE)
 
-AnyCorpusFormat = Annotated[
+_Format = Annotated[
     str | None,
     Option(
         metavar="NAME",
@@ -30,34 +30,36 @@ AnyCorpusFormat = Annotated[
 ]
 
 
-def read_any_corpus(
-    path: str,
-    format: str | None,
-    encoding: str | None,
-    grammar: pk.Grammar | None,
-    empty_sentences: bool = False,
-) -> pk.Corpus:
-    """What `train`, `log_prob` and `expected_counts` take. Says which RNA pairs go unused."""
-    # The name alone is not enough: .fa also marks Persian text.
-    is_of_bases = grammar is not None and set(grammar.words) <= set("ACGUTacgut")
-    if format is None and is_of_bases and _RNA_FILE.search(path):
-        format = "fasta"
-    if format not in (*_BRACKETS, *_TREES, *_RNA):
-        return pk.read_corpus(
-            path, format=format, encoding=encoding, empty_sentences=empty_sentences
-        )
-    if empty_sentences:
-        raise UsageError(f"--empty-sentences does not apply to {format}; drop it")
-    labelled = format.startswith("labelled")
-    if format in _BRACKETS:
-        return pk.read_bracketed(path, labelled=labelled, encoding=encoding)
-    if format in _TREES:
-        trees = pk.read_trees(path, encoding=encoding)
-        return pk.treebank_brackets(trees, labelled=labelled, tags="tag" in format)
-    if grammar is None:
-        raise UsageError("RNA needs a grammar that pairs bases; start from one, such as -g g6")
-    records, structures = pk.read_rna(path, encoding=encoding), format != "rna-sequences"
-    corpus = pk.rna_corpus(records, structures=structures)
+@dataclass(frozen=True)
+class AnnotatedReader(CorpusReader):
+    corpus_format: _Format = None
+
+    def read(self, path: str, grammar: pk.Grammar | None = None) -> pk.Corpus:
+        """What `train`, `log_prob` and `expected_counts` take."""
+        format = self.corpus_format
+        # The name alone is not enough: .fa also marks Persian text.
+        is_of_bases = grammar is not None and set(grammar.words) <= set("ACGUTacgut")
+        if format is None and is_of_bases and _RNA_FILE.search(path):
+            format = "fasta"
+        if format not in (*_BRACKETS, *_TREES, *_RNA):
+            return super().read(path)
+        if self.empty_sentences:
+            raise UsageError(f"--empty-sentences does not apply to {format}; drop it")
+        labelled = format.startswith("labelled")
+        if format in _BRACKETS:
+            return pk.read_bracketed(path, labelled=labelled, encoding=self.encoding)
+        if format in _TREES:
+            trees = pk.read_trees(path, encoding=self.encoding)
+            return pk.treebank_brackets(trees, labelled=labelled, tags="tag" in format)
+        if grammar is None:
+            raise UsageError("RNA needs a grammar that pairs bases; start from one, such as -g g6")
+        records = pk.read_rna(path, encoding=self.encoding)
+        corpus = pk.rna_corpus(records, structures=format != "rna-sequences")
+        _say_unused_pairs(records, corpus, grammar)
+        return corpus
+
+
+def _say_unused_pairs(records: list[pk.Rna], corpus: pk.RnaCorpus, grammar: pk.Grammar) -> None:
     if known := sum(pairs is not None for pairs in corpus.pairs):
         knots = sum(len(each.pseudoknots) for each in records)
         say(
@@ -65,13 +67,3 @@ def read_any_corpus(
             f"{counted(corpus.opened(grammar), 'pair')} around loops too short for the grammar, "
             f"and {knots:,} in pseudoknots"
         )
-    return corpus
-
-
-def load_any_grammar(
-    path: str, format: str | None, start: str | None, encoding: str | None, normalize: bool
-) -> pk.Grammar:
-    """As `load_grammar`, but `g6` is the shipped RNA grammar unless a file has that name."""
-    if path != "g6" or Path(path).is_file():
-        return load_grammar(path, format, start, encoding, normalize)
-    return pk.g6() if start is None else pk.g6().with_start(start)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.cli.inputs import check_paths
+from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.report import write_results
 from pcfgkit.errors import FormatError
 from pcfgkit.formats import lt, rows

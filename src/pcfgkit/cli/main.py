@@ -15,6 +15,7 @@ import typer
 
 from pcfgkit.cli import commands
 from pcfgkit.cli.console import say, terminal_feedback
+from pcfgkit.cli.groups import with_groups_expanded
 from pcfgkit.errors import PcfgError
 
 _BAD_INPUT = 2
@@ -68,7 +69,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
 
 for _found in pkgutil.iter_modules(commands.__path__):
     _module = import_module(f"{commands.__name__}.{_found.name}")
-    app.command()(_guarded(getattr(_module, _found.name)))
+    app.command()(_guarded(with_groups_expanded(getattr(_module, _found.name))))
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -11,6 +11,10 @@ _FORMATS = (
 CorpusFile = Annotated[
     str, Argument(metavar="CORPUS", help="A sentence per line; - is standard input.")
 ]
+TreebankFiles = Annotated[
+    list[str] | None,
+    Argument(metavar="TREEBANK...", help="Trees in Penn brackets; - is standard input."),
+]
 GrammarFile = Annotated[str, Option("--grammar", "-g", metavar="FILE", help="The grammar.")]
 Output = Annotated[
     str, Option("--output", "-o", metavar="FILE", help="Where to write; - is standard output.")
@@ -32,6 +36,22 @@ GrammarEncoding = Annotated[
 ]
 Normalize = Annotated[
     bool, Option("--normalize", help="First scale each parent's weights to sum to 1.")
+]
+CorpusFormat = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="How sentences are written: words, characters, tagged-words or tagged-tags (from "
+        "word/TAG), counts (a count, then words), counts+characters, conllu-words, conllu-tags "
+        "or conllu-xpos.  [default: words, from lines or CoNLL-U]",
+    ),
+]
+SpacedLeaves = Annotated[
+    bool | None,
+    Option(
+        "--spaced-leaves/--split-leaves",
+        help="Whether (NNP New York) holds one word or two.  [default: one in square brackets]",
+    ),
 ]
 EmptySentences = Annotated[
     bool, Option("--empty-sentences", help="Read a blank line as the sentence of no words.")

@@ -11,7 +11,7 @@ from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.formats.files import write_lines
 from pcfgkit.formats.lines import printable
 
-_MOST_LINES_NAMED = 20
+_MOST_LISTED = 20
 
 
 def write_results(output: str, lines: Iterable[str]) -> None:
@@ -32,6 +32,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(items: Sequence[object]) -> str:
+    """The first few, and how many more there are."""
+    rest = len(items) - _MOST_LISTED
+    return ", ".join(map(str, items[:_MOST_LISTED])) + (f" and {rest:,} more" if rest > 0 else "")
+
+
 def perplexity_text(result: pk.Perplexity) -> str:
     """The perplexity, always with the share of sentences that it covers."""
     value = "undefined" if result.value is None else f"{result.value:.6g}"
@@ -48,10 +54,7 @@ def unparsed_lines(corpus: pk.Corpus, log_probs: Iterable[float]) -> list[int]:
 
 def say_unparsed(lines: Sequence[int]) -> None:
     if lines:
-        named = ", ".join(map(str, lines[:_MOST_LINES_NAMED]))
-        rest = len(lines) - _MOST_LINES_NAMED
         say(
             f"no parse for {counted(len(lines), 'sentence')}, left out of the totals: "
-            f"line{'s' if len(lines) > 1 else ''} {named}"
-            + (f" and {rest:,} more" if rest > 0 else "")
+            f"line{'s' if len(lines) > 1 else ''} {listed(lines)}"
         )

@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 
 import pcfgkit as pk
 from pcfgkit.cli.console import say
-from pcfgkit.cli.report import counted, json_line
+from pcfgkit.cli.report import counted, json_line, listed
 
 _COLUMNS = "line", "position", "word", "tokens", "surprisal", "unknown", "is_end"
-_MOST_NAMED = 20
 
 
 def _beside(sheet: pk.Sheet | None, names: Sequence[str]) -> list[str]:
@@ -48,20 +47,15 @@ def json_rows(rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None) -> Itera
         yield json_line(**dict(zip(names, values, strict=True)))
 
 
-def _some(items: Sequence[str]) -> str:
-    rest = len(items) - _MOST_NAMED
-    return ", ".join(items[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
 def say_problems(rows: Sequence[pk.WordSurprisal], blank_lines: Sequence[int]) -> None:
     if blank_lines:
-        lines = _some([f"line {line}" for line in blank_lines])
+        lines = listed([f"line {line}" for line in blank_lines])
         say(f"left out {counted(len(blank_lines), 'row')} with no text: {lines}")
     if unknown := Counter(token for row in rows for token in row.unknown):
-        words = _some([repr(word) for word, _ in unknown.most_common()])
+        words = listed([repr(word) for word, _ in unknown.most_common()])
         say(f"treated {counted(len(unknown), 'word')} as unknown: {words}")
     if stuck := [row for row in rows if row.surprisal == math.inf]:
         places = [
             f"line {row.line} at {'its end' if row.is_end else repr(row.word)}" for row in stuck
         ]
-        say(f"no parse for {counted(len(stuck), 'sentence')}: {_some(places)}")
+        say(f"no parse for {counted(len(stuck), 'sentence')}: {listed(places)}")

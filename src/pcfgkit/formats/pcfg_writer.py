@@ -6,9 +6,8 @@ import numpy as np
 
 from pcfgkit.formats.numbers import fixed_point
 from pcfgkit.formats.pcfg_symbols import spell_nonterminal
-from pcfgkit.formats.spelling import parent_names, spelled_rules
+from pcfgkit.formats.spelling import parent_names, rule_texts
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.model.rule import spell_word
 
 # NLTK rejects exponents, but writing 1e-300 out in a million rules would take 300 MB.
 _MOST_LEADING_ZEROS = 20_000_000
@@ -53,6 +52,4 @@ def _directives(grammar: Grammar) -> Iterator[str]:
 def _rules(grammar: Grammar) -> Iterator[str]:
     parents = parent_names(grammar.table)
     nonterminals = [spell_nonterminal(name, name in parents) for name in grammar.nonterminals]
-    words = [spell_word(word) for word in grammar.words]
-    for parent, children in spelled_rules(grammar.table, nonterminals, words):
-        yield f"{parent} -> {children}" if children else f"{parent} ->"
+    return rule_texts(grammar.table, nonterminals)

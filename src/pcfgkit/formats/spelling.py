@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from pcfgkit.model.rule import spell_word
 from pcfgkit.model.table import RuleTable
 
 ARROWS = ("-->", "->", "→", "⟶", "⇒", "=>", "::=", "–>", "—>")
@@ -21,6 +22,12 @@ def spelled_rules(
     spans = pairwise(table.offsets.tolist())
     for parent, (start, end) in zip(spellings[table.parents].tolist(), spans, strict=True):
         yield parent, " ".join(children[start:end])
+
+
+def rule_texts(table: RuleTable, nonterminals: Sequence[str]) -> Iterator[str]:
+    """Each rule as `A -> B 'c'`, given each nonterminal's spelling."""
+    for parent, children in spelled_rules(table, nonterminals, [*map(spell_word, table.words)]):
+        yield f"{parent} -> {children}" if children else f"{parent} ->"
 
 
 def parent_names(table: RuleTable) -> set[str]:

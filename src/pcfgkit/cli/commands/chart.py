@@ -11,7 +11,8 @@ from typer import Argument, Option
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, report
 from pcfgkit.cli.console import say
-from pcfgkit.cli.inputs import check_paths, load_grammar
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.figures import power_text
 
@@ -34,11 +35,8 @@ def chart(
     top: Annotated[
         int, Option(metavar="K", min=1, help="The most symbols in a picture's cell.")
     ] = 4,
-    normalize: options.Normalize = False,
-    start: options.Start = None,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
-    grammar_encoding: options.GrammarEncoding = None,
+    *,
+    grammar_reader: GrammarReader,
 ) -> None:
     """Print a sentence's inside, outside and posterior values.
 
@@ -50,9 +48,9 @@ def chart(
     suffix = pictures.picture_suffix(output, ".svg", ".html", json=json)
     if draw and json:
         raise UsageError("--json writes figures, and --draw a picture; drop one of them")
-    check_paths(output, grammar_file, *(["-"] if sentence is None else []))
-    grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
-    words = _piped_sentence(encoding) if sentence is None else words_of(sentence)
+    check_paths(output, grammar_file, "-" if sentence is None else None)
+    grammar = grammar_reader.read(grammar_file)
+    words = _piped_sentence(grammar_reader.encoding) if sentence is None else words_of(sentence)
     if suffix or draw:
         result = _draw(grammar, words, output, suffix, values, top)
     else:

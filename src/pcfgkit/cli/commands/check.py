@@ -12,8 +12,8 @@ from typer import Argument, Exit, Option
 import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.cli.corpora import CorpusFormat
-from pcfgkit.cli.inputs import check_paths, load_grammar
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import CorpusReader, GrammarReader
 
 
 def check(
@@ -28,26 +28,18 @@ def check(
         bool, Option("--strict", help="Exit with 1 if there is a problem or a sentence fails.")
     ] = False,
     threads: options.Threads = None,
-    corpus_format: CorpusFormat = None,
-    empty_sentences: options.EmptySentences = False,
-    normalize: options.Normalize = False,
-    start: options.Start = None,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
-    grammar_encoding: options.GrammarEncoding = None,
+    *,
+    corpus_reader: CorpusReader,
+    grammar_reader: GrammarReader,
 ) -> None:
     """Say what is wrong with a grammar, and why sentences fail."""
     from pcfgkit.viz.findings import failure_lines, grammar_lines
 
     if corpus_file is None and grammar_file != "-" and sys.stdin and not sys.stdin.isatty():
         corpus_file = "-"
-    check_paths(output, grammar_file, *filter(None, [corpus_file]))
-    grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
-    corpus = pk.Corpus.of([])
-    if corpus_file is not None:
-        corpus = pk.read_corpus(
-            corpus_file, format=corpus_format, encoding=encoding, empty_sentences=empty_sentences
-        )
+    check_paths(output, grammar_file, corpus_file)
+    grammar = grammar_reader.read(grammar_file)
+    corpus = pk.Corpus.of([]) if corpus_file is None else corpus_reader.read(corpus_file)
     found, failed = pk.check_grammar(grammar), 0
 
     def lines() -> Iterator[str]:

@@ -6,8 +6,7 @@ from typer import Argument, Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options
-from pcfgkit.cli.corpora import CorpusFormat, SpacedLeaves
-from pcfgkit.cli.inputs import check_paths
+from pcfgkit.cli.paths import check_paths
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import read_bytes, source_name, suffix_of, text_of
 
@@ -35,8 +34,8 @@ def convert(
     output_format: options.OutputFormat = None,
     normalize: options.Normalize = False,
     start: options.Start = None,
-    corpus_format: CorpusFormat = None,
-    spaced_leaves: SpacedLeaves = None,
+    corpus_format: options.CorpusFormat = None,
+    spaced_leaves: options.SpacedLeaves = None,
     encoding: options.Encoding = None,
 ) -> None:
     """Convert a grammar to another format, or a treebank to sentences, tags or trees."""

@@ -2,10 +2,10 @@
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
-from pcfgkit.cli.annotated import AnyCorpusFormat, load_any_grammar, read_any_corpus
+from pcfgkit.cli.annotated import AnnotatedReader
 from pcfgkit.cli.console import progress_bar
-from pcfgkit.cli.inputs import check_paths
-from pcfgkit.model.rule import spell_word
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import GrammarReader
 
 
 def counts(
@@ -14,27 +14,18 @@ def counts(
     output: options.Output = "-",
     json: options.Json = False,
     threads: options.Threads = None,
-    corpus_format: AnyCorpusFormat = None,
-    empty_sentences: options.EmptySentences = False,
-    normalize: options.Normalize = False,
-    start: options.Start = None,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
-    grammar_encoding: options.GrammarEncoding = None,
+    *,
+    corpus_reader: AnnotatedReader,
+    grammar_reader: GrammarReader,
 ) -> None:
     """Print each rule's expected count over the sentences."""
-    from pcfgkit.formats.spelling import spelled_rules  # Not at the top: it imports NumPy.
+    from pcfgkit.formats.spelling import rule_texts  # Not at the top: it imports NumPy.
 
     check_paths(output, grammar_file, corpus_file)
-    grammar = load_any_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
-    corpus = read_any_corpus(corpus_file, corpus_format, encoding, grammar, empty_sentences)
+    grammar = grammar_reader.read(grammar_file)
+    corpus = corpus_reader.read(corpus_file, grammar)
     expected = pk.expected_counts(grammar, corpus, threads=threads, progress=progress_bar)
-    spelled = spelled_rules(
-        grammar.table, grammar.nonterminals, list(map(spell_word, grammar.words))
-    )
-    rules = (
-        f"{parent} -> {children}" if children else f"{parent} ->" for parent, children in spelled
-    )
+    rules = rule_texts(grammar.table, grammar.nonterminals)
     rows = zip(rules, expected.counts.tolist(), grammar.weights.tolist(), strict=True)
     report.write_results(
         output,

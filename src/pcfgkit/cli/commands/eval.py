@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
-from pcfgkit.cli.corpora import SpacedLeaves
-from pcfgkit.cli.inputs import check_paths
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import TreebankReader
 from pcfgkit.errors import FormatError, UsageError
 from pcfgkit.formats.files import source_name
 
@@ -35,21 +36,21 @@ def eval(
         Option(metavar="KIND", help="Score left, right or random trees, in place of TEST."),
     ] = None,
     seed: Annotated[int, Option(metavar="S", help="The seed of the random baseline.")] = 0,
-    spaced_leaves: SpacedLeaves = None,
-    encoding: options.Encoding = None,
+    *,
+    treebank_reader: TreebankReader,
 ) -> None:
     """Score parses against gold trees."""
     if baseline and test_file != "-":
         raise UsageError("--baseline makes its own trees; leave out TEST")
-    check_paths(output, gold_file, *([] if baseline else [test_file]))
-    gold = pk.read_trees(gold_file, encoding=encoding, spaced_leaves=spaced_leaves)
+    check_paths(output, gold_file, None if baseline else test_file)
+    gold = treebank_reader.read(gold_file)
     if not gold:
         raise FormatError(f"{source_name(gold_file)} has no trees; name the file of gold trees")
     tags = None if punctuation is None else punctuation.split()
     test = (
         pk.baseline_trees(gold, baseline, seed=seed, punctuation=tags)
         if baseline
-        else pk.read_parses(test_file, len(gold), encoding=encoding, spaced_leaves=spaced_leaves)
+        else pk.read_parses(test_file, len(gold), **asdict(treebank_reader))
     )
     scores = pk.evaluate(gold, test, max_length=max_length, punctuation=tags, evalb=evalb)
     report.write_results(output, [report.json_line(**scores._asdict())] if json else _table(scores))

@@ -7,13 +7,13 @@ from typer import Option
 import pcfgkit as pk
 from pcfgkit.cli import options
 from pcfgkit.cli.console import say
-from pcfgkit.cli.corpora import SpacedLeaves, TreebankFiles, read_treebanks
-from pcfgkit.cli.inputs import check_paths
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import TreebankReader
 from pcfgkit.cli.report import counted
 
 
 def extract(
-    treebank_files: TreebankFiles = None,
+    treebank_files: options.TreebankFiles = None,
     output: options.Output = "-",
     plain: Annotated[
         bool,
@@ -34,15 +34,15 @@ def extract(
             help="Learn classes for unseen words.  [default: learn them]",
         ),
     ] = None,
-    spaced_leaves: SpacedLeaves = None,
     start: options.Start = None,
     output_format: options.OutputFormat = None,
-    encoding: options.Encoding = None,
+    *,
+    treebank_reader: TreebankReader,
 ) -> None:
     """Make a treebank's grammar by relative frequency, set to parse new text."""
     paths = treebank_files or ["-"]
     check_paths(output, *paths)
-    trees = read_treebanks(paths, encoding, spaced_leaves)
+    trees = treebank_reader.read(*paths)
     grammar = pk.extract(
         trees,
         plain=plain,

@@ -10,9 +10,9 @@ from typer import Argument, Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
-from pcfgkit.cli.annotated import load_any_grammar
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.cli.inputs import check_paths
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.errors import UsageError
 
 
@@ -36,19 +36,16 @@ def fold(
     ] = False,
     json: options.Json = False,
     threads: options.Threads = None,
-    normalize: options.Normalize = False,
-    start: options.Start = None,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
-    grammar_encoding: options.GrammarEncoding = None,
+    *,
+    grammar_reader: GrammarReader,
 ) -> None:
     """Fold RNA by maximum expected accuracy, and score it against any structures in the file."""
     for path in filter(None, [output, probabilities]):
         check_paths(path, grammar_file, sequence_file)
     if probabilities and realpath(probabilities) == realpath(output):
         raise UsageError("--probabilities and -o name the same output; give each its own")
-    grammar = load_any_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
-    records = pk.read_rna(sequence_file, encoding=encoding)
+    grammar = grammar_reader.read(grammar_file)
+    records = pk.read_rna(sequence_file, encoding=grammar_reader.encoding)
     folds = pk.fold(
         grammar, records, gamma=gamma, cutoff=cutoff, threads=threads, progress=progress_bar
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import repeat
 from typing import Annotated, Any
 
@@ -12,8 +13,8 @@ from typer import Option
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, report
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.cli.corpora import CorpusFormat
-from pcfgkit.cli.inputs import check_paths, load_grammar
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import CorpusReader, GrammarReader
 from pcfgkit.errors import UsageError
 
 _NO_PARSE = "(())"
@@ -47,13 +48,9 @@ def parse(
     draw: Annotated[bool, Option("--draw", help="Draw each tree below its line.")] = False,
     json: options.Json = False,
     threads: options.Threads = None,
-    corpus_format: CorpusFormat = None,
-    empty_sentences: options.EmptySentences = False,
-    normalize: options.Normalize = False,
-    start: options.Start = None,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
-    grammar_encoding: options.GrammarEncoding = None,
+    *,
+    corpus_reader: CorpusReader,
+    grammar_reader: GrammarReader,
 ) -> None:
     """Print each line's best tree, or (()) if it has none.
 
@@ -70,12 +67,12 @@ def parse(
         raise UsageError("JSON cannot hold drawings; give either --draw or --json")
     is_picture = pictures.picture_suffix(output, ".svg", json=json)
     check_paths(output, grammar_file, corpus_file)
-    grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
-    text = pk.read_corpus(
-        corpus_file, format=corpus_format, encoding=encoding, empty_sentences=True
-    )
+    grammar = grammar_reader.read(grammar_file)
+    text = replace(corpus_reader, empty_sentences=True).read(corpus_file)
     corpus = {
-        n: words for n, words in zip(text.lines, text, strict=True) if words or empty_sentences
+        n: words
+        for n, words in zip(text.lines, text, strict=True)
+        if words or corpus_reader.empty_sentences
     }
     is_list, unparsed = bool(k_best or samples), []
     shared: dict[str, Any] = {"threads": threads, "progress": progress_bar}

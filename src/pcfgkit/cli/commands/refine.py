@@ -9,15 +9,14 @@ from typer import Option
 import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.cli.corpora import SpacedLeaves, TreebankFiles, read_treebanks
-from pcfgkit.cli.inputs import check_paths
-from pcfgkit.errors import UsageError
-from pcfgkit.formats.files import is_standard_output, output_name
+from pcfgkit.cli.paths import check_json_apart, check_paths
+from pcfgkit.cli.readers import TreebankReader
+from pcfgkit.formats.files import output_name
 
 
 def refine(
     output: options.Output,
-    treebank_files: TreebankFiles = None,
+    treebank_files: options.TreebankFiles = None,
     cycles: Annotated[
         int | None,
         Option(metavar="N", help="Times to split and merge.  [default: by the treebank's size]"),
@@ -34,24 +33,23 @@ def refine(
     ] = None,
     json: options.Json = False,
     threads: options.Threads = None,
-    spaced_leaves: SpacedLeaves = None,
     output_format: options.OutputFormat = None,
-    encoding: options.Encoding = None,
+    *,
+    treebank_reader: TreebankReader,
 ) -> None:
     """Learn hidden subcategories of a treebank's labels, for the most accurate parses.
 
     Ctrl-C saves the last finished cycle.
     """
-    if json and is_standard_output(output):
-        raise UsageError("--json and the grammar cannot share standard output; give -o a file")
+    check_json_apart(output, json)
     paths = treebank_files or ["-"]
-    check_paths(output, *paths, *filter(None, [heldout]))
+    check_paths(output, *paths, heldout)
     steps = pk.refine_steps(
-        read_treebanks(paths, encoding, spaced_leaves),
+        treebank_reader.read(*paths),
         cycles=cycles,
         product=product,
         seed=seed,
-        heldout=None if heldout is None else read_treebanks([heldout], encoding, spaced_leaves),
+        heldout=None if heldout is None else treebank_reader.read(heldout),
         checkpoint=checkpoint,
         threads=threads,
         progress=progress_bar,

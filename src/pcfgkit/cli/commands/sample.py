@@ -9,7 +9,8 @@ from typer import Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
-from pcfgkit.cli.inputs import check_paths, load_grammar
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.model.unknown import unspaced
 
 
@@ -29,14 +30,12 @@ def sample(
     ] = False,
     output: options.Output = "-",
     json: options.Json = False,
-    normalize: options.Normalize = False,
-    start: options.Start = None,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
+    *,
+    grammar_reader: GrammarReader,
 ) -> None:
     """Draw sentences or trees from a grammar, in proportion to their weights."""
     check_paths(output, grammar_file)
-    grammar = load_grammar(grammar_file, format, start, encoding, normalize)
+    grammar = grammar_reader.read(grammar_file)
     drawn = pk.samples(
         grammar, seed=seed, max_words=max_words, max_nodes=max_nodes, known_words=known_words
     )

@@ -4,9 +4,10 @@ from functools import partial
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
-from pcfgkit.cli.annotated import AnyCorpusFormat, load_any_grammar, read_any_corpus
+from pcfgkit.cli.annotated import AnnotatedReader
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.cli.inputs import check_paths
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import GrammarReader
 
 
 def score(
@@ -17,21 +18,17 @@ def score(
     end_token: options.EndToken = False,
     prune: options.Prune = None,
     threads: options.Threads = None,
-    corpus_format: AnyCorpusFormat = None,
-    empty_sentences: options.EmptySentences = False,
-    normalize: options.Normalize = False,
-    start: options.Start = None,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
-    grammar_encoding: options.GrammarEncoding = None,
+    *,
+    corpus_reader: AnnotatedReader,
+    grammar_reader: GrammarReader,
 ) -> None:
     """Print each sentence's log probability, and the perplexity.
 
     They are exact unless --prune is given, which makes them quick lower bounds.
     """
     check_paths(output, grammar_file, corpus_file)
-    grammar = load_any_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
-    corpus = read_any_corpus(corpus_file, corpus_format, encoding, grammar, empty_sentences)
+    grammar = grammar_reader.read(grammar_file)
+    corpus = corpus_reader.read(corpus_file, grammar)
     weigh = pk.log_prob if prune is None else partial(pk.pruned_log_prob, prune=prune)
     log_probs = weigh(grammar, corpus, threads=threads, progress=progress_bar)
     rows = zip(corpus.lines, log_probs.tolist(), map(" ".join, corpus), strict=True)

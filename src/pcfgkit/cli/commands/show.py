@@ -6,8 +6,8 @@ from typer import Argument, Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
-from pcfgkit.cli.annotated import load_any_grammar
-from pcfgkit.cli.inputs import check_paths
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import GrammarReader
 
 
 def show(
@@ -19,13 +19,12 @@ def show(
     output: options.Output = "-",
     top: Annotated[int, Option(metavar="N", min=1, help="Words or rules to list for each.")] = 5,
     json: options.Json = False,
-    start: options.Start = None,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
+    *,
+    grammar_reader: GrammarReader,
 ) -> None:
     """Print each subcategory's likeliest words or rules."""
     check_paths(output, grammar_file)
-    grammar = load_any_grammar(grammar_file, format, start, encoding, normalize=False)
+    grammar = grammar_reader.read(grammar_file)
     summaries = pk.summarize(grammar, labels or (), top=top)
     lines = map(_json_line, summaries) if json else pk.summary_text(summaries).split("\n")
     report.write_results(output, lines)

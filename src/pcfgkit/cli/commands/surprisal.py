@@ -7,8 +7,8 @@ from typer import Argument, Option
 import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar
-from pcfgkit.cli.corpora import CorpusFormat
-from pcfgkit.cli.inputs import check_paths, load_grammar
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import CorpusReader, GrammarReader
 from pcfgkit.cli.surprisal_table import json_rows, say_problems, table_rows
 from pcfgkit.formats.delimited import delimiter_for, sheet_lines
 
@@ -35,25 +35,19 @@ def surprisal(
     ] = None,
     json: options.Json = False,
     threads: options.Threads = None,
-    corpus_format: CorpusFormat = None,
-    empty_sentences: options.EmptySentences = False,
-    normalize: options.Normalize = False,
-    start: options.Start = None,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
-    grammar_encoding: options.GrammarEncoding = None,
+    *,
+    corpus_reader: CorpusReader,
+    grammar_reader: GrammarReader,
 ) -> None:
     """Print a table of each word's surprisal, in bits."""
     check_paths(output, grammar_file, corpus_file)
-    grammar = load_grammar(grammar_file, format, start, grammar_encoding or encoding, normalize)
+    grammar = grammar_reader.read(grammar_file)
     sheet = None
-    if column is not None or (delimiter_for(corpus_file) and not corpus_format):
-        sheet = pk.read_sheet(corpus_file, column, encoding=encoding)
-        corpus = sheet.corpus(empty_sentences=empty_sentences)
+    if column is not None or (delimiter_for(corpus_file) and not corpus_reader.corpus_format):
+        sheet = pk.read_sheet(corpus_file, column, encoding=corpus_reader.encoding)
+        corpus = sheet.corpus(empty_sentences=corpus_reader.empty_sentences)
     else:
-        corpus = pk.read_corpus(
-            corpus_file, format=corpus_format, encoding=encoding, empty_sentences=empty_sentences
-        )
+        corpus = corpus_reader.read(corpus_file)
     raw = sheet is not None if raw is None else raw
     rows = pk.surprisal(grammar, corpus, raw=raw, threads=threads, progress=progress_bar)
     delimiter = delimiter_for(output) or ("," if sheet and sheet.delimiter != "\t" else "\t")

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, fields
-from functools import partial
+from dataclasses import asdict
 from itertools import chain
 from os.path import realpath
 from typing import Annotated
@@ -12,13 +11,14 @@ from typer import Context, Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, train_report
-from pcfgkit.cli import train_options as method_options
-from pcfgkit.cli.annotated import AnyCorpusFormat, load_any_grammar, read_any_corpus
+from pcfgkit.cli.annotated import AnnotatedReader
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.cli.inputs import check_paths
+from pcfgkit.cli.paths import check_json_apart, check_paths
+from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.cli.scheduler import Scheduler, connected
+from pcfgkit.cli.train_options import MethodOptions
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.files import check_writable, is_standard_output, output_name
+from pcfgkit.formats.files import check_writable, output_name
 from pcfgkit.learn.settings import Settings
 
 
@@ -37,19 +37,8 @@ def train(
         int | None,
         Option(metavar="T", min=0, help="With 0, the nonterminals emit the words.  [default: 2N]"),
     ] = None,
-    seed: method_options.Seed = Settings.seed,
-    iterations: method_options.Iterations = Settings.iterations,
-    tol: method_options.Tol = Settings.tol,
-    method: method_options.Method = Settings.method,
-    prior: method_options.Prior = Settings.prior,
-    accelerate: method_options.Accelerate = Settings.accelerate,
-    batch_size: method_options.BatchSize = Settings.batch_size,
-    decay: method_options.Decay = Settings.decay,
-    temperature: method_options.Temperature = Settings.temperature,
-    anneal_steps: method_options.AnnealSteps = Settings.anneal_steps,
-    curriculum: method_options.Curriculum = Settings.curriculum,
-    restarts: method_options.Restarts = Settings.restarts,
-    patience: method_options.Patience = Settings.patience,
+    *,
+    method: MethodOptions,
     heldout: Annotated[
         str | None, Option(metavar="FILE", help="Keep the iteration that is best on this corpus.")
     ] = None,
@@ -66,48 +55,31 @@ def train(
     device: Annotated[
         str, Option(metavar="NAME", help="With cuda, train a dense grammar on a GPU.")
     ] = "cpu",
-    corpus_format: AnyCorpusFormat = None,
-    empty_sentences: options.EmptySentences = False,
-    normalize: options.Normalize = False,
-    start: options.Start = None,
-    format: options.Format = None,
     output_format: options.OutputFormat = None,
-    encoding: options.Encoding = None,
-    grammar_encoding: options.GrammarEncoding = None,
+    corpus_reader: AnnotatedReader,
+    grammar_reader: GrammarReader,
 ) -> None:
     """Re-estimate a grammar's weights from sentences by EM.
 
     Ctrl-C saves the last finished iteration.
     """
-    arguments = locals()
-    settings = Settings(**{field.name: arguments[field.name] for field in fields(Settings)})
-    _check_one_start(grammar_file, nonterminals, preterminals, start)
-    if json and is_standard_output(output):
-        raise UsageError("--json and the grammar cannot share standard output; give -o a file")
+    settings = Settings(**asdict(method))
+    _check_one_start(grammar_file, nonterminals, preterminals, grammar_reader.start)
+    check_json_apart(output, json)
     if grammar_file == corpus_file == "-":
         raise UsageError("-g and the corpus cannot share standard input; name a file for one")
-    check_paths(output, corpus_file, *filter(None, [heldout]))
+    check_paths(output, corpus_file, heldout)
     if plot is not None:
         _check_plot(plot, output, corpus_file, grammar_file, heldout)
     client = context.with_resource(connected(scheduler))
-    given = None
-    if grammar_file is not None:
-        given = load_any_grammar(
-            grammar_file, format, start, grammar_encoding or encoding, normalize
-        )
-    read = partial(
-        read_any_corpus,
-        format=corpus_format,
-        encoding=encoding,
-        grammar=given,
-        empty_sentences=empty_sentences,
-    )
-    corpus, heldout_corpus = read(corpus_file), None if heldout is None else read(heldout)
+    given = None if grammar_file is None else grammar_reader.read(grammar_file)
+    corpus = corpus_reader.read(corpus_file, given)
+    heldout_corpus = None if heldout is None else corpus_reader.read(heldout, given)
     if given is not None:
         grammar = given
     elif nonterminals is not None:
         words = dict.fromkeys(chain.from_iterable(chain(corpus, heldout_corpus or ())))
-        grammar = pk.random_grammar([tuple(words)], nonterminals, preterminals, seed=seed)
+        grammar = pk.random_grammar([tuple(words)], nonterminals, preterminals, seed=settings.seed)
     grammar.check_save(output, output_format)
 
     steps = pk.train_steps(

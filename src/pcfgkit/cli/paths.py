@@ -1,6 +1,4 @@
-"""Loading what a command reads, and checking that its output will not destroy it."""
-
-from __future__ import annotations
+"""Checking, before any work, that a command can use its inputs and outputs together."""
 
 import os
 import stat
@@ -8,14 +6,14 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import pcfgkit as pk
 from pcfgkit.cli.console import say
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.files import check_writable, source_name
+from pcfgkit.formats.files import check_writable, is_standard_output, source_name
 
 
-def check_paths(output: str, *inputs: str) -> None:
-    """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
+def check_paths(output: str, *given: str | None) -> None:
+    """Refuse an output that cannot be written, or that is one of the inputs that are given."""
+    inputs = [path for path in given if path is not None]
     if inputs.count("-") > 1:
         raise UsageError("only one input can come from standard input; name a file for the other")
     for path in (*inputs, *_lexicons(output, inputs)):
@@ -29,7 +27,7 @@ def check_paths(output: str, *inputs: str) -> None:
         say("reading from the keyboard; end with Ctrl-D")
 
 
-def _lexicons(output: str, inputs: tuple[str, ...]) -> list[str]:
+def _lexicons(output: str, inputs: list[str]) -> list[str]:
     """BitPar's rules bring a second input with them."""
     from pcfgkit.formats.bitpar import lexicon_beside  # Not at the top: it imports NumPy.
 
@@ -43,8 +41,7 @@ def _same_file(source: str, output: str) -> bool:
     return False
 
 
-def load_grammar(
-    path: str, format: str | None, start: str | None, encoding: str | None, normalize: bool
-) -> pk.Grammar:
-    grammar = pk.Grammar.load(path, format=format, start=start, encoding=encoding)
-    return grammar.normalized() if normalize else grammar
+def check_json_apart(output: str, json: bool) -> None:
+    """For a command that prints its progress as JSON and then writes a grammar."""
+    if json and is_standard_output(output):
+        raise UsageError("--json and the grammar cannot share standard output; give -o a file")
