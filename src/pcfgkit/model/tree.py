@@ -6,6 +6,7 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -30,8 +31,8 @@ class Tree:
     children: tuple[Tree | str, ...]
 
     def __init__(self, label: str, children: Iterable[Tree | str] = ()) -> None:
-        object.__setattr__(self, "label", label)
-        object.__setattr__(self, "children", tuple(children))
+        _set_label(self, label)
+        _set_children(self, tuple(children))
 
     @staticmethod
     def from_preorder(nodes: Sequence[str | tuple[str, int]]) -> Tree:
@@ -106,18 +107,20 @@ class Tree:
 
         In a word or label, a round bracket becomes -LRB- or -RRB- and a space becomes U+00A0.
         """
-        pieces: list[str] = []
-        pending: list[Tree | str | None] = [self]
-        while pending:
-            node = pending.pop()
-            if node is None:
-                pieces.append(")")
-            elif isinstance(node, str):
-                pieces.append(" " + node.translate(_BRACKET_SAFE))
+        pieces = ["(", _bracket_safe(self.label)]
+        path = [iter(self.children)]
+        while path:
+            for node in path[-1]:
+                if isinstance(node, str):
+                    pieces += " ", _bracket_safe(node)
+                else:
+                    pieces += " (", _bracket_safe(node.label)
+                    path.append(iter(node.children))
+                    break
             else:
-                pieces.append(" (" + node.label.translate(_BRACKET_SAFE))
-                pending += [None, *reversed(node.children)]
-        return "".join(pieces)[1:]
+                pieces.append(")")
+                path.pop()
+        return "".join(pieces)
 
     def __repr__(self) -> str:
         return f"<Tree {self}>"
@@ -126,6 +129,15 @@ class Tree:
         from pcfgkit.viz.svg import tree_svg
 
         return tree_svg(self)
+
+
+# The slots' own setters get past `frozen`, in half the time of `object.__setattr__`.
+_set_label, _set_children = (vars(Tree)[name].__set__ for name in ("label", "children"))
+
+
+@lru_cache(maxsize=2**16)
+def _bracket_safe(name: str) -> str:
+    return name.translate(_BRACKET_SAFE)
 
 
 @contextmanager

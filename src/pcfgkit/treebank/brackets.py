@@ -1,11 +1,10 @@
 """A tree as the spans that scoring compares."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from pcfgkit.model.tree import Tree
-from pcfgkit.treebank.clean import is_tag
 
 Bracket = tuple[int, int, str]
 """The start and end of `words[start:end]`, and the label over them."""
@@ -22,44 +21,47 @@ class Bracketing(NamedTuple):
         words: list[str] = []
         tags: list[str] = []
         brackets: list[Bracket] = []
-        path: list[int] = []
-        pending: list[Tree | str | None] = [] if tree is None else [tree]
-        while pending:
-            node = pending.pop()
-            if node is None:
-                place = path.pop()
-                start, _, label = brackets[place]
-                brackets[place] = start, len(words), label
-            elif isinstance(node, str):
-                words.append(node)
-                tags.append(brackets[path[-1]][2])
-            elif is_tag(node):
-                words.append(str(node.children[0]))
-                tags.append(node.label)
+        path: list[tuple[int, Iterator[Tree | str]]] = [(-1, iter([tree] if tree else []))]
+        while path:
+            place, unread = path[-1]
+            for node in unread:
+                if isinstance(node, str):
+                    words.append(node)
+                    tags.append(brackets[place][2])
+                elif len(node.children) == 1 and isinstance(word := node.children[0], str):
+                    words.append(word)
+                    tags.append(node.label)
+                else:
+                    path.append((len(brackets), iter(node.children)))
+                    brackets.append((len(words), 0, node.label))
+                    break
             else:
-                path.append(len(brackets))
-                brackets.append((len(words), 0, node.label))
-                pending += [None, *reversed(node.children)]
+                path.pop()
+                if path:
+                    start, _, label = brackets[place]
+                    brackets[place] = start, len(words), label
         return cls(words, tags, brackets)
 
     def respelt(self, spellings: Iterable[Sequence[str]]) -> "Bracketing":
-        """With each word replaced by any number of words. Brackets left empty go."""
+        """With each word replaced by any number of words."""
         spellings = list(spellings)
-        places = [0, *accumulate(map(len, spellings))]
         return Bracketing(
             [word for words in spellings for word in words],
             [tag for tag, words in zip(self.tags, spellings, strict=True) for _ in words],
-            [
-                (places[i], places[j], label)
-                for i, j, label in self.brackets
-                if places[i] < places[j]
-            ],
+            self._resized(map(len, spellings)),
         )
 
     def without(self, unwanted: Collection[str], tags: Sequence[str]) -> "Bracketing":
         """Without the words to which `tags` gives an unwanted tag."""
-        pairs = zip(self.words, tags, strict=True)
-        return self.respelt(() if tag in unwanted else (word,) for word, tag in pairs)
+        kept = [tag not in unwanted for tag in tags]
+        return Bracketing(
+            [*compress(self.words, kept)], [*compress(self.tags, kept)], self._resized(kept)
+        )
+
+    def _resized(self, sizes: Iterable[int]) -> list[Bracket]:
+        """The brackets once each word has become so many words. Those left empty go."""
+        at = [*accumulate(sizes, initial=0)]
+        return [(at[i], at[j], label) for i, j, label in self.brackets if at[i] < at[j]]
 
     def relabelled(self, label_of: Callable[[str], str]) -> "Bracketing":
         return self._replace(brackets=[(i, j, label_of(label)) for i, j, label in self.brackets])

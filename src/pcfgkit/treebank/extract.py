@@ -7,7 +7,7 @@ from pcfgkit.errors import UsageError
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import in_context, part_of, pooled
 from pcfgkit.model.rule import Rule, Symbol
-from pcfgkit.model.tree import Tree
+from pcfgkit.model.tree import Tree, collector_paused
 from pcfgkit.treebank.lexicon import with_unknown_words
 from pcfgkit.treebank.nodes import Node, count_nodes
 
@@ -24,6 +24,7 @@ _ANYWHERE = ("<any>",)
 _Context = tuple[str, tuple[str, ...]]
 
 
+@collector_paused()
 def extract(
     trees: Iterable[Tree],
     *,

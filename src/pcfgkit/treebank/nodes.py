@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pcfgkit.errors import GrammarError
 from pcfgkit.model.tree import Tree
 from pcfgkit.model.unknown import composed
-from pcfgkit.treebank.clean import ROOT, checked_trees, clean_tree, is_tag
+from pcfgkit.treebank.clean import ROOT, checked_trees, clean_tree
 
 
 class Node(NamedTuple):
@@ -41,13 +41,19 @@ def count_nodes(trees: Iterable[Tree], ancestors: int) -> tuple[str, Counter[Nod
 
 
 def _fields_of_each(roots: list[Tree], ancestors: int) -> Iterator[tuple[object, ...]]:
-    pending: list[tuple[Tree, tuple[str, ...]]] = [(root, ()) for root in reversed(roots)]
-    while pending:
-        node, above = pending.pop()
-        if is_tag(node):
-            yield node.label, above, (composed(str(node.children[0])),)
-            continue
-        names = [composed(c) if isinstance(c, str) else (c.label,) for c in node.children]
-        yield node.label, above, tuple(names)
-        below = (node.label, *above)[:ancestors]
-        pending += [(c, below) for c in reversed(node.children) if isinstance(c, Tree)]
+    path: list[tuple[Iterator[Tree | str], tuple[str, ...]]] = [(iter(roots), ())]
+    while path:
+        unread, above = path[-1]
+        for node in unread:
+            if isinstance(node, str):
+                continue
+            children = node.children
+            if len(children) == 1 and isinstance(children[0], str):
+                yield node.label, above, (composed(children[0]),)
+                continue
+            names = [composed(c) if isinstance(c, str) else (c.label,) for c in children]
+            yield node.label, above, tuple(names)
+            path.append((iter(children), (node.label, *above)[:ancestors]))
+            break
+        else:
+            path.pop()
