@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 import pcfgkit as pk
 from pcfgkit.formats import files
-from pcfgkit.formats.files import check_writable, read_text, text_of, write_lines
+from pcfgkit.formats.charsets import text_of
+from pcfgkit.formats.files import read_text
+from pcfgkit.formats.output import check_writable, write_lines
 
 
 @pytest.fixture

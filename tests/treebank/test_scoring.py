@@ -107,6 +107,12 @@ def test_baselines():
     assert drawn == pk.baseline_trees(gold * 100, "random", seed=1)
 
 
+def test_a_baseline_splits_a_string_of_punctuation_tags():
+    gold = trees_from_text("(S (A a) (A b) (RB c) (-LRB- d))")
+    (tree,) = pk.baseline_trees(gold, "left", punctuation="-LRB- ,")
+    assert str(tree) == "(ROOT (X (X (A a) (A b)) (RB c) (-LRB- d)))"
+
+
 def test_deep_trees():
     gold = trees_from_text("(S (T a) " * 5000 + ")" * 5000)
     assert pk.evaluate(gold, pk.baseline_trees(gold, "left")).average_crossing == 4998

@@ -15,7 +15,8 @@ from pcfgkit.cli.report import write_results
 from pcfgkit.errors import FormatError
 from pcfgkit.formats import lt, rows
 from pcfgkit.formats.figures import power_text
-from pcfgkit.formats.files import read_text, source_name, write_lines
+from pcfgkit.formats.files import read_text, source_name
+from pcfgkit.formats.output import write_lines
 from pcfgkit.formats.sentences import read_yields
 from pcfgkit.learn.data import LocalSentences
 from pcfgkit.learn.johnson import Row, Schedule, run_schedule

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pcfgkit.cli.console import say
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.files import check_writable, is_standard_output, source_name
+from pcfgkit.formats.files import is_standard_output, source_name
+from pcfgkit.formats.output import check_writable
 
 
 def check_paths(output: str, *given: str | None) -> None:

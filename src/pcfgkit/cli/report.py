@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 import pcfgkit as pk
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.formats.files import write_lines
 from pcfgkit.formats.lines import printable
+from pcfgkit.formats.output import write_lines
 
 _MOST_LISTED = 20
 

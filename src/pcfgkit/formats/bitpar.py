@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pcfgkit.errors import FileError, FormatError, UsageError
-from pcfgkit.formats import files, rows
+from pcfgkit.formats import files, output, rows
 from pcfgkit.formats.files import FilePath
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.formats.numbers import read_weight
@@ -108,10 +108,12 @@ def lexicon_target(path: FilePath) -> Path:
 def save(grammar: Grammar, path: FilePath) -> None:
     lexicon = lexicon_target(path)
     # Both drafts are whole before either replaces its file.
-    with files.writing(path) as rules_file, files.writing(lexicon) as lexicon_file:
+    with output.writing(path) as rules_file, output.writing(lexicon) as lexicon_file:
         entries: defaultdict[str, list[str]] = defaultdict(list)
-        files.write_into(rules_file, _rule_lines(grammar, entries))
-        files.write_into(lexicon_file, ("\t".join([word, *tags]) for word, tags in entries.items()))
+        output.write_into(rules_file, _rule_lines(grammar, entries))
+        output.write_into(
+            lexicon_file, ("\t".join([word, *tags]) for word, tags in entries.items())
+        )
 
 
 def _rule_lines(grammar: Grammar, entries: defaultdict[str, list[str]]) -> Iterator[str]:

@@ -4,48 +4,56 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 from pcfgkit.errors import FormatError, GrammarError, LimitError, UsageError
-from pcfgkit.formats import bitpar, earleyx, files, gr, lt, npz, pcfg_reader, pcfg_writer
+from pcfgkit.formats import (
+    bitpar,
+    charsets,
+    earleyx,
+    files,
+    gr,
+    lt,
+    npz,
+    output,
+    pcfg_reader,
+    pcfg_writer,
+)
 from pcfgkit.formats.berkeley import reader as berkeley
 from pcfgkit.formats.detection import format_of_text, refuse_java, refuse_scored_trees
 from pcfgkit.formats.files import FilePath
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import MOST_RULES
 
-_READERS: dict[str, Callable[[str, str, str | None], Grammar]] = {
-    "pcfg": pcfg_reader.read,
-    "cfg": pcfg_reader.read,
-    "lt": lt.read,
-    "gr": gr.read,
-    lt.PSEUDOCOUNT_FIRST: partial(lt.read, pseudocount_first=True),
-    "earleyx": earleyx.read,
-}
-"""From a text, its name in messages, and a start symbol that overrides the text's."""
-_WRITERS: dict[str, Callable[[Grammar], Iterator[str]]] = {
-    "pcfg": pcfg_writer.write,
-    "cfg": pcfg_writer.write_cfg,
-    "lt": lt.write,
-    "gr": gr.write,
-    lt.PSEUDOCOUNT_FIRST: partial(lt.write, pseudocount_first=True),
-    "earleyx": earleyx.write,
+
+class _TextFormat(NamedTuple):
+    read: Callable[[str, str, str | None], Grammar]
+    """From a text, its name in messages, and a start symbol that overrides the text's."""
+    write: Callable[[Grammar], Iterator[str]]
+    obstacle: Callable[[Grammar], str | None]
+    """Why the format cannot say a grammar, whatever its weights; None if it can."""
+
+
+_TEXTS = {
+    "pcfg": _TextFormat(pcfg_reader.read, pcfg_writer.write, pcfg_writer.obstacle),
+    "cfg": _TextFormat(pcfg_reader.read, pcfg_writer.write_cfg, pcfg_writer.obstacle),
+    "lt": _TextFormat(lt.read, lt.write, lt.obstacle),
+    "gr": _TextFormat(gr.read, gr.write, gr.obstacle),
+    lt.PSEUDOCOUNT_FIRST: _TextFormat(
+        partial(lt.read, pseudocount_first=True),
+        partial(lt.write, pseudocount_first=True),
+        lt.obstacle,
+    ),
+    "earleyx": _TextFormat(earleyx.read, earleyx.write, earleyx.obstacle),
 }
 _ARCHIVERS = {"npz": npz.write, "dense": npz.write_dense}
 _OBSTACLES: dict[str, Callable[[Grammar], str | None]] = {
-    "pcfg": pcfg_writer.obstacle,
-    "cfg": pcfg_writer.obstacle,
-    "lt": lt.obstacle,
-    "gr": gr.obstacle,
-    lt.PSEUDOCOUNT_FIRST: lt.obstacle,
-    "earleyx": earleyx.obstacle,
+    **{name: each.obstacle for name, each in _TEXTS.items()},
     "bitpar": bitpar.obstacle,
     "berkeley": lambda _: "that format is read but not written",
     "npz": lambda _: None,
     "dense": npz.dense_obstacle,
 }
-"""Why a format cannot say a grammar, whatever its weights; None if it can."""
-
-FORMATS = tuple(_OBSTACLES)
 FORMAT_OF_SUFFIX = {
     **{name: name for name in ("pcfg", "cfg", "lt", "gr", "earleyx", "bitpar", "npz")},
     **{"grammar": "earleyx", "rules": "bitpar", "gram": "bitpar"},
@@ -54,7 +62,6 @@ _SIDE_FILES = {
     **dict.fromkeys(bitpar.LEXICON_SUFFIXES, "a lexicon"),
     "splits": "a list of splits",
 }
-_CHOICES = ", ".join(FORMATS)
 _MOST_LINES = 2 * MOST_RULES
 
 
@@ -88,7 +95,7 @@ def from_bytes(
             "parser's .grammar beside it"
         )
     refuse_java(data, source)
-    text = files.text_of(data, source, encoding)
+    text = charsets.text_of(data, source, encoding)
     if format is None:
         refuse_scored_trees(text, source)
         format = _format_to_read(text, path)
@@ -124,7 +131,7 @@ def from_text(
     if format is None:
         format = format_of_text(text) or "pcfg"
         format = {"bitpar": "gr", "berkeley": "pcfg"}.get(format, format)
-    read = _READERS[_textual(format)]
+    read = _textual(format).read
     try:
         with _naming(source):
             _check_lines(text)
@@ -156,23 +163,24 @@ def save(grammar: Grammar, path: FilePath, format: str | None) -> None:
     if format == "bitpar":
         bitpar.save(grammar, path)
     elif format in _ARCHIVERS:
-        with files.writing(path) as stream:
+        with output.writing(path) as stream:
             if stream.isatty():
                 raise UsageError("an archive is not for a terminal; name a file with -o")
             stream.write(_ARCHIVERS[format](grammar))
     else:
-        files.write_lines(path, _WRITERS[format](grammar))
+        output.write_lines(path, _TEXTS[format].write(grammar))
 
 
 def check_save(grammar: Grammar, path: FilePath, format: str | None) -> None:
     if _format_to_write(grammar, path, format) == "bitpar":
-        files.check_writable(bitpar.lexicon_target(path))
-    files.check_writable(path)
+        output.check_writable(bitpar.lexicon_target(path))
+    output.check_writable(path)
 
 
 def to_text(grammar: Grammar, format: str) -> str:
-    _check_able(grammar, _textual(format))
-    return "\n".join(_WRITERS[format](grammar)) + "\n"
+    write = _textual(format).write
+    _check_able(grammar, format)
+    return "\n".join(write(grammar)) + "\n"
 
 
 def _format_to_write(grammar: Grammar, path: FilePath, format: str | None) -> str:
@@ -203,12 +211,14 @@ def _refusal(grammar: Grammar, format: str, obstacle: str) -> FormatError:
 
 
 def _known(format: str) -> str:
-    if format not in FORMATS:
-        raise UsageError(f"unknown grammar format {format!r}; choose one of {_CHOICES}")
+    if format not in _OBSTACLES:
+        raise UsageError(
+            f"unknown grammar format {format!r}; choose one of {', '.join(_OBSTACLES)}"
+        )
     return format
 
 
-def _textual(format: str) -> str:
-    if _known(format) not in _READERS:
+def _textual(format: str) -> _TextFormat:
+    if _known(format) not in _TEXTS:
         raise UsageError(f"a grammar in the format {format} is not one text; use load and save")
-    return format
+    return _TEXTS[format]

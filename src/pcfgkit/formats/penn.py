@@ -7,8 +7,9 @@ from functools import cache
 from operator import length_hint
 
 from pcfgkit.errors import FormatError, LimitError
-from pcfgkit.formats.files import FilePath, read_text, source_name, write_lines
+from pcfgkit.formats.files import FilePath, read_text, source_name
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
+from pcfgkit.formats.output import write_lines
 from pcfgkit.model.corpus import words_of
 from pcfgkit.model.tree import Tree, collector_paused
 

@@ -9,9 +9,10 @@ from itertools import chain
 from pcfgkit.errors import FormatError, LimitError, UsageError
 from pcfgkit.formats import conllu, penn
 from pcfgkit.formats.blocks import read_line_blocks
-from pcfgkit.formats.files import FilePath, source_name, write_lines
+from pcfgkit.formats.files import FilePath, source_name
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.formats.numbers import read_number
+from pcfgkit.formats.output import write_lines
 from pcfgkit.formats.scratch import Words, kept
 from pcfgkit.model.corpus import Corpus, words_of
 from pcfgkit.model.unknown import composed, unspaced

@@ -15,7 +15,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pcfgkit.errors import FileError, FormatError, UsageError
-from pcfgkit.formats.files import FilePath, check_writable, remove_drafts, writing
+from pcfgkit.formats.files import FilePath
+from pcfgkit.formats.output import check_writable, remove_drafts, writing
 from pcfgkit.learn.fit import Fit
 from pcfgkit.learn.state import State
 from pcfgkit.learn.trainer import Trainer

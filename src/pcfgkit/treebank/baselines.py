@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from pcfgkit.errors import UsageError
 from pcfgkit.model.tree import Tree
 from pcfgkit.treebank.clean import ROOT, checked_trees, clean_tree, tagged_words
-from pcfgkit.treebank.scoring import NOT_WORDS
+from pcfgkit.treebank.scoring import NOT_WORDS, tags_or
 
 _LABEL = "X"
 
@@ -27,7 +27,7 @@ def baseline_trees(
     if kind not in splitters:
         raise UsageError(f"unknown baseline {kind!r}; choose one of {', '.join(splitters)}")
     generator = random.Random(seed)
-    ignored = NOT_WORDS if punctuation is None else punctuation
+    ignored = tags_or(punctuation, NOT_WORDS)
     return [
         tree and _binary(_units(tree, ignored), splitters[kind])
         for tree in map(clean_tree, checked_trees(gold))

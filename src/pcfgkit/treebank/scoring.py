@@ -9,13 +9,13 @@ from typing import NamedTuple
 from pcfgkit.errors import UsageError
 from pcfgkit.model.tree import Tree
 from pcfgkit.model.unknown import treebank_spelling
-from pcfgkit.treebank.brackets import Bracketing, count_crossing
 from pcfgkit.treebank.clean import ROOT, TRACE, checked_trees, clean_tree
+from pcfgkit.treebank.spans import Spans, count_crossing
 
 _COLLINS_PUNCTUATION = frozenset([",", ":", ".", "``", "''"])
 _COLLINS_DELETED = _COLLINS_PUNCTUATION | {"TOP", TRACE}
-PUNCTUATION = _COLLINS_PUNCTUATION | {"PU", "PUNC", "PUNCT"}
-NOT_WORDS = PUNCTUATION | {"-LRB-", "-RRB-", "$", "#", "HYPH", "NFP"}
+_PUNCTUATION = _COLLINS_PUNCTUATION | {"PU", "PUNC", "PUNCT"}
+NOT_WORDS = _PUNCTUATION | {"-LRB-", "-RRB-", "$", "#", "HYPH", "NFP"}
 _WRAPPERS = (ROOT, "TOP", "S1", "VROOT")
 # What other parsers print for a rare word or a number.
 _PLACEHOLDER = re.compile(r"<unk.*>|UNK(-.*)?|N")
@@ -69,8 +69,7 @@ def evaluate(
     """
     if evalb and punctuation is not None:
         raise UsageError("EVALB has its own punctuation tags; give only one of the two options")
-    if isinstance(punctuation, str):
-        punctuation = punctuation.split()
+    not_words, ignored = tags_or(punctuation, NOT_WORDS), tags_or(punctuation, _PUNCTUATION)
     sums: Counter[str] = Counter()
     sentence_f1s = []
     for number, trees in enumerate(_pairs(gold, test), 1):
@@ -86,13 +85,16 @@ def evaluate(
                 continue
         else:
             truth, guess = _without_roots(*_aligned(truth, guess, number))
-        not_words = NOT_WORDS if punctuation is None else punctuation
         sentence_f1s += _sentence_f1(*_ignoring(not_words, truth, guess), is_parsed)
         if not evalb:
-            ignored = PUNCTUATION if punctuation is None else punctuation
             truth, guess = _ignoring(ignored, truth, guess)
         sums.update(_tally(truth.relabelled(_merged), guess.relabelled(_merged), is_parsed))
     return _scores(sums, sentence_f1s)
+
+
+def tags_or(tags: Collection[str] | None, default: Collection[str]) -> Collection[str]:
+    """The tags, which may be one string with spaces between, or the default for None."""
+    return default if tags is None else tags.split() if isinstance(tags, str) else tags
 
 
 def _pairs(gold: Iterable[Tree], test: Iterable[Tree | None]) -> Iterator[tuple[Tree, Tree]]:
@@ -106,16 +108,16 @@ def _pairs(gold: Iterable[Tree], test: Iterable[Tree | None]) -> Iterator[tuple[
     return zip(golds, tests, strict=True)
 
 
-def _cleaned(tree: Tree) -> Bracketing:
-    return Bracketing.of(clean_tree(tree, keep_repeats=True))
+def _cleaned(tree: Tree) -> Spans:
+    return Spans.of(clean_tree(tree, keep_repeats=True))
 
 
-def _as_evalb_reads(tree: Tree) -> Bracketing:
-    whole = Bracketing.of(tree)
+def _as_evalb_reads(tree: Tree) -> Spans:
+    whole = Spans.of(tree)
     return whole.without([TRACE], whole.tags)
 
 
-def _as_evalb_scores(whole: Bracketing) -> Bracketing:
+def _as_evalb_scores(whole: Spans) -> Spans:
     cut = whole.without(_COLLINS_DELETED, whole.tags).relabelled(lambda x: re.split("[-=]", x)[0])
     return cut._replace(brackets=[each for each in cut.brackets if each[2] not in _COLLINS_DELETED])
 
@@ -124,10 +126,10 @@ def _merged(label: str) -> str:
     return "ADVP" if label == "PRT" else label
 
 
-def _aligned(gold: Bracketing, test: Bracketing, number: int) -> tuple[Bracketing, Bracketing]:
+def _aligned(gold: Spans, test: Spans, number: int) -> tuple[Spans, Spans]:
     """Both over the same words. A parser may have split those that hold spaces."""
     if not test.words:
-        return gold, Bracketing(gold.words, [""] * len(gold.words), [])
+        return gold, Spans(gold.words, [""] * len(gold.words), [])
     if gold.words == test.words:
         return gold, test
     if test.words == gold.tags:  # A parse of the tag sequence.
@@ -154,11 +156,11 @@ def _mismatch(number: int, gold: str, test: str) -> UsageError:
     )
 
 
-def _without_roots(gold: Bracketing, test: Bracketing) -> tuple[Bracketing, Bracketing]:
+def _without_roots(gold: Spans, test: Spans) -> tuple[Spans, Spans]:
     """If only one tree is wrapped in a ROOT, the node inside that is its root too."""
     is_bare = any(each.brackets and each.brackets[0][2] not in _WRAPPERS for each in (gold, test))
 
-    def rootless(tree: Bracketing) -> Bracketing:
+    def rootless(tree: Spans) -> Spans:
         top = tree.brackets[:2]
         is_wrapped = len(top) == 2 and top[0][2] in _WRAPPERS and top[0][:2] == top[1][:2]
         return tree._replace(brackets=tree.brackets[2 if is_bare and is_wrapped else 1 :])
@@ -166,13 +168,11 @@ def _without_roots(gold: Bracketing, test: Bracketing) -> tuple[Bracketing, Brac
     return rootless(gold), rootless(test)
 
 
-def _ignoring(
-    tags: Collection[str], gold: Bracketing, test: Bracketing
-) -> tuple[Bracketing, Bracketing]:
+def _ignoring(tags: Collection[str], gold: Spans, test: Spans) -> tuple[Spans, Spans]:
     return gold.without(tags, gold.tags), test.without(tags, gold.tags)
 
 
-def _sentence_f1(gold: Bracketing, test: Bracketing, is_parsed: bool) -> list[float]:
+def _sentence_f1(gold: Spans, test: Spans, is_parsed: bool) -> list[float]:
     """As Kim, Dyer and Rush (2019) score a sentence; nothing if it has under two words."""
     length = len(gold.words)
     if length < 2:
@@ -184,7 +184,7 @@ def _sentence_f1(gold: Bracketing, test: Bracketing, is_parsed: bool) -> list[fl
     return [2 * len(wanted & found) / total if total else float(is_parsed)]
 
 
-def _tally(gold: Bracketing, test: Bracketing, is_parsed: bool) -> dict[str, int]:
+def _tally(gold: Spans, test: Spans, is_parsed: bool) -> dict[str, int]:
     matched = (Counter(gold.brackets) & Counter(test.brackets)).total()
     wanted, found = (Counter(bracket[:2] for bracket in each.brackets) for each in (gold, test))
     crossing = count_crossing(gold.brackets, test.brackets, len(gold.words))

@@ -46,13 +46,12 @@ def eval(
     gold = treebank_reader.read(gold_file)
     if not gold:
         raise FormatError(f"{source_name(gold_file)} has no trees; name the file of gold trees")
-    tags = None if punctuation is None else punctuation.split()
     test = (
-        pk.baseline_trees(gold, baseline, seed=seed, punctuation=tags)
+        pk.baseline_trees(gold, baseline, seed=seed, punctuation=punctuation)
         if baseline
         else pk.read_parses(test_file, len(gold), **asdict(treebank_reader))
     )
-    scores = pk.evaluate(gold, test, max_length=max_length, punctuation=tags, evalb=evalb)
+    scores = pk.evaluate(gold, test, max_length=max_length, punctuation=punctuation, evalb=evalb)
     report.write_results(output, [report.json_line(**scores._asdict())] if json else _table(scores))
 
 

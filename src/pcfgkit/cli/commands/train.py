@@ -18,7 +18,8 @@ from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.cli.scheduler import Scheduler, connected
 from pcfgkit.cli.train_options import MethodOptions
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.files import check_writable, output_name
+from pcfgkit.formats.files import output_name
+from pcfgkit.formats.output import check_writable
 from pcfgkit.learn.settings import Settings
 
 

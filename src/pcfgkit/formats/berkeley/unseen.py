@@ -7,14 +7,16 @@ import numpy as np
 
 from pcfgkit.model.arrays import Floats, Ints, sum_by
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.model.unknown import ANY_WORD, classes_of
+from pcfgkit.model.smoothing import (
+    CLASS_WEIGHT,
+    LEAST_CLASS_SHARE,
+    MOST_USES_TO_SMOOTH,
+    WIDER_CLASS_WEIGHT,
+    large_classes,
+)
+from pcfgkit.model.unknown import classes_of
 
 _UNREACHED = 1e-15
-_FEWEST_WORDS_IN_CLASS = 5
-_WIDER_CLASS_WEIGHT = 3.0
-_MOST_USES_TO_SMOOTH = 10
-_CLASS_WEIGHT = 0.5
-_LEAST_CLASS_SHARE = 0.002
 _LEAST_GUESSED_SHARE = 0.03
 
 
@@ -37,36 +39,28 @@ def guessed_words(
     once = np.quantile(totals[totals >= totals.max() * _UNREACHED], 0.1, method="lower")
     counts, totals, uses = counts / once, totals / once, uses / once
 
-    def counts_of(some: list[int]) -> Floats:
-        return np.asarray(counts[some].sum(axis=0))
-
     def likely(shares: Floats, least: float) -> Floats:
         by_label = sum_by(labels, shares, 0)
         return np.where(by_label[labels] >= min(least, by_label.max()), shares, 0)
 
-    rare = np.flatnonzero(totals < _MOST_USES_TO_SMOOTH + 0.5).tolist()
+    rare = np.flatnonzero(totals < MOST_USES_TO_SMOOTH + 0.5).tolist()
     chains = {word: classes_of(table.words[word]) for word in rare}
-    members, wider = defaultdict[str, list[int]](list), {}
-    for word in np.flatnonzero(totals < 1.5).tolist():
-        for name, above in zip(chains[word][::-1], ["", *chains[word][::-1]], strict=False):
-            members[name].append(word)
-            wider[name] = above
+    rarest = {word: chain for word, chain in chains.items() if totals[word] < 1.5}
     shares: dict[str, Floats] = {}
-    for name, some in members.items():  # Wider classes come first.
-        if name == ANY_WORD or len(some) >= _FEWEST_WORDS_IN_CLASS:
-            mixed = counts_of(some) + _WIDER_CLASS_WEIGHT * shares.get(wider[name], 0)
-            shares[name] = mixed / mixed.sum()
+    for name, wider, members in large_classes(rarest):
+        mixed = counts[members].sum(axis=0) + WIDER_CLASS_WEIGHT * shares.get(wider, 0)
+        shares[name] = mixed / mixed.sum()
     narrowest = defaultdict[str, list[int]](list)
     for word, chain in chains.items():
         narrowest[next(name for name in chain if name in shares)].append(word)
     for name, share in shares.items():
         size = max(int(np.sum(totals[narrowest[name]] < 1.5)), 1)
-        weights = likely(share, _LEAST_CLASS_SHARE) * size / uses
+        weights = likely(share, LEAST_CLASS_SHARE) * size / uses
         yield name, np.flatnonzero(weights), weights[weights > 0]
         guess = likely(share, _LEAST_GUESSED_SHARE) / uses
         symbols = np.flatnonzero(guess)
         for word in narrowest[name]:
             seen = counts.indices[counts.indptr[word] : counts.indptr[word + 1]]
             new = symbols[(labels[symbols, None] != labels[seen]).all(axis=1)]
-            pull = _CLASS_WEIGHT * totals[word] / (totals[word] + _CLASS_WEIGHT)
+            pull = CLASS_WEIGHT * totals[word] / (totals[word] + CLASS_WEIGHT)
             yield table.words[word], new, guess[new] * pull

@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 from pcfgkit.model.tree import Tree
 
-Bracket = tuple[int, int, str]
+Span = tuple[int, int, str]
 """The start and end of `words[start:end]`, and the label over them."""
 
 
-class Bracketing(NamedTuple):
+class Spans(NamedTuple):
     words: list[str]
     tags: list[str]
-    brackets: list[Bracket]
+    brackets: list[Span]
     """Of every node but the preterminals, parents first."""
 
     @classmethod
-    def of(cls, tree: Tree | None) -> "Bracketing":
+    def of(cls, tree: Tree | None) -> "Spans":
         words: list[str] = []
         tags: list[str] = []
-        brackets: list[Bracket] = []
+        brackets: list[Span] = []
         path: list[tuple[int, Iterator[Tree | str]]] = [(-1, iter([tree] if tree else []))]
         while path:
             place, unread = path[-1]
@@ -42,32 +42,32 @@ class Bracketing(NamedTuple):
                     brackets[place] = start, len(words), label
         return cls(words, tags, brackets)
 
-    def respelt(self, spellings: Iterable[Sequence[str]]) -> "Bracketing":
+    def respelt(self, spellings: Iterable[Sequence[str]]) -> "Spans":
         """With each word replaced by any number of words."""
         spellings = list(spellings)
-        return Bracketing(
+        return Spans(
             [word for words in spellings for word in words],
             [tag for tag, words in zip(self.tags, spellings, strict=True) for _ in words],
             self._resized(map(len, spellings)),
         )
 
-    def without(self, unwanted: Collection[str], tags: Sequence[str]) -> "Bracketing":
+    def without(self, unwanted: Collection[str], tags: Sequence[str]) -> "Spans":
         """Without the words to which `tags` gives an unwanted tag."""
         kept = [tag not in unwanted for tag in tags]
-        return Bracketing(
+        return Spans(
             [*compress(self.words, kept)], [*compress(self.tags, kept)], self._resized(kept)
         )
 
-    def _resized(self, sizes: Iterable[int]) -> list[Bracket]:
+    def _resized(self, sizes: Iterable[int]) -> list[Span]:
         """The brackets once each word has become so many words. Those left empty go."""
         at = [*accumulate(sizes, initial=0)]
         return [(at[i], at[j], label) for i, j, label in self.brackets if at[i] < at[j]]
 
-    def relabelled(self, label_of: Callable[[str], str]) -> "Bracketing":
+    def relabelled(self, label_of: Callable[[str], str]) -> "Spans":
         return self._replace(brackets=[(i, j, label_of(label)) for i, j, label in self.brackets])
 
 
-def count_crossing(gold: Sequence[Bracket], test: Sequence[Bracket], length: int) -> int:
+def count_crossing(gold: Sequence[Span], test: Sequence[Span], length: int) -> int:
     """How many test brackets overlap a gold one, with neither inside the other.
 
     `gold` comes parents first. Only the smallest gold bracket around each end can be the first to
