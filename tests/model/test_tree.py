@@ -18,6 +18,7 @@ def chain(depth, word):
 def test_str_is_one_line_of_balanced_brackets():
     assert str(FOX) == "(NP (Det) fox (N cub))"
     assert str(Tree("W", [":)", "a\nb"])) == "(W :-RRB- a\\nb)"
+    assert str(Tree("(", [Tree(")", ["a"])])) == "(-LRB- (-RRB- a))"
 
 
 def test_str_keeps_a_word_with_spaces_whole():

@@ -97,6 +97,10 @@ def test_other_sentences_are_refused(test, message):
         scores("(S a b)", test)
 
 
+def test_a_bracket_over_only_punctuation_does_not_count():
+    assert counts("(S (A (T a) (T b)) (P (. .)))", "(S (A (T a) (T b)) (. .))") == (1, 1, 1)
+
+
 def test_baselines():
     gold = trees_from_text("(S (, -) (T a) (X (T b) (, -) (X (T c) (T d))))")
     left, right = (pk.baseline_trees(gold, kind) for kind in ("left", "right"))

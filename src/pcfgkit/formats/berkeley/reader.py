@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import partial
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,30 +16,21 @@ from pcfgkit.formats.berkeley.lines import Entry, Substate
 from pcfgkit.formats.berkeley.unaries import own_weights
 from pcfgkit.formats.berkeley.unseen import guessed_words
 from pcfgkit.formats.files import FilePath
-from pcfgkit.model.arrays import Floats, Ints, offsets_of, row_of_each, sum_by
+from pcfgkit.model.arrays import Floats, Ints, row_of_each, sum_by
 from pcfgkit.model.builder import Codes
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import Subcategory, in_context, is_part, part_of, pooled
-from pcfgkit.model.table import RuleTable
+from pcfgkit.model.short_rules import ShortRules, fragment_rules
 from pcfgkit.model.uses import expected_uses
 
 _SIGNATURE = re.compile(r"UNK(-[A-Za-z]+)*")
 _NO_WEIGHT = 1e-80  # The lexicon has 1e-87 for 0.
-# The chance of a tree that is only a row of fragments, which gives every sentence a parse.
-_FRAGMENTS = 1e-8
 # For a label that is both phrase and tag. At even odds, X → X X would make trees without end.
 _PHRASE_ODDS = 0.25
 _ROOT = Substate(rows.ROOT, 0)
 _AGAIN = "export the grammar again"
 
 _log = logging.getLogger("pcfgkit")
-
-
-class _Rules(NamedTuple):
-    """Child codes; the start symbol is nobody's child, so its code, 0, marks a missing one."""
-
-    codes: Ints  # As [parent, left, right].
-    weights: Floats
 
 
 def read(
@@ -81,13 +71,13 @@ def read(
     uses = expected_uses(seen)
     guessed, symbols, weights = zip(*guessed_words(seen, uses, labels), strict=True)
     guesses = _word_rules([words[word] for word in guessed], symbols, weights)
+    fragments = fragment_rules(uses * [not is_part(name) for name in names])
     names.append(Subcategory(pooled(rows.ROOT), "").symbol)
-    every = [phrasal, lexical, guesses, _fragment_rules(names, uses)]
-    grammar = _grammar(names, list(words), every).normalized()
+    grammar = _grammar(names, list(words), [phrasal, lexical, guesses, fragments]).normalized()
     return grammar if start is None else grammar.with_start(start)
 
 
-def _read_rules(text: str, source: str, numbers: dict[Substate, int]) -> _Rules:
+def _read_rules(text: str, source: str, numbers: dict[Substate, int]) -> ShortRules:
     code_of = Codes(lambda name: numbers[lines.read_substate(name)]).__getitem__
     read_line = partial(lines.read_rule, rows.splitter_for(text), code_of)
     codes, weights = list[int](), []
@@ -99,7 +89,7 @@ def _read_rules(text: str, source: str, numbers: dict[Substate, int]) -> _Rules:
             raise FormatError(f"{source} has ROOT_0 as a child; give that label another name")
     if 0 not in codes[::3]:
         raise FormatError(f"{source} has no rules for ROOT_0, so it may be cut short; {_AGAIN}")
-    return _Rules(np.reshape(codes, (-1, 3)).T, np.array(weights))
+    return ShortRules(np.reshape(codes, (-1, 3)).T, np.array(weights))
 
 
 def _read_lexicon(path: FilePath, encoding: str | None) -> list[Entry]:
@@ -116,7 +106,7 @@ def _read_lexicon(path: FilePath, encoding: str | None) -> list[Entry]:
 
 def _lexical_rules(
     entries: list[Entry], numbers: dict[Substate, int], words: dict[str, int]
-) -> _Rules:
+) -> ShortRules:
     shapes = [(tag, len(weights)) for tag, _, weights in entries]
     symbols = {
         (tag, size): np.array([numbers[Substate(tag, number)] for number in range(size)])
@@ -129,26 +119,18 @@ def _lexical_rules(
     )
 
 
-def _word_rules(words: list[int], symbols: Sequence[Ints], weights: Sequence[Floats]) -> _Rules:
+def _word_rules(words: list[int], symbols: Sequence[Ints], weights: Sequence[Floats]) -> ShortRules:
     parents, of_rule = np.concatenate(symbols), row_of_each(np.array([*map(len, symbols)]))
     codes = np.array([parents, np.zeros_like(parents), ~np.array(words)[of_rule]])
-    return _Rules(codes, np.concatenate(weights))
+    return ShortRules(codes, np.concatenate(weights))
 
 
-def _without_chains(rules: _Rules, labels: Ints) -> _Rules:
+def _without_chains(rules: ShortRules, labels: Ints) -> ShortRules:
     (parents, left, right), weights = rules.codes, rules.weights.copy()
     unary = left == 0
     room = 1 - sum_by(parents[~unary], weights[~unary], len(labels))
     weights[unary] = own_weights(parents[unary], right[unary], weights[unary], labels, room)
-    return _Rules(rules.codes[:, weights > 0], weights[weights > 0])
-
-
-def _fragment_rules(names: list[str], uses: Floats) -> _Rules:
-    """Start → F and F → F X | X, where F is the last symbol and X is any node."""
-    row = len(uses)
-    pieces = [symbol for symbol in range(1, row) if not is_part(names[symbol])]
-    codes = [(0, 0, row), *((row, left, piece) for left in (0, row) for piece in pieces)]
-    return _Rules(np.transpose(codes), np.concatenate([[_FRAGMENTS], uses[pieces], uses[pieces]]))
+    return ShortRules(rules.codes, weights).only(np.flatnonzero(weights > 0))
 
 
 def _names(
@@ -186,17 +168,11 @@ def _category(label: str, is_tag: bool, has_ancestors: bool) -> str:
     return in_context(label[:1] + rest, ancestors)
 
 
-def _grammar(names: list[str], words: list[str], parts: list[_Rules]) -> Grammar:
-    codes, weights = map(np.hstack, zip(*parts, strict=True))
-    kept = np.flatnonzero(weights > _NO_WEIGHT)
-    kept = kept[np.argsort(codes[0, kept], kind="stable")]
-    parents, children = codes[0, kept], codes[1:, kept].T
-
-    def table_of(parents: Ints, children: Ints) -> RuleTable:
-        offsets = offsets_of(np.count_nonzero(children, axis=1))
-        return RuleTable(names, words, parents, offsets, children[children != 0])
-
-    first = table_of(parents, children).first_copies()
-    is_first = first == np.arange(len(first))
-    weights = sum_by(first, weights[kept], len(first))[is_first]
-    return Grammar(table_of(parents[is_first], children[is_first]), weights, start=names[0])
+def _grammar(names: list[str], words: list[str], parts: list[ShortRules]) -> Grammar:
+    """Repeated rules add."""
+    rules = ShortRules.joined(parts)
+    rules = rules.only(np.flatnonzero(rules.weights > _NO_WEIGHT))
+    first = rules.table(names, words).first_copies()
+    distinct = np.flatnonzero(first == np.arange(len(first)))
+    weights = sum_by(first, rules.weights, len(first))[distinct]
+    return Grammar(rules.only(distinct).table(names, words), weights, start=names[0])
