@@ -59,4 +59,7 @@ def test_every_name_is_listed_as_it_is(module, part):
     if module == "pcfgkit.torch":
         pytest.importorskip("torch")
     text = PAGE.read_text(encoding="utf-8").split("\n## PyTorch\n")[part]
-    assert set(listed_spellings(text)) == set(public_spellings(import_module(module)))
+    listed, public = set(listed_spellings(text)), set(public_spellings(import_module(module)))
+    changes = [f"add {each}" for each in public - listed]
+    changes += [f"remove {each}" for each in listed - public]
+    assert not changes, "\n".join(["in docs/api.md:", *changes])
