@@ -17,13 +17,21 @@ def e_step(grammar: pk.Grammar, corpus: pk.Corpus, threads: int) -> pk.ExpectedC
     return pk.expected_counts(grammar.with_weights(grammar.weights), corpus, threads=threads)
 
 
-def _raced(workload: Workload, budget: float, unit: str = "sentences") -> tuple[Ours, list[str]]:
-    """Beside the weights of iteration 200, since subnormal numbers slow some programs down."""
+def _raced(
+    workload: Workload, budget: float, unit: str = "sentences", every: int = 1
+) -> tuple[Ours, list[str]]:
+    """Beside the weights of iteration 200, since subnormal numbers slow some programs down.
+
+    Iterations 1 and 200 are compared on `sentences[::every]`, which alone train those weights.
+    """
     grammar, corpus = workload.grammar, pk.Corpus.of(workload.sentences)
     ours = Ours(partial(e_step, grammar, corpus), len(corpus), unit)
-    late = pk.train(grammar, corpus, iterations=199, tol=0).grammar
-    [seconds] = ours.race(budget, partial(e_step, late, corpus, 1))
-    return ours, [f"iteration 200 runs at {ours.seconds / seconds:.2f}× the speed of iteration 1"]
+    trained_on = pk.Corpus.of(workload.sentences[::every])
+    late = pk.train(grammar, trained_on, iterations=199, tol=0).grammar
+    first, last = ours.race(
+        budget, *(partial(e_step, each, trained_on, 1) for each in (grammar, late))
+    )
+    return ours, [f"iteration 200 runs at {first / last:.2f}× the speed of iteration 1"]
 
 
 def _beside_io(workload: Workload, options: Namespace) -> Result:
@@ -45,7 +53,7 @@ def dense_20(options: Namespace) -> Result:
 
 def dense_64(options: Namespace) -> Result:
     workload = workloads.dense_64(options.data)
-    ours, notes = _raced(workload, options.seconds)
+    ours, notes = _raced(workload, options.seconds, every=8)
     operations = workloads.dense_operations(workload)
     return ours.share_of("`dgemm`", peers.dgemm_rate(options.seconds), operations, notes)
 
