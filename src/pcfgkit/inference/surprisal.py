@@ -9,11 +9,11 @@ from pcfgkit.compile.masses import masses
 from pcfgkit.inference.lookalikes import unknown_words
 from pcfgkit.inference.prefixes import prefix_logs
 from pcfgkit.inference.scores import Progress
-from pcfgkit.inference.workers import uncollected
 from pcfgkit.kernels.wide import to_log
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.tokenizer import Tokenizer
+from pcfgkit.model.tree import collector_paused
 
 END = "</s>"
 _LN2 = math.log(2)
@@ -67,7 +67,7 @@ def surprisal(
     logs = prefix_logs(grammar, tokens, threads, progress)
     log_mass = float(to_log(masses(grammar))[grammar.start_index])
     missing = unknown_words(grammar.table, chain.from_iterable(tokens))
-    with uncollected():
+    with collector_paused():
         words = texts or (zip(each, zip(each, strict=True), strict=True) for each in corpus)
         return [
             row

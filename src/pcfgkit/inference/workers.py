@@ -1,12 +1,12 @@
 """Runs jobs on threads, within one memory budget, and gives their results in order."""
 
-import gc
 import math
 import os
+import weakref
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
@@ -58,12 +58,13 @@ def _pool(threads: int, cores: tuple[int, ...], process: int) -> ThreadPoolExecu
     shares = [cores[worker::threads] for worker in range(threads)]
 
     def keep_apart() -> None:
-        enlist(pool, min(threads, len(cores)))
+        enlist(proxy, min(threads, len(cores)))
         if hasattr(os, "sched_setaffinity") and threads <= len(cores):
             with suppress(OSError):
                 os.sched_setaffinity(0, shares.pop())
 
     pool = ThreadPoolExecutor(threads, "pcfgkit", keep_apart)
+    proxy = weakref.proxy(pool)  # Workers that held their pool would never end.
     return pool
 
 
@@ -146,15 +147,3 @@ def run_alone(work: Callable[[Bools], _Result], seconds: float) -> _Result:
     """`work(stop)`, which should take about this long, in a way that Ctrl-C can end."""
     [result] = run_in_order(lambda _, stop: work(stop), [Chunk(0, 0, seconds, 0)], 1)
     return result
-
-
-@contextmanager
-def uncollected() -> Iterator[None]:
-    """Holds off the cycle collector, which can take three times as long as making results does."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -10,12 +10,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
-from numba import types
 
-from pcfgkit.kernels.jit import primitive, step
+from pcfgkit.kernels import atomics
+from pcfgkit.kernels.jit import step
 from pcfgkit.model.arrays import Ints
 
 NO_TASK = -1
@@ -54,64 +53,28 @@ def run_together(work: Callable[[Ints, int], bool], threads: int) -> None:
             time.sleep(nap)
 
     helpers: list[Future[None]] = []
-    with suppress(RuntimeError):  # Pools close when the main thread ends.
+    with suppress(RuntimeError, ReferenceError):  # The pool may have closed, or gone.
         helpers.extend(_worker.pool.submit(take_part, number) for number in range(1, threads))
     take_part(0)
     for helper in helpers:
         helper.cancel()
 
 
-def _counter(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.gep(data, [args[1]])
-
-
-@primitive
-def _increment(_: Any, counters: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        counter = _counter(context, builder, signature, args)
-        return builder.atomic_rmw("add", counter, args[1].type(1), "acq_rel")
-
-    return types.int64(counters, types.int64), emit
-
-
-@primitive
-def _read(_: Any, counters: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load_atomic(_counter(context, builder, signature, args), "acquire", 8)
-
-    return types.int64(counters, types.int64), emit
-
-
-@primitive
-def _advance(_: Any, counters: Any, index: Any, old: Any) -> Any:
-    """Add 1 to a counter if it is still `old`, and say whether it was."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        counter, new = (
-            _counter(context, builder, signature, args),
-            builder.add(args[2], args[2].type(1)),
-        )
-        return builder.extract_value(
-            builder.cmpxchg(counter, args[2], new, "acq_rel", "acquire"), 1
-        )
-
-    return types.boolean(counters, types.int64, types.int64), emit
-
-
 @step
 def claim_task(counters: Ints, number: int, threads: int) -> int:
     """The next task, as stage · threads + part, or `NO_TASK` if none is free after a short wait."""
     for _ in range(_SPINS):
-        stage: int = _read(counters, 0) // threads
+        stage: int = atomics.read(counters, 0) // threads
         for turn in range(threads):
             part = (number + turn) % threads
             claimed = _APART * (1 + part)
-            if _read(counters, claimed) == stage and _advance(counters, claimed, stage):
+            if atomics.read(counters, claimed) == stage and atomics.advance(
+                counters, claimed, stage
+            ):
                 return stage * threads + part
     return NO_TASK
 
 
 @step
 def finish_task(counters: Ints) -> None:
-    _increment(counters, 0)
+    atomics.increment(counters, 0)

@@ -1,13 +1,13 @@
 """Vectors of weights for kernels, in the arithmetic of the array that they come from.
 
-A pack is one value or a tile of `TILE` neighbours. Packs add, multiply and divide with the usual
-operators, and a single value spreads over a tile. Numba's own vectoriser misses loops as short as
-a chart's, so these map straight to LLVM vectors. Indices are not checked.
+A pack is one value or some neighbours, most often a tile of `TILE`. Packs add, multiply and divide
+with the usual operators, and a single value spreads over a wider pack. Numba's own vectoriser
+misses loops as short as a chart's, so these map straight to LLVM vectors. Indices are not checked.
 """
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from llvmlite import ir
 from numba import from_dtype, types
@@ -78,7 +78,9 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, pack: _PackT
     return builder.bitcast(element, pack.vector(pack.field_count).as_pointer())
 
 
-def _loader(lanes: int) -> Callable[[Values, int], Pack]:
+def loader(lanes: int) -> Callable[[Values, int], Pack]:
+    """Makes the operation that reads this many neighbours from `array[index]` on."""
+
     @primitive
     def load(_: Any, array: Any, index: Any) -> Any:
         pack = _PackType(array.dtype, lanes)
@@ -96,7 +98,9 @@ def _loader(lanes: int) -> Callable[[Values, int], Pack]:
     return load
 
 
-def _constant(name: str, lanes: int) -> Callable[[Values], Pack]:
+def filler(name: Literal["zero", "one"], lanes: int) -> Callable[[Values], Pack]:
+    """Makes the operation that gives an arithmetic's zero or one in this many lanes."""
+
     @primitive
     def make(_: Any, array: Any) -> Any:
         pack = _PackType(array.dtype, lanes)
@@ -110,11 +114,11 @@ def _constant(name: str, lanes: int) -> Callable[[Values], Pack]:
     return make
 
 
-value_at = _loader(1)
-tile_at = _loader(TILE)
-zero_of = _constant("zero", 1)
-one_of = _constant("one", 1)
-zero_tile_of = _constant("zero", TILE)
+value_at = loader(1)
+tile_at = loader(TILE)
+zero_of = filler("zero", 1)
+one_of = filler("one", 1)
+zero_tile_of = filler("zero", TILE)
 
 
 @primitive

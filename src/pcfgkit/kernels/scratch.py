@@ -1,7 +1,6 @@
 """Working memory for kernels, aligned to cache lines and reused to spare the page faults."""
 
 import mmap
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcfgkit.kernels.packs import TILE
+from pcfgkit.kernels.spares import Spares
 
 Request = tuple[int, np.dtype[Any]]
 """An array's length and type."""
@@ -20,7 +20,6 @@ _LINE = 64
 # malloc keeps what each thread frees for that thread, which with dozens of them is a gigabyte.
 _OWN_PAGES_FROM = 1 << 20
 _HUGE_PAGES_FROM = 4 << 20
-_MOST_SPARE_BYTES = 64 << 20
 _MOST_CUTS = 64
 
 
@@ -31,8 +30,7 @@ class _Block(NamedTuple):
     cuts: dict[tuple[Request, ...], list[NDArray[Any]]]
 
 
-_spares: list[_Block] = []
-_lock = threading.Lock()
+_spares: Spares[_Block] = Spares(64 << 20)
 
 
 @lru_cache(maxsize=1024)
@@ -68,7 +66,9 @@ def borrowed(requests: Sequence[Request]) -> Iterator[list[NDArray[Any]]]:
     """Uninitialised arrays, which must not be used after the block."""
     wanted = tuple(requests)
     offsets = _offsets(wanted)
-    block = _take(offsets[-1])
+    size = offsets[-1]
+    # A much larger block would hold more memory than the job was allowed.
+    block = _spares.take(size, 3 * size + _OWN_PAGES_FROM) or _Block(_aligned_bytes(size), {})
     if (arrays := block.cuts.get(wanted)) is None:
         if len(block.cuts) >= _MOST_CUTS:
             block.cuts.clear()
@@ -77,16 +77,4 @@ def borrowed(requests: Sequence[Request]) -> Iterator[list[NDArray[Any]]]:
             for (length, dtype), offset in zip(wanted, offsets, strict=False)
         ]
     yield list(arrays)
-    with _lock:
-        _spares.append(block)
-        while sum(len(spare.bytes) for spare in _spares) > _MOST_SPARE_BYTES:
-            del _spares[0]
-
-
-def _take(size: int) -> _Block:
-    with _lock:
-        for place in reversed(range(len(_spares))):
-            # A much larger block would hold more memory than the job was allowed.
-            if size <= len(_spares[place].bytes) <= 3 * size + _OWN_PAGES_FROM:
-                return _spares.pop(place)
-    return _Block(_aligned_bytes(size), {})
+    _spares.keep(block, len(block.bytes))

@@ -7,6 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from pcfgkit.kernels import atomics
 from pcfgkit.kernels.jit import primitive, step
 from pcfgkit.kernels.packs import Values
 from pcfgkit.model.arrays import Ints
@@ -19,23 +20,12 @@ With no address the caller is the only member, unless other threads make the sam
 """
 
 
-@primitive
-def _take(_: Any, counters: Any, which: Any) -> Any:
-    """Add 1 to a counter, and return what it was."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        data = context.make_array(counters)(context, builder, args[0]).data
-        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[1].type(1), "seq_cst")
-
-    return types.int64(counters, types.int64), emit
-
-
 @step
 def _join(state: tuple[Callable[..., None], Team, tuple[Any, ...]]) -> None:
     work, (_, _, cuts, counters, spare), arguments = state
-    member = _take(counters, 0)
+    member = atomics.increment(counters, 0)
     while member < len(spare):
-        job = _take(counters, 1)
+        job = atomics.increment(counters, 1)
         if job >= len(cuts) - 1:
             return
         work(job, cuts[job], cuts[job + 1], spare[member], *arguments)

@@ -144,7 +144,8 @@ def _bracket_safe(name: str) -> str:
 def collector_paused() -> Iterator[None]:
     """Trees hold no cycles, and looking for some as they pile up would double the time."""
     was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled:  # Or else another thread's pause could end in between, and this one never.
+        gc.disable()
     try:
         yield
     finally:

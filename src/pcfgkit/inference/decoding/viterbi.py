@@ -12,11 +12,12 @@ from pcfgkit.inference.decoding.each import for_each_job
 from pcfgkit.inference.decoding.trees import Parse, make_tree, nodes_of
 from pcfgkit.inference.encoding import Batch, Encoded, encode
 from pcfgkit.inference.scores import ExpectedCounts, Progress
-from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count, uncollected
+from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
 from pcfgkit.kernels.sparse.backtrace import Found
 from pcfgkit.model.arrays import Bools
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.tree import collector_paused
 
 
 def viterbi_parse(
@@ -31,7 +32,7 @@ def viterbi_parse(
         found = _best_rules(layout, encoded.batch.part(chunk.start, chunk.end), stop)
         spans = pairwise([0, *found.ends.tolist()])
         each = zip(range(chunk.start, chunk.end), spans, found.log_probs.tolist(), strict=True)
-        with uncollected():
+        with collector_paused():
             nodes = nodes_of(grammar.table, found.rules)
             return [
                 Parse(make_tree(grammar, nodes[a:b], words_at[place]), log) if a < b else None

@@ -58,26 +58,32 @@ class Operand:
         return select_lanes(self.builder, [0] * self.vector.count, value) if single else value
 
 
-def _emit_block(
+def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
+
+
+def emit_block(
     builder: Any,
     operands: list[Operand],
     shape: tuple[int, int],
     depth: Any,
     keep: Any,
     single: bool,
+    each_turn: Callable[[Any], None] = lambda _: None,
 ) -> None:
+    """C = A·B, plus C if `keep`, with a register for each of the block's sums."""
     c, a, b = operands
     cells = list(product(*map(range, shape)))
     zero = ir.Constant(c.vector, None)
     sums = {cell: cgutils.alloca_once_value(builder, zero) for cell in cells}
     with cgutils.for_range(builder, depth) as loop:
+        each_turn(loop.index)
         right = [b.load(loop.index, column) for column in range(shape[1])]
         for row in range(shape[0]):
             left = a.load(row, loop.index, single=single)
             for column, factor in enumerate(right):
-                term = builder.fmul(left, factor, flags=("contract",))
                 old = builder.load(sums[row, column])
-                builder.store(builder.fadd(old, term, flags=("contract",)), sums[row, column])
+                builder.store(multiply_add(builder, left, factor, old), sums[row, column])
     with builder.if_then(keep):
         for cell in cells:
             builder.store(builder.fadd(builder.load(sums[cell]), c.load(*cell)), sums[cell])
@@ -109,7 +115,7 @@ def _block_product(single: bool) -> Product:
                 case = builder.append_basic_block()
                 switch.add_case(8 * shape[0] + shape[1], case)
                 builder.position_at_end(case)
-                _emit_block(builder, operands, shape, args[5], args[6], single)
+                emit_block(builder, operands, shape, args[5], args[6], single)
                 builder.branch(done)
             builder.position_at_end(done)
 
@@ -154,7 +160,7 @@ def add_row_product(_: Any, c: Any, a: Any, b: Any, depth: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         operands = [Operand(context, builder, signature.args[i], args[i]) for i in range(3)]
-        _emit_block(builder, operands, (1, 1), args[3], cgutils.true_bit, True)
+        emit_block(builder, operands, (1, 1), args[3], cgutils.true_bit, True)
 
     return types.void(c, a, b, types.intp), emit
 

@@ -8,7 +8,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from pcfgkit.kernels.dense.product import Operand
+from pcfgkit.kernels.dense.product import Operand, multiply_add
 from pcfgkit.kernels.packs import select_lanes
 
 _HEADROOM = 64
@@ -21,10 +21,6 @@ def splat(vector: Any, value: Any) -> Any:
 def spread(builder: Any, value: Any, lanes: int) -> Any:
     one = ir.Constant(ir.VectorType(value.type, 1), ir.Undefined)
     return select_lanes(builder, [0] * lanes, builder.insert_element(one, value, ir.IntType(32)(0)))
-
-
-def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
 
 
 def larger(builder: Any, new: Any, old: Any) -> Any:

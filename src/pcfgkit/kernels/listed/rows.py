@@ -4,8 +4,8 @@ from pcfgkit.kernels.batch import Job, Report
 from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.listed.arrays import Items
 from pcfgkit.kernels.packs import Values, add_value, padded, put, value_at, zero_of
-from pcfgkit.kernels.sparse.arrays import SparseGrammar, Weights, Work
-from pcfgkit.kernels.sparse.passes import clear_outside, column_adjoint, inside_pass
+from pcfgkit.kernels.sparse.arrays import SparseGrammar, Weights, Work, place_of
+from pcfgkit.kernels.sparse.passes import clear_outside, inside_pass, outside_pass
 from pcfgkit.kernels.sparse.rules import phrasal_pairs, tag_pairs
 from pcfgkit.kernels.sparse.symbols import complete_symbols_adjoint
 
@@ -61,28 +61,13 @@ def fill_rows_adjoint(
                 d_rows, at = _ending(grammar, work.outside, pair["last"], middle, size)
                 if not pair["skip"]:
                     add_value(d_rows, at, outer * value_at(work.inside.pairs, pair["row"]))
-    pitch = padded(size + 1)
-    complete_symbols_adjoint(grammar, work, size, pitch)
+    complete_symbols_adjoint(grammar, work, size, padded(size + 1))
     if not items.is_labelled[item]:  # Only now, so that the top cell takes no unary steps.
         for symbol in range(grammar.phrasal):
             d_rows, at = _ending(grammar, work.outside, symbol, 0, size)
             put(d_rows, at, value_at(report.leaf_counts, entry + symbol))
             put(work.inside.chart, at, zero_of(gradient))
-    for end in range(size, -1, -1):
-        if job.stop[0]:
-            return
-        column_adjoint(grammar, work, end, size, gradient)
-        if end < size:
-            complete_symbols_adjoint(grammar, work, end, pitch)
-    lexicon = grammar.lexicon
-    for start in range(size):
-        child = items.first[item] + start
-        for leaf in range(lexicon.start[child], lexicon.start[child + 1]):
-            d_rows, at = _place(
-                grammar, work.outside, lexicon.symbol[leaf], start, start + 1, pitch
-            )
-            weight = value_at(lexicon.weight, leaf) * value_at(job.scales, child)
-            put(report.leaf_counts, leaf, weight * value_at(d_rows, at))
+    outside_pass(grammar, job, work, items.first[item], size, report, gradient)
 
 
 @step
@@ -90,16 +75,7 @@ def _ending(
     grammar: SparseGrammar, rows: Weights, symbol: int, start: int, end: int
 ) -> tuple[Values, int]:
     """Where a symbol's weight is, for a span that ends with the last child."""
-    return _place(grammar, rows, symbol, start, end, padded(end + 1))
-
-
-@step
-def _place(
-    grammar: SparseGrammar, rows: Weights, symbol: int, start: int, end: int, pitch: int
-) -> tuple[Values, int]:
-    if symbol < grammar.phrasal:
-        return rows.chart, (end * grammar.phrasal + symbol) * pitch + start
-    return rows.tags, (symbol - grammar.phrasal) * pitch + start
+    return place_of(grammar, rows, symbol, start, end, padded(end + 1))
 
 
 @step

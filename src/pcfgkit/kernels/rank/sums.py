@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 from numba import types
 from numba.core import cgutils
 
-from pcfgkit.kernels.dense.product import Matrix, lanes_of
+from pcfgkit.kernels.dense.product import Matrix, lanes_of, multiply_add
 from pcfgkit.kernels.dense.tiles import exponentiate, moved
 from pcfgkit.kernels.dense.vectors import (
     by_rows,
     first_lanes,
     masked_load,
     masked_store,
-    multiply_add,
     splat,
     spread,
 )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pcfgkit.kernels.batch import Indices, Lexicon
 from pcfgkit.kernels.closure import Closure
+from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.packs import TILE, Values
 from pcfgkit.kernels.scratch import Request
 from pcfgkit.model.arrays import Ints
@@ -95,6 +96,15 @@ class Work(NamedTuple):
     positions: Indices
     unary_sums: Values  # Per unary pair and start m, Σ_j α_A(m, j) · β_Y(m, j) so far.
     reach: Ints  # Per phrasal symbol, the furthest end of its spans from the current column.
+
+
+@step
+def place_of(
+    grammar: SparseGrammar, rows: Weights, symbol: int, start: int, end: int, pitch: int
+) -> tuple[Values, int]:
+    if symbol < grammar.phrasal:
+        return rows.chart, (end * grammar.phrasal + symbol) * pitch + start
+    return rows.tags, (symbol - grammar.phrasal) * pitch + start
 
 
 def row_pitch(length: int) -> int:

@@ -13,7 +13,7 @@ from pcfgkit.kernels.packs import (
     put,
     value_at,
 )
-from pcfgkit.kernels.sparse.arrays import SparseGrammar, Work
+from pcfgkit.kernels.sparse.arrays import SparseGrammar, Work, place_of
 from pcfgkit.kernels.sparse.rules import sum_rules, sum_rules_adjoint
 from pcfgkit.kernels.sparse.strings import extend_strings, extend_strings_adjoint
 from pcfgkit.kernels.sparse.symbols import complete_symbols, complete_symbols_adjoint, pairs_adjoint
@@ -40,7 +40,8 @@ def sparse_passes(
             clear_outside(grammar, work, length)
             seed = value_at(job.repeats, sentence) / total if grammar.prune else one_of(gradient)
             put(work.outside.chart, root, seed)
-            _outside(grammar, job, work, first, length, report, gradient)
+            complete_symbols_adjoint(grammar, work, length, padded(length + 1))
+            outside_pass(grammar, job, work, first, length, report, gradient)
             float_mode.leave(saved)
 
 
@@ -91,7 +92,7 @@ def clear_outside(grammar: SparseGrammar, work: Work, length: int) -> None:
 
 
 @step
-def column_adjoint(
+def _column_adjoint(
     grammar: SparseGrammar, work: Work, end: int, length: int, gradient: Values
 ) -> None:
     """Take a column's F back through the rules and the trie, and count its empty spans."""
@@ -107,7 +108,7 @@ def column_adjoint(
 
 
 @step
-def _outside(
+def outside_pass(
     grammar: SparseGrammar,
     job: Job,
     work: Work,
@@ -116,23 +117,20 @@ def _outside(
     report: Report,
     gradient: Values,
 ) -> None:
-    lexicon, phrasal, pitch = grammar.lexicon, grammar.phrasal, padded(length + 1)
-    d_chart, d_tags, _, _ = work.outside
+    """Take α back from the last column, which the caller has completed, and count the leaves."""
+    lexicon, pitch = grammar.lexicon, padded(length + 1)
     for end in range(length, -1, -1):
         if job.stop[0]:
-            break
-        column_adjoint(grammar, work, end, length, gradient)
-        if end == 0:
-            break
-        complete_symbols_adjoint(grammar, work, end, pitch)
-        token, column = first + end - 1, end * phrasal * pitch
+            return
+        _column_adjoint(grammar, work, end, length, gradient)
+        if 0 < end < length:
+            complete_symbols_adjoint(grammar, work, end, pitch)
+    for start in range(length):
+        token = first + start
         word, leaf = job.tokens[token], report.leaf_offsets[token]
         for entry in range(lexicon.start[word], lexicon.start[word + 1]):
-            emitter = lexicon.symbol[entry]
-            if emitter < phrasal:
-                outer = value_at(d_chart, column + emitter * pitch + end - 1)
-            else:
-                outer = value_at(d_tags, (emitter - phrasal) * pitch + end - 1)
+            symbol = lexicon.symbol[entry]
+            rows, at = place_of(grammar, work.outside, symbol, start, start + 1, pitch)
             weight = value_at(lexicon.weight, entry) * value_at(job.scales, token)
-            put(report.leaf_counts, leaf, weight * outer)
+            put(report.leaf_counts, leaf, weight * value_at(rows, at))
             leaf += 1

@@ -14,13 +14,13 @@ from pcfgkit.kernels.batch import Lexicon
 from pcfgkit.kernels.closure import Closure
 from pcfgkit.kernels.host import LANES
 from pcfgkit.kernels.jit import step
-from pcfgkit.kernels.packs import Pack, _constant, _loader, put
+from pcfgkit.kernels.packs import Pack, filler, loader, put
 from pcfgkit.kernels.scratch import Request
 from pcfgkit.model.arrays import Bools, Floats, Ints
 
-vector_at = _loader(LANES)
-zero_vector_of = _constant("zero", LANES)
-one_vector_of = _constant("one", LANES)
+vector_at = loader(LANES)
+zero_vector_of = filler("zero", LANES)
+one_vector_of = filler("one", LANES)
 
 LONGEST_FLANK = 8
 """The side of the smallest tile, so that a flank reaches no further than the next one."""

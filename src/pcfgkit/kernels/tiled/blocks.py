@@ -1,13 +1,12 @@
 """One block of a tile's product, kept in registers."""
 
-from itertools import product
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from pcfgkit.kernels.dense.product import Operand
+from pcfgkit.kernels.dense.product import Operand, emit_block
 from pcfgkit.kernels.host import LANES, REGISTERS
 from pcfgkit.kernels.jit import primitive
 
@@ -26,19 +25,14 @@ def _prefetch(builder: Any, address: Any, ahead: Any) -> None:
 def _emit_block(
     builder: Any, operands: list[Operand], columns: int, depth: Any, ahead: Any
 ) -> None:
-    c, a, b = operands
-    cells = [*product(range(BLOCK_ROWS), range(columns))]
-    sums = {cell: cgutils.alloca_once_value(builder, c.load(*cell)) for cell in cells}
-    with cgutils.for_range(builder, depth) as loop:
-        _prefetch(builder, a.address(0, loop.index), ahead[0])
+    _, a, b = operands
+
+    def fetch_ahead(turn: Any) -> None:
+        _prefetch(builder, a.address(0, turn), ahead[0])
         for column in range(0, columns, 8 // LANES):
-            _prefetch(builder, b.address(loop.index, column), ahead[1])
-        for row, column in cells:
-            factors = a.load(row, loop.index, single=True), b.load(loop.index, column)
-            terms = builder.load(sums[row, column]), builder.fmul(*factors, flags=("contract",))
-            builder.store(builder.fadd(*terms, flags=("contract",)), sums[row, column])
-    for cell in cells:
-        builder.store(builder.load(sums[cell]), c.address(*cell), align=8)
+            _prefetch(builder, b.address(turn, column), ahead[1])
+
+    emit_block(builder, operands, (BLOCK_ROWS, columns), depth, cgutils.true_bit, True, fetch_ahead)
 
 
 @primitive
