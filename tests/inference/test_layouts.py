@@ -2,6 +2,7 @@ import os
 import platform
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +84,18 @@ def test_threads_do_not_change_a_bit(layout):
     for other in others:
         assert other.counts.tobytes() == first.counts.tobytes()
         assert other.log_probs.tobytes() == first.log_probs.tobytes()
+
+
+def test_workers_end_with_their_pool():
+    grammar, sentences = pk.g6(), ["A " * length for length in range(200, 208)]
+    workers = []
+    for threads in range(11, 17):  # More pools than are kept.
+        before = set(threading.enumerate())
+        pk.log_prob(grammar, sentences, threads=threads)
+        workers.append(set(threading.enumerate()) - before)
+    for worker in workers[0]:
+        worker.join(5)
+    assert {worker.is_alive() for worker in workers[0]} == {False}
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 features")

@@ -139,6 +139,8 @@ def test_a_unary_chain_of_thousands(layout):
 def test_a_sentence_too_long_for_memory_is_refused():
     with pytest.raises(pk.LimitError, match="2,000,000 words"):
         pk.log_prob(pk.Grammar.from_string("S -> S S | 'a'"), [["a"] * 2_000_000])
+    with pytest.raises(pk.LimitError, match="2,000,000 words"):
+        pk.prefix_log_probs(pk.random_grammar(["a"], 8), ["a"] * 2_000_000)
 
 
 @pytest.mark.parametrize(

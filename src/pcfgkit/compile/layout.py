@@ -8,6 +8,9 @@ from pcfgkit.kernels.batch import Job, Report
 from pcfgkit.kernels.packs import Values
 from pcfgkit.model.arrays import Floats, Ints
 
+PROBE_GROWTH = 6
+"""A long sentence is this many times as long as the longest prefix that `peaks` is given."""
+
 
 class Costs(Protocol):
     """What is needed to cut a corpus into jobs."""

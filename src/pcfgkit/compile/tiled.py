@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from pcfgkit.compile.layout import PROBE_GROWTH
 from pcfgkit.compile.memory import require_memory
 from pcfgkit.compile.ranges import Range, any_flushed, in_range
 from pcfgkit.compile.roots import products
@@ -57,7 +58,8 @@ class TiledLayout:
     def memory(self, sentences: int, length: int, outside: bool) -> int:
         if length < self._shortest:
             return self.sparse.memory(sentences, length, outside)
-        return bytes_for(work_requests(self.plan.program, length, outside, 1))
+        peaks = 8 * (length // PROBE_GROWTH) ** 2  # The larger, if the grammar has no products.
+        return max(bytes_for(work_requests(self.plan.program, length, outside, 1)), peaks)
 
     def run(self, job: Job, report: Report, range_: Range) -> Values:
         if job.offsets[1] < self._shortest:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.layout import Layout
+from pcfgkit.compile.layout import PROBE_GROWTH, Layout
 from pcfgkit.compile.linear import LinearLayout
 from pcfgkit.compile.ranges import Range, in_range
 from pcfgkit.compile.symbols import Symbols
@@ -19,7 +19,6 @@ from pcfgkit.kernels.wide import to_float, to_log, wide
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges
 
 FIRST_PROBE = 24
-_PROBE_GROWTH = 6
 # Below this, the last sentence's measure will do: it may be out by five bits a word.
 _LONGEST_UNPROBED = 200
 LARGEST_SHIFT = 1000
@@ -117,9 +116,9 @@ def _cancel(shifts: Ints, bits_per_word: float) -> None:
 
 
 def _probes(length: int) -> list[int]:
-    probes = [max(length // _PROBE_GROWTH, FIRST_PROBE)]
-    while probes[0] >= _PROBE_GROWTH * FIRST_PROBE:
-        probes.insert(0, probes[0] // _PROBE_GROWTH)
+    probes = [max(length // PROBE_GROWTH, FIRST_PROBE)]
+    while probes[0] >= PROBE_GROWTH * FIRST_PROBE:
+        probes.insert(0, probes[0] // PROBE_GROWTH)
     return probes
 
 

@@ -130,15 +130,15 @@ def _run(layout: _Layout, batch: Batch, range_: Range, stop: Bools) -> _Run:
 def _run_chart(
     layout: ForwardLayout | TableForwardLayout, batch: Batch, range_: Range, stop: Bools
 ) -> _Run:
+    longest = int(batch.offsets[1])
+    requests = layout.requests(longest, range_)
+    require_memory(bytes_for(requests), longest)
     chart = layout.sparse if isinstance(layout, ForwardLayout) else layout.chart
     if range_ is Range.WIDE:
         shifts = np.zeros_like(batch.tokens)
     else:
         shifts = token_shifts(chart, layout.compiled.word_shifts, batch, stop)
     job, report = prepare(chart.symbols, batch, shifts, range_, False, stop)
-    longest = int(batch.offsets[1])
-    requests = layout.requests(longest, range_)
-    require_memory(bytes_for(requests), longest)
     with borrowed(requests) as memory:
         if isinstance(layout, ForwardLayout):
             prefixes = advance(layout, range_, memory, longest, None, job, report)
