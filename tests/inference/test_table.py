@@ -7,8 +7,8 @@ from strategies import seeds
 
 import pcfgkit as pk
 from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.table_best import TableBestLayout
-from pcfgkit.compile.table_forward import TableForwardLayout
+from pcfgkit.compile.table.best import TableBestLayout
+from pcfgkit.compile.table.forward import TableForwardLayout
 from pcfgkit.inference import prefixes
 from pcfgkit.inference.decoding.dense_posteriors import expected_nodes
 from pcfgkit.inference.decoding.posteriors import posteriors

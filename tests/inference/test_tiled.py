@@ -11,8 +11,8 @@ from hypothesis import assume, given, settings
 from strategies import convergent_grammar, extreme_grammar, seeds, sentence_for
 
 import pcfgkit as pk
-from pcfgkit.compile import tiled
 from pcfgkit.compile.compiled import Compiled
+from pcfgkit.compile.tiled import layout as tiled
 from pcfgkit.inference import exact
 from pcfgkit.inference.encoding import encode
 from pcfgkit.kernels import crew

@@ -8,19 +8,19 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pcfgkit.compile.best import BestLayout, Decoder
 from pcfgkit.compile.dense import DenseLayout, DensePlan, DenseShape
 from pcfgkit.compile.layout import Layout
 from pcfgkit.compile.linear import AutomatonLayout, LinearLayout, LinearPlan
 from pcfgkit.compile.linear_automaton import automaton_of
 from pcfgkit.compile.linear_best import LinearBestLayout
 from pcfgkit.compile.linear_chain import ChainLayout, ChainPlan, chain_of
-from pcfgkit.compile.sparse import SparseLayout, SparsePlan
+from pcfgkit.compile.sparse.best import BestLayout, Decoder
+from pcfgkit.compile.sparse.layout import SparseLayout, SparsePlan
 from pcfgkit.compile.symbols import Symbols
-from pcfgkit.compile.table import TablePlan
-from pcfgkit.compile.table_best import TableBestLayout
-from pcfgkit.compile.tiled import TiledLayout
-from pcfgkit.compile.tiled_program import TiledPlan
+from pcfgkit.compile.table.best import TableBestLayout
+from pcfgkit.compile.table.plan import TablePlan
+from pcfgkit.compile.tiled.layout import TiledLayout
+from pcfgkit.compile.tiled.plan import TiledPlan
 from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.grammar import Grammar

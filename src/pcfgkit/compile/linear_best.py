@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pcfgkit.compile.best import BestLayout, best_job, check_size, log_weights
 from pcfgkit.compile.graphs import components
 from pcfgkit.compile.linear import LinearPlan, runs_of
+from pcfgkit.compile.sparse.best import BestLayout, best_job, check_size, log_weights
 from pcfgkit.compile.symbols import indices
 from pcfgkit.compile.usage import usage
 from pcfgkit.kernels.batch import Job

@@ -8,7 +8,7 @@ from pcfgkit.compile.graphs import components
 from pcfgkit.compile.memory import require_memory
 from pcfgkit.compile.ranges import Range, any_flushed, in_range
 from pcfgkit.compile.roots import products
-from pcfgkit.compile.sparse import SparseLayout, SparsePlan
+from pcfgkit.compile.sparse.layout import SparseLayout, SparsePlan
 from pcfgkit.compile.symbols import indices
 from pcfgkit.kernels.batch import Job, Lexicon, Report
 from pcfgkit.kernels.closure import Closure

@@ -9,7 +9,7 @@ import numpy as np
 
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.ranges import Range
-from pcfgkit.compile.sparse import chart_view, filled
+from pcfgkit.compile.sparse.layout import chart_view, filled
 from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.inference.encoding import Batch, word_numbers
 from pcfgkit.inference.passes import prepare

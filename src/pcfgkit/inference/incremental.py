@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pcfgkit.compile.forward import ForwardLayout
 from pcfgkit.compile.memory import require_memory
 from pcfgkit.compile.ranges import Range
-from pcfgkit.compile.sparse import chart_view
+from pcfgkit.compile.sparse.forward import ForwardLayout
+from pcfgkit.compile.sparse.layout import chart_view
 from pcfgkit.inference.encoding import Batch
 from pcfgkit.inference.passes import prepare
 from pcfgkit.inference.prefixes import advance, tokens_of

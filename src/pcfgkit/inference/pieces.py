@@ -7,7 +7,7 @@ import numpy as np
 
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.ranges import Range
-from pcfgkit.compile.sparse import chart_view, filled
+from pcfgkit.compile.sparse.layout import chart_view, filled
 from pcfgkit.inference.encoding import Batch
 from pcfgkit.inference.passes import prepare
 from pcfgkit.inference.prefixes import tokens_of

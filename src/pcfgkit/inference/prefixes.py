@@ -10,12 +10,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.forward import ForwardLayout
 from pcfgkit.compile.linear_forward import MOST_NODES, LinearForwardLayout
 from pcfgkit.compile.masses import finite_masses
 from pcfgkit.compile.memory import require_memory
 from pcfgkit.compile.ranges import Range, in_range
-from pcfgkit.compile.table_forward import TableForwardLayout
+from pcfgkit.compile.sparse.forward import ForwardLayout
+from pcfgkit.compile.table.forward import TableForwardLayout
 from pcfgkit.inference.encoding import Batch, word_numbers
 from pcfgkit.inference.exact import DRIFT
 from pcfgkit.inference.passes import prepare, token_shifts

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pcfgkit.compile.best import best_job, choices_of, log_weights
 from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.forest import Forest
 from pcfgkit.compile.ranges import Range
-from pcfgkit.compile.sparse import SparsePlan
+from pcfgkit.compile.sparse.best import best_job, choices_of, log_weights
+from pcfgkit.compile.sparse.forest import Forest
+from pcfgkit.compile.sparse.layout import SparsePlan
 from pcfgkit.inference.encoding import Batch, encode
 from pcfgkit.inference.passes import prepare
 from pcfgkit.inference.workers import run_alone

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from itertools import count, islice
 from typing import Any
 
-from pcfgkit.compile.best import check_size
 from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.forest import Forest, Item, Kind
+from pcfgkit.compile.sparse.best import check_size
+from pcfgkit.compile.sparse.forest import Forest, Item, Kind
 from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.inference.decoding.forests import best_forest
 from pcfgkit.inference.decoding.trees import Parse, tree_of_rules

@@ -8,7 +8,7 @@ import numpy as np
 
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.ranges import Range, in_range
-from pcfgkit.compile.sparse import SparseLayout
+from pcfgkit.compile.sparse.layout import SparseLayout
 from pcfgkit.compile.symbols import Symbols
 from pcfgkit.errors import UsageError
 from pcfgkit.inference.decoding.dense_posteriors import Expected, expected_nodes

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.ranges import Range, in_range
-from pcfgkit.compile.sparse import SparseLayout, chart_view, filled
+from pcfgkit.compile.sparse.layout import SparseLayout, chart_view, filled
 from pcfgkit.inference.encoding import Batch
 from pcfgkit.inference.exact import evaluate
 from pcfgkit.inference.passes import run_passes

@@ -8,9 +8,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from pcfgkit.compile.best import check_size
 from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.forest import Item
+from pcfgkit.compile.sparse.best import check_size
+from pcfgkit.compile.sparse.forest import Item
 from pcfgkit.errors import UsageError
 from pcfgkit.inference.decoding.forests import summed_forest
 from pcfgkit.inference.decoding.trees import Parse, tree_of_rules

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from pcfgkit.compile.best import Decoder, best_job
 from pcfgkit.compile.compiled import Compiled
+from pcfgkit.compile.sparse.best import Decoder, best_job
 from pcfgkit.inference.decoding.each import for_each_job
 from pcfgkit.inference.decoding.trees import Parse, make_tree, nodes_of
 from pcfgkit.inference.encoding import Batch, Encoded, encode

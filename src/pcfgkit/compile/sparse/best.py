@@ -6,7 +6,7 @@ import numpy as np
 
 from pcfgkit.compile.empties import name_some
 from pcfgkit.compile.layout import Costs
-from pcfgkit.compile.sparse import SparsePlan
+from pcfgkit.compile.sparse.layout import SparsePlan
 from pcfgkit.compile.usage import usage
 from pcfgkit.errors import DivergenceError, LimitError
 from pcfgkit.kernels.arithmetic import BEST

@@ -5,7 +5,7 @@ import numpy as np
 from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.masses import masses
 from pcfgkit.compile.ranges import Range, any_flushed, in_range
-from pcfgkit.compile.table import ZERO, TablePlan, spread_out
+from pcfgkit.compile.table.plan import ZERO, TablePlan, spread_out
 from pcfgkit.compile.unary import UnarySteps
 from pcfgkit.kernels.batch import Job, Report
 from pcfgkit.kernels.closure import Closure

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.sparse import SparsePlan
+from pcfgkit.compile.sparse.layout import SparsePlan
 from pcfgkit.kernels.tiled.arrays import FLANK, LONGEST_FLANK, PRODUCT, TERM, Program
 from pcfgkit.kernels.tiled.products import BY_COLUMNS, BY_ROWS
 from pcfgkit.model.arrays import Ints, offsets_of, row_of_each

@@ -10,8 +10,8 @@ from pcfgkit.compile.empties import Empties, name_some
 from pcfgkit.compile.memory import require_memory
 from pcfgkit.compile.ranges import Range, any_flushed, in_range
 from pcfgkit.compile.roots import products
+from pcfgkit.compile.sparse.trie import split_rules
 from pcfgkit.compile.symbols import Symbols, indices
-from pcfgkit.compile.trie import split_rules
 from pcfgkit.compile.unary import UnarySteps
 from pcfgkit.compile.usage import usage
 from pcfgkit.errors import DivergenceError

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcfgkit.compile.memory import require_memory
-from pcfgkit.compile.sparse import SparsePlan
+from pcfgkit.compile.sparse.layout import SparsePlan
 from pcfgkit.kernels.arithmetic import BEST
 from pcfgkit.kernels.batch import Job
 from pcfgkit.kernels.jit import kernel

@@ -9,9 +9,9 @@ from pcfgkit.compile.layout import PROBE_GROWTH
 from pcfgkit.compile.memory import require_memory
 from pcfgkit.compile.ranges import Range, any_flushed, in_range
 from pcfgkit.compile.roots import products
-from pcfgkit.compile.sparse import SparseLayout
+from pcfgkit.compile.sparse.layout import SparseLayout
 from pcfgkit.compile.symbols import indices
-from pcfgkit.compile.tiled_program import TiledPlan
+from pcfgkit.compile.tiled.plan import TiledPlan
 from pcfgkit.kernels.batch import Job, Report
 from pcfgkit.kernels.closure import Closure
 from pcfgkit.kernels.crew import crew_size, run_together

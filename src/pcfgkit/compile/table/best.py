@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pcfgkit.compile.best import log_weights
-from pcfgkit.compile.table import TablePlan
+from pcfgkit.compile.sparse.best import log_weights
+from pcfgkit.compile.table.plan import TablePlan
 from pcfgkit.kernels.arithmetic import BEST
 from pcfgkit.kernels.batch import Job
 from pcfgkit.kernels.jit import kernel

@@ -1,0 +1,1 @@
+"""Any grammar for `kernels.sparse`: its sums, best trees, forests and prefixes."""

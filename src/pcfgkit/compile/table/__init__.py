@@ -1,0 +1,1 @@
+"""A dense grammar for `kernels.table`: its best trees and prefixes."""

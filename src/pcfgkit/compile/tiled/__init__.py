@@ -1,0 +1,1 @@
+"""A small grammar for `kernels.tiled`: its sums over long sentences."""
