@@ -18,10 +18,10 @@ class Spares(Generic[_Block]):
         self._blocks: dict[int, tuple[_Block, int]] = {}
 
     def take(self, fewest_bytes: int, most_bytes: float) -> _Block | None:
-        for key, (block, size) in reversed(self._blocks.copy().items()):
+        for key, (_, size) in reversed(self._blocks.copy().items()):
             # Of several threads that see the block, only one pops it.
-            if fewest_bytes <= size <= most_bytes and self._blocks.pop(key, None):
-                return block
+            if fewest_bytes <= size <= most_bytes and (taken := self._blocks.pop(key, None)):
+                return taken[0]
         return None
 
     def keep(self, block: _Block, size: int) -> None:
