@@ -62,6 +62,22 @@ def test_only_the_sentence_in_trouble_is_redone(widened, layout):
     assert log_probs[0] == close_to(3 * math.log(1e-200) + math.log(0.5))
 
 
+@pytest.mark.parametrize("layout", ["sparse", "dense"])
+def test_an_outside_pass_that_underflows_alone_is_redone(layout):
+    grammar = pk.Grammar.from_string("S -> A A [1e200]\nA -> 'a' [1]")
+    faint = pk.Corpus([("a", "a")], [1], counts=[1e-130])
+    counts = pk.expected_counts(grammar, faint, layout=layout).counts
+    np.testing.assert_allclose(counts, [1e-130, 2e-130], rtol=1e-12)
+
+
+def test_underflow_that_the_scales_cause_is_not_harmless():
+    """Each word is halved, so the second rule is flushed though the sentence is well in range."""
+    loud, faint, most = 2.0**-821, 2.0**-826, "U " * 199
+    rules = f"S -> {most} U [{loud}] | {most} V [{faint}]\nU -> 'a' [1]\nV -> 'a' [1]"
+    found = pk.log_prob(pk.Grammar.from_string(rules), [["a"] * 200], layout="sparse")
+    assert found.tolist() == close_to([math.log(loud + faint)])
+
+
 @with_and_without_a_chart
 def test_a_subnormal_weight_is_not_zero(layout):
     grammar = pk.Grammar.from_string("S -> 'a' 'b' [5e-324] | 'c' [1e-310]")

@@ -75,6 +75,7 @@ def test_long_sentences_agree_with_the_sparse_layout(rng):
     grammar = ambiguous_grammar(rng)
     lengths = [rng.choice([0, 7, 8, 63, 64, rng.randint(1, 150)]) for _ in range(3)]
     sentences = [rng.choices("ab", k=length) for length in lengths]
+    sentences.append(rng.choice(sentences))
     doublings = rng.choice([(640, 6000), (30, 90)])
     found = tiled_counts(grammar, sentences, rng.choice([1, 20]), doublings=doublings)
     assert_same(found, pk.expected_counts(grammar, sentences, layout="sparse"))
@@ -93,6 +94,12 @@ def test_weights_of_any_size_agree_with_the_sparse_layout(rng):
     except pk.DivergenceError:
         assume(False)
     assert_same(tiled_counts(grammar, sentences, wide_allowed=True), expected)
+
+
+def test_a_rule_times_its_empty_child_may_be_out_of_range():
+    grammar = pk.Grammar.from_string("S -> E S S [1e-200] | 'a' [1]\nE -> [1e-200]", "pcfg")
+    counts, [log_prob] = tiled_counts(grammar, ["a a"], wide_allowed=True)
+    assert [log_prob, *counts] == close_to([2 * math.log(1e-200), 1, 2, 1])
 
 
 @pytest.mark.parametrize("length", [639, 1100])
