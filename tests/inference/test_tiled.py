@@ -98,7 +98,8 @@ def test_weights_of_any_size_agree_with_the_sparse_layout(rng):
 
 def test_a_rule_times_its_empty_child_may_be_out_of_range():
     grammar = pk.Grammar.from_string("S -> E S S [1e-200] | 'a' [1]\nE -> [1e-200]", "pcfg")
-    counts, [log_prob] = tiled_counts(grammar, ["a a"], wide_allowed=True)
+    Compiled.of(grammar).tiled._shortest = 1
+    counts, [log_prob] = pk.expected_counts(grammar, ["a a"])
     assert [log_prob, *counts] == close_to([2 * math.log(1e-200), 1, 2, 1])
 
 

@@ -13,9 +13,7 @@ from pcfgkit.model.arrays import Bools, Floats, Ints, grouped, offsets_of, sum_b
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import Subcategory
 from pcfgkit.model.table import RuleTable
-
-# Expected uses count the nodes down to this depth. They only guide the pruning.
-_DEEPEST = 40
+from pcfgkit.model.uses import expected_uses
 
 
 def has_subcategories(grammar: Grammar) -> bool:
@@ -109,22 +107,6 @@ class Levels:
         weights = aligned_zeros(blocks.at[-1])
         np.add.at(weights, slots, self._averaged(group[:-1])[own])
         return blocks.grammar(weights)
-
-
-def expected_uses(grammar: Grammar) -> Floats:
-    """About how many nodes each nonterminal has in a tree of the normalised grammar; never 0."""
-    from scipy.sparse import csr_array
-
-    table, size = grammar.table, len(grammar.nonterminals)
-    is_symbol = table.children >= 0
-    rules = table.rule_of_child[is_symbol]
-    places = table.children[is_symbol], table.parents[rules]
-    births = csr_array((grammar.normalized().weights[rules], places), (size, size))
-    uses = generation = np.eye(1, size, grammar.start_index)[0]
-    for _ in range(_DEEPEST):
-        generation = births @ generation
-        uses = uses + generation
-    return np.asarray(uses + 1e-30)
 
 
 def _phrasal_rules(unsplit: Grammar) -> Rules:
