@@ -1,6 +1,7 @@
 """Where every decoder's result becomes a `Tree`."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,9 +37,19 @@ def make_tree(grammar: Grammar, nodes: Iterable[tuple[int, int]], words: Sequenc
             starts.append(len(values))
         if symbol == WORD:
             values.append(unread.pop())
-        elif (label := labels[symbol]) is not None:
-            values[starts[-1] :] = [Tree(label, values[starts[-1] :][::-1])]
+        elif (label := labels[symbol]) is None:
+            continue
+        elif (first := starts[-1]) == len(values) - 1 and isinstance(word := values[first], str):
+            values[first] = _tag(label, word)
+        else:
+            values[first:] = [Tree(label, values[first:][::-1])]
     return Tree(node_label(grammar.nonterminals[root]), reversed(values))
+
+
+@lru_cache(maxsize=2**14)
+def _tag(label: str, word: str) -> Tree:
+    """Half of all nodes are tags, and most of those repeat, so trees share them."""
+    return Tree(label, [word])
 
 
 def _shown_labels(table: RuleTable) -> list[str | None]:
