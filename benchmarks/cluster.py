@@ -1,4 +1,4 @@
-"""Times EM on a local Dask cluster beside threads. See docs/scaling.md."""
+"""Times EM on a local Dask cluster beside threads. See docs/benchmarks.md."""
 
 import argparse
 import time

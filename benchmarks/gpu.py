@@ -1,4 +1,4 @@
-"""Times the Triton kernels beside FlashInside and torch-struct. See docs/gpu.md."""
+"""Times the Triton kernels beside FlashInside and torch-struct. See docs/benchmarks.md."""
 
 import argparse
 from functools import partial
