@@ -57,7 +57,7 @@ def test_chart_counts_words_from_one(cli):
         ["1", "2", "S", "0.03125", "1", "1", "a", "b"],
     ]
     assert "probability 0.03125" in result.err
-    assert cli("chart -g g.pcfg", stdin="a b\n") == result
+    assert cli("chart -g g.pcfg", stdin="a b\n") == cli("chart -g g.pcfg a b") == result
     assert "no parse" in cli("chart -g g.pcfg c").err
 
 

@@ -23,8 +23,8 @@ _MOST_WORDS_SHOWN = 8
 def chart(
     grammar_file: options.GrammarFile,
     sentence: Annotated[
-        str | None,
-        Argument(metavar="SENTENCE", help="The words, in quotes.  [default: standard input]"),
+        list[str] | None,
+        Argument(metavar="WORD", help="The sentence, in quotes or not.  [default: standard input]"),
     ] = None,
     output: options.Output = "-",
     json: options.Json = False,
@@ -48,9 +48,9 @@ def chart(
     suffix = pictures.picture_suffix(output, ".svg", ".html", json=json)
     if draw and json:
         raise UsageError("--json writes figures, and --draw a picture; drop one of them")
-    check_paths(output, grammar_file, "-" if sentence is None else None)
+    check_paths(output, grammar_file, None if sentence else "-")
     grammar = grammar_reader.read(grammar_file)
-    words = _piped_sentence(grammar_reader.encoding) if sentence is None else words_of(sentence)
+    words = words_of(" ".join(sentence)) if sentence else _piped_sentence(grammar_reader.encoding)
     if suffix or draw:
         result = _draw(grammar, words, output, suffix, values, top)
     else:

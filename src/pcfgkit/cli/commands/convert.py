@@ -28,7 +28,7 @@ def convert(
         Option(
             metavar="KIND",
             help="What to make of a treebank: sentences, tags, tagged (word/TAG), trees or "
-            "clean-trees.  [default: trees for .ptb, .mrg or .trees, else sentences]",
+            "clean-trees.  [default: by the suffix (.tags, .tagged, .ptb), else sentences]",
         ),
     ] = None,
     format: options.Format = None,
