@@ -28,7 +28,8 @@ from pcfgkit.treebank.clean import checked_trees, clean_tree
 from pcfgkit.treebank.nodes import rooted_trees
 from pcfgkit.treebank.scoring import evaluate
 
-MOST_CYCLES, MOST_MEMBERS = 7, 32
+# A larger product could pass the limit on a grammar's rules, which shows only after training.
+MOST_CYCLES, MOST_MEMBERS = 7, 16
 
 # Steps at each rate: quick ones find the subcategories, and slow ones average the batches.
 _QUICK, _SLOW = 8.0, 1.5
