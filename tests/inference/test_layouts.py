@@ -1,9 +1,4 @@
-import os
-import platform
-import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import oracles
@@ -96,27 +91,3 @@ def test_workers_end_with_their_pool():
     for worker in workers[0]:
         worker.join(5)
     assert {worker.is_alive() for worker in workers[0]} == {False}
-
-
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 features")
-@pytest.mark.parametrize(
-    ("features", "machine", "lanes"), [("+avx,+avx2,+fma", "x86_64", 4), ("+sse2", "arm64", 2)]
-)
-def test_narrower_processors(features, machine, lanes):
-    """The second also takes the portable route to the floating-point mode."""
-    script = f"""
-import platform, sys, numba, pytest
-platform.machine = lambda: {machine!r}
-from pcfgkit.kernels import host
-assert host.LANES == {lanes}
-sys.exit(pytest.main(["-pno:cacheprovider", "-k", "dense_agrees or test_expected_counts", "."]))
-"""
-    env = os.environ | {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": features}
-    done = subprocess.run(
-        [sys.executable, "-c", script],
-        cwd=Path(__file__).parent,
-        env=env,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr

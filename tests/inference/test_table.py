@@ -54,6 +54,8 @@ def test_best_trees_agree_with_the_chart(rng):
 def test_prefixes_agree_with_the_chart(rng):
     grammar, low = full_grammar(rng).normalized(), rng.choice([0, 0, -100, -320])
     grammar = grammar.with_weights([w * 10 ** rng.uniform(low, 0) for w in grammar.weights])
+    # Then even the best of a span's many trees underflows, though no weight does.
+    grammar = grammar.with_weights(grammar.weights * rng.choice([1, 1, 1e-100]))
     assert isinstance(prefixes._layout_of(grammar), TableForwardLayout)
     sentences = [rng.choices("abc", k=length) for length in (0, 1, rng.randint(2, 12))]
     sentences.append(["a", "unknown", "b"])
