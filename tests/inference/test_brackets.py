@@ -1,6 +1,7 @@
 """Bracketed sentences, against the enumerated trees that hold the brackets."""
 
 import math
+from itertools import groupby
 
 import numpy as np
 import oracles
@@ -26,8 +27,8 @@ def holds(tree, brackets):
     nodes = nodes_of(tree)
     for span in {each[:2] for each in brackets if each[2] or each[1] - each[0] > 1}:
         chain = [node[2] for node in nodes if node[:2] == span]
-        rest = iter(chain)
-        if not chain or not all(b[2] in rest for b in brackets if b[:2] == span and b[2]):
+        rest, labels = iter(chain), groupby(b[2] for b in brackets if b[:2] == span and b[2])
+        if not chain or not all(label in rest for label, _ in labels):
             return False
     return True
 
@@ -99,9 +100,10 @@ def test_a_bracket_that_every_tree_has_changes_nothing_on_a_long_sentence():
     assert found.counts == pytest.approx(whole.counts, rel=1e-10)
 
 
-def test_a_label_on_a_unary_cycle_counts_each_tree_once():
+@pytest.mark.parametrize("sentence", ["(A x y)", "(A (A x y))"])
+def test_a_label_on_a_unary_cycle_counts_each_tree_once(sentence):
     grammar = pk.Grammar.from_string("S -> A [0.3] | 'x' 'y' [0.2]\nA -> S [0.4] | 'x' 'y' [0.1]")
-    corpus = pk.bracketed(["(A x y)"], labelled=True)
+    corpus = pk.bracketed([sentence], labelled=True)
 
     def expected(sa, sx, as_, ax):
         return math.log((sx + sa * ax) / (1 - sa * as_) - sx)
