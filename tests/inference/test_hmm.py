@@ -40,7 +40,7 @@ def assert_same_arrays(hmm, peer):
 
 
 @pytest.mark.parametrize("lengths", [[3000], [1, 1, 1, *range(1, 60)]], ids=["one", "many"])
-@pytest.mark.parametrize("states", [1, 3, 17])
+@pytest.mark.parametrize("states", [1, 3, 7, 10, 17])
 def test_likelihoods_posteriors_and_steps_match_hmmlearn(states, lengths):
     hmm, (sequences, data) = random_hmm(states), random_sequences(lengths)
     peer, grammar = peer_of(hmm, 5), hmm.to_grammar()

@@ -7,12 +7,11 @@ import numpy as np
 
 from pcfgkit.compile.linear import LinearLayout, LinearPlan
 from pcfgkit.compile.ranges import Range, any_flushed, in_range
-from pcfgkit.kernels.arithmetic import PLAIN
 from pcfgkit.kernels.batch import Indices
 from pcfgkit.kernels.jit import kernel
 from pcfgkit.kernels.linear.arrays import Results, Task
-from pcfgkit.kernels.linear.chain import GROUP, Chain, Rows, Tables, chain_passes
-from pcfgkit.kernels.packs import Values, padded
+from pcfgkit.kernels.linear.chain import BAND, GROUP, Chain, Rows, Tables, chain_passes, pitch_for
+from pcfgkit.kernels.packs import TILE, Values
 from pcfgkit.kernels.scratch import Request, aligned_zeros, borrowed, bytes_for
 from pcfgkit.model.arrays import Ints, offsets_of
 from pcfgkit.model.grammar import Grammar
@@ -21,6 +20,8 @@ from pcfgkit.model.grammar import Grammar
 _MOST_STATES = 256
 # A table may have this many cells per weight, beyond a few that cost nothing.
 _MOST_PADDING, _FREE_CELLS = 16, 1024
+# Sentences take turns only while their rows have this few cells, and so stay in the cache.
+_BAND_CELLS = 1 << 14
 
 
 class ChainPlan(NamedTuple):
@@ -45,7 +46,8 @@ def chain_of(plan: LinearPlan) -> ChainPlan | None:
     size = len(ends)
     if not 0 < size <= _MOST_STATES or np.isin(automaton.edge_source, automaton.edge_target).any():
         return None
-    states, pitch = -(-size // GROUP) * GROUP, padded(size)
+    states = -(-size // GROUP) * GROUP
+    pitch = pitch_for(states)
     arcs, entries, word = plan.readings()
     if (
         words * pitch > _MOST_PADDING * len(arcs) + _FREE_CELLS
@@ -86,7 +88,7 @@ def _renumbered(*nodes: Ints) -> tuple[Ints, Ints]:
 
 class ChainLayout(LinearLayout):
     def __init__(self, plan: ChainPlan, grammar: Grammar) -> None:
-        self._chain_plan, self._pitch = plan, padded(plan.states)
+        self._chain_plan, self._pitch = plan, pitch_for(plan.states)
         super().__init__(plan.linear, grammar, plan.rules, 6e-9 + 2e-11 * plan.states * self._pitch)
         self.flushes_weights = any_flushed(grammar.weights)
         moves = plan.tables(self.weights).moves.reshape(plan.states, -1)
@@ -97,11 +99,12 @@ class ChainLayout(LinearLayout):
     def _chain(self, range_: Range) -> Chain:
         plan, reads_forwards = self._chain_plan, self.plan.automaton.is_mirrored
         weights = plan.tables(in_range(self.weights, range_))
-        return Chain(plan.states, reads_forwards, weights, in_range(self._moves_back, range_))
+        few = (0,) * plan.states if plan.states <= TILE else ()
+        return Chain(plan.states, few, reads_forwards, weights, in_range(self._moves_back, range_))
 
     def _requests(self, length: int, outside: bool, like: Values) -> list[Request]:
-        rows = length if outside else 2
-        return [*[(rows * self._pitch, like.dtype)] * 2, (rows, like.dtype), (1, PLAIN)]
+        rows = max(length, _BAND_CELLS // self._pitch) if outside else 2 * BAND
+        return [*[(rows * self._pitch, like.dtype)] * 2, (rows, like.dtype)]
 
     def memory(self, sentences: int, length: int, outside: bool) -> int:
         requests = self._requests(length, outside, self.weights)
@@ -112,7 +115,7 @@ class ChainLayout(LinearLayout):
 
     def _fill(self, task: Task, range_: Range, results: Results, gradient: Values) -> bool:
         is_wide = range_ is Range.WIDE
-        run = kernel(chain_passes, "wide" if is_wide else "plain")
         chain = self._chain(range_) if is_wide else self._plain
+        run = kernel(chain_passes, f"{'wide' if is_wide else 'plain'}_{len(chain.few)}")
         with borrowed(self._requests(int(task.offsets[1]), task.outside, gradient)) as memory:
             return bool(run(chain, task, Rows(*memory), results, self._chain_plan.tables(gradient)))

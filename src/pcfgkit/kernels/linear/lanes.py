@@ -1,4 +1,4 @@
-"""Operations on packs of either width, so that one kernel serves many sentences or one."""
+"""Operations on packs of any width, so that one kernel serves many sentences or states, or few."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from numba.extending import overload
 
 from pcfgkit.kernels.arithmetic import PLAIN, constant
 from pcfgkit.kernels.jit import primitive
-from pcfgkit.kernels.packs import Pack, Values, tile_at, value_at
+from pcfgkit.kernels.packs import TILE, Pack, Values, filler, loader
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
@@ -19,11 +19,24 @@ def pack_at(like: Pack, array: Values, index: int) -> Pack:
 
 
 def _pack_at(like: Any, array: Any, index: Any) -> Any:
-    load = value_at if like.lanes == 1 else tile_at
+    load = loader(like.lanes)
     return lambda like, array, index: load(array, index)
 
 
 overload(pack_at, jit_options=_OPTIONS, strict=False)(_pack_at)
+
+
+def zero_pack(items: tuple[int, ...], array: Values) -> Pack:
+    """A zero for each item if they fill half a tile or less; for none or more, a tile."""
+    raise NotImplementedError("only kernels can call this")
+
+
+def _zero_pack(items: Any, array: Any) -> Any:
+    zero = filler("zero", len(items) if 0 < len(items) <= TILE // 2 else TILE)
+    return lambda items, array: zero(array)
+
+
+overload(zero_pack, jit_options=_OPTIONS, strict=False)(_zero_pack)
 
 
 @primitive
