@@ -27,7 +27,9 @@ def kernels(form: Form) -> Kernels:
     def outside(
         weights: Tensor, scores: Parts, lengths: Tensor, kept: list[Tensor], is_last: bool
     ) -> Parts:
-        distinct = set(weights.numpy()[kept[1].numpy().any(1)].tolist())  # Of those with a parse.
+        distinct = set(weights.tolist())
+        if len(distinct) > 1:  # Only those with a parse matter.
+            distinct = set(weights.numpy()[kept[1].numpy().any(1)].tolist())
         if len(distinct) <= 1 and all(map(math.isfinite, distinct)):
             weight = max(distinct, default=1.0)
             return Parts.of([_scaled(each, weight, is_last) for each in kept])

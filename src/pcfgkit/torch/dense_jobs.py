@@ -32,7 +32,7 @@ def log_partitions(
     All but the rules' must start as zeros, and those are empty if no counts are wanted.
     """
     rules, rule_counts = (each[3].reshape(len(scores[3]), -1) for each in (scores, counts))
-    order, is_shared, dtype = np.argsort(-lengths, kind="stable"), len(rules) == 1, rules.dtype
+    order, is_shared, dtype = (-lengths).argsort(kind="stable"), len(rules) == 1, rules.dtype
     words, size, tags = lengths[order].tolist(), scores[1].shape[1], scores[0].shape[2]
     before = [0, *accumulate(words)]
     cuts = _cuts(before) if is_shared else range(len(before))

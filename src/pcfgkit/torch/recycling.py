@@ -23,11 +23,12 @@ def recycled_array(shape: Sequence[int], dtype: np.dtype[Any]) -> Values:
     count = math.prod(shape)
     if count * dtype.itemsize < _SMALL:
         return np.empty(shape, dtype)
-    size = count * dtype.itemsize + _LINE
+    size = count * dtype.itemsize
     if (memory := _spares.take(size, 1.25 * size)) is None:
-        memory = np.empty(size, np.uint8)  # NumPy asks for huge pages, and torch does not.
+        fresh = np.empty(size + _LINE, np.uint8)  # NumPy asks for huge pages, and torch does not.
+        memory = fresh[-fresh.ctypes.data % _LINE :][:size]
     # Through a buffer, so that views refer to `held` and not straight to `memory`.
-    held = np.frombuffer(memory.data, dtype, count, -memory.ctypes.data % _LINE)
+    held = np.frombuffer(memory.data, dtype, count)
     weakref.finalize(held, _spares.keep, memory, len(memory))
     return held.reshape(shape)
 

@@ -62,6 +62,28 @@ def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
 
 
+def block_sums(
+    a: Operand,
+    b: Operand,
+    shape: tuple[int, int],
+    depth: Any,
+    single: bool,
+    each_turn: Callable[[Any], None] = lambda _: None,
+) -> dict[tuple[int, ...], Any]:
+    """A·B, as a register for each row and column of the block."""
+    builder, zero = a.builder, ir.Constant(b.vector, None)
+    sums = {cell: cgutils.alloca_once_value(builder, zero) for cell in product(*map(range, shape))}
+    with cgutils.for_range(builder, depth) as loop:
+        each_turn(loop.index)
+        right = [b.load(loop.index, column) for column in range(shape[1])]
+        for row in range(shape[0]):
+            left = a.load(row, loop.index, single=single)
+            for column, factor in enumerate(right):
+                old = builder.load(sums[row, column])
+                builder.store(multiply_add(builder, left, factor, old), sums[row, column])
+    return sums
+
+
 def emit_block(
     builder: Any,
     operands: list[Operand],
@@ -71,23 +93,13 @@ def emit_block(
     single: bool,
     each_turn: Callable[[Any], None] = lambda _: None,
 ) -> None:
-    """C = A·B, plus C if `keep`, with a register for each of the block's sums."""
+    """C = A·B, plus C if `keep`."""
     c, a, b = operands
-    cells = list(product(*map(range, shape)))
-    zero = ir.Constant(c.vector, None)
-    sums = {cell: cgutils.alloca_once_value(builder, zero) for cell in cells}
-    with cgutils.for_range(builder, depth) as loop:
-        each_turn(loop.index)
-        right = [b.load(loop.index, column) for column in range(shape[1])]
-        for row in range(shape[0]):
-            left = a.load(row, loop.index, single=single)
-            for column, factor in enumerate(right):
-                old = builder.load(sums[row, column])
-                builder.store(multiply_add(builder, left, factor, old), sums[row, column])
+    sums = block_sums(a, b, shape, depth, single, each_turn)
     with builder.if_then(keep):
-        for cell in cells:
+        for cell in sums:
             builder.store(builder.fadd(builder.load(sums[cell]), c.load(*cell)), sums[cell])
-    for cell in cells:
+    for cell in sums:
         builder.store(builder.load(sums[cell]), c.address(*cell), align=4)
 
 

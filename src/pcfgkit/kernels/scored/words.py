@@ -6,9 +6,10 @@ Per token, F[A, X] = Σ_T w(A → T X) · β_T and L[A, Y] = Σ_T w(A → Y T) �
 import math
 
 from pcfgkit.kernels.dense.product import lanes_of, lanewise_product
-from pcfgkit.kernels.dense.tiles import exponentiate, multiply, transpose
+from pcfgkit.kernels.dense.tiles import exponentiate, moved, multiply, transpose
 from pcfgkit.kernels.jit import step
 from pcfgkit.kernels.packs import Values
+from pcfgkit.kernels.scored.counts import write_counts
 from pcfgkit.kernels.scored.plan import Plan, Rows, clear, product
 
 
@@ -26,7 +27,7 @@ def sum_over_tags(plan: Plan, memory: Values, scores: Values, shift: float, toke
     # The last token is never a first child, and the first two never follow a phrase.
     clear(memory, plan.as_first + (tokens - 1) * plan.first_step, plan.first_step)
     clear(memory, plan.as_last, 2 * plan.last_step)
-    for parent in range(size):
+    for parent in range(size - 1, -1, -1):  # The search for `shift` left the last in the cache.
         at, (first, pitch) = parent * symbols**2, _tag_first(plan, parent)
         phrasal, last = (
             plan.phrasal + parent * plan.pairs_step,
@@ -99,29 +100,21 @@ def _count_rules(plan: Plan, memory: Values, counts: Values, tokens: int, parent
     """counts = gradient · weights, for one parent."""
     size, tags, cell, word = plan.size, plan.tags, plan.cell, plan.word
     symbols, either, (first, pitch) = size + tags, cell + word, _tag_first(plan, parent)
-    to_last, to_first, own = plan.spare, plan.spare + size * word, parent * plan.pairs_step
-    product(
-        memory,
-        (to_last, word),
-        (plan.as_last + 2 * plan.last_step + parent * cell, 1, plan.last_step),
-        (plan.words + 2 * word, word),
-        (size, word, tokens - 2), False,
-    )  # fmt: skip
-    product(
-        memory,
-        (to_first, either),
-        (plan.words, 1, word),
-        (plan.as_first + parent * either, plan.first_step),
-        (tags, either, tokens - 1), False,
-    )  # fmt: skip
-    is_finite = True
-    for gradient, gradient_step, weights, weights_step, row, column, rows, columns in (
-        (plan.phrasal_gradient + own, cell, plan.phrasal + own, cell, 0, 0, size, size),
-        (to_last, word, plan.tag_last + parent * size * word, word, 0, size, size, tags),
-        (to_first, either, first, pitch, size, 0, tags, size),
-        (to_first + cell, either, first + cell, pitch, size, size, tags, tags),
-    ):
-        target = counts, (parent * symbols + row) * symbols + column, symbols, 1
-        factors = (memory, gradient, gradient_step, 1), (memory, weights, weights_step, 1)
-        is_finite &= math.isfinite(multiply(target, factors, (), rows, columns))
-    return is_finite
+    own, at = (counts, parent * symbols**2, symbols, 1), parent * plan.pairs_step
+    phrasal = (memory, plan.phrasal_gradient + at, cell, 1), (memory, plan.phrasal + at, cell, 1)
+    total = multiply(own, phrasal, (), size, size) + write_counts(
+        moved(own, 0, size),
+        (memory, plan.tag_last + parent * size * word, word, 1),
+        (memory, plan.as_last + 2 * plan.last_step + parent * cell, 1, plan.last_step),
+        (memory, plan.words + 2 * word, word, 1),
+        (size, tags, tokens - 2),
+    )
+    for column, padded_column, columns in (0, 0, size), (size, cell, tags):
+        total += write_counts(
+            moved(own, size, column),
+            (memory, first + padded_column, pitch, 1),
+            (memory, plan.words, 1, word),
+            (memory, plan.as_first + parent * either + padded_column, plan.first_step, 1),
+            (tags, columns, tokens - 1),
+        )
+    return math.isfinite(total)
