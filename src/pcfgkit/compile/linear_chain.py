@@ -21,7 +21,7 @@ _MOST_STATES = 256
 # A table may have this many cells per weight, beyond a few that cost nothing.
 _MOST_PADDING, _FREE_CELLS = 16, 1024
 # Sentences take turns only while their rows have this few cells, and so stay in the cache.
-_BAND_CELLS = 1 << 14
+_BAND_CELLS = 1 << 12
 
 
 class ChainPlan(NamedTuple):
