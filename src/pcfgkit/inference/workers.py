@@ -23,8 +23,8 @@ MEMORY_BUDGET = 192 << 20
 
 # Long enough to outweigh a job's overhead, short enough to share the work and to show progress.
 _SHORTEST_JOB, _LONGEST_JOB, _JOBS = 3.5e-4, 2e-2, 4
-# Below this a second thread does not pay, and Ctrl-C can wait for the kernel.
-_WORTH_A_THREAD = 3e-4
+# Below these, waking a worker does not pay, and Ctrl-C can wait for the kernel.
+_WORTH_A_THREAD, _LONE_JOB_WORTH_A_THREAD = 3e-4, 3e-3
 
 _Result = TypeVar("_Result")
 
@@ -112,7 +112,8 @@ def _results(
     work: Callable[[Chunk, Bools], _Result], chunks: Sequence[Chunk], threads: int
 ) -> Generator[_Result, None, None]:
     stop = np.zeros(1, bool)
-    if sum(chunk.seconds for chunk in chunks) < _WORTH_A_THREAD:
+    least = _WORTH_A_THREAD if len(chunks) > 1 else _LONE_JOB_WORTH_A_THREAD
+    if sum(chunk.seconds for chunk in chunks) < least:
         yield from (work(chunk, stop) for chunk in chunks)
         return
     pool = _pool(threads, _usable_cores(), os.getpid())
