@@ -52,8 +52,12 @@ class Levels:
         is_shared = (parent == grammar.start_index) & (right == len(names))
         self._weights = np.where(is_shared, self._weights / len(members), self._weights)
         deepest = max(map(len, paths))
+        rules_of = [*map(self._rules_within, members)]
         self.finer = [
-            [self._blocks([path[:depth] for path in paths], each) for each in members]
+            [
+                self._blocks([path[:depth] for path in paths], is_member, own)
+                for is_member, own in zip(members, rules_of, strict=True)
+            ]
             for depth in (*range(1, deepest), deepest)
         ]
         """From coarse to fine, each member's blocks. The last has the grammar's own weights."""
@@ -69,10 +73,14 @@ class Levels:
             _LEVELS[grammar] = Levels(grammar)
         return _LEVELS[grammar]
 
-    def _averaged(self, group: Ints) -> Floats:
+    def _rules_within(self, is_member: Bools) -> Ints:
+        belongs = np.append(is_member, True)
+        return np.flatnonzero(np.all([belongs[each] for each in self._triples], axis=0))
+
+    def _averaged(self, group: Ints, rules: Ints | slice = slice(None)) -> Floats:
         """Each rule's weight times its parent's part of the uses of its group."""
         shares = self._uses / np.bincount(group, self._uses)[group]
-        return np.asarray(shares[self._triples[0]] * self._weights)
+        return np.asarray(shares[self._triples[0][rules]] * self._weights[rules])
 
     def _project(self, grammar: Grammar, names: list[str]) -> tuple[Grammar, Ints]:
         """The grammar of the categories, and which of its rules each rule is a part of."""
@@ -91,7 +99,7 @@ class Levels:
         weights = sum_by(unsplit_rule, self._averaged(self._category), len(keys))
         return Grammar(unsplit, weights, start=grammar.start).normalized(), unsplit_rule
 
-    def _blocks(self, paths: list[str], is_member: Bools) -> BlockGrammar:
+    def _blocks(self, paths: list[str], is_member: Bools, own: Ints) -> BlockGrammar:
         path = np.unique(paths, return_inverse=True)[1]
         keys = self._category * len(paths) + path
         distinct = np.unique(keys[is_member])
@@ -101,11 +109,9 @@ class Levels:
         group = np.append(
             np.where(is_member, distinct.searchsorted(keys), sizes.sum()), sizes.sum()
         )
-        belongs = np.append(is_member, True)
-        own = np.flatnonzero(np.all([belongs[each] for each in self._triples], axis=0))
         slots = blocks.slots(self._unsplit_rule[own], [group[each[own]] for each in self._triples])
         weights = aligned_zeros(blocks.at[-1])
-        np.add.at(weights, slots, self._averaged(group[:-1])[own])
+        np.add.at(weights, slots, self._averaged(group[:-1], own))
         return blocks.grammar(weights)
 
 

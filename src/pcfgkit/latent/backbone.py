@@ -9,10 +9,10 @@ import numpy as np
 
 from pcfgkit.errors import GrammarError
 from pcfgkit.kernels.blocks.arrays import EDGE, UNIT, Forest
-from pcfgkit.model.arrays import Floats, Ints, offsets_of, ranges
+from pcfgkit.model.arrays import Floats, Ints, ranges
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import Subcategory, part_of
-from pcfgkit.model.table import RuleTable
+from pcfgkit.model.short_rules import ShortRules
 from pcfgkit.model.tree import Tree, collector_paused
 from pcfgkit.model.unknown import composed
 from pcfgkit.treebank.lexicon import with_unknown_words
@@ -42,27 +42,22 @@ class Backbone:
         self.categories = [start, *nodes.categories]
         uses = Counter(nodes.rules)
         rules = sorted(_with_unknown_words(uses).items(), key=lambda r: (r[0][0], len(r[0])))
-        self.grammar = Grammar(
-            self._table([rule for rule, _ in rules]), [weight for _, weight in rules], start=start
-        )
+        self.grammar = self._grammar(rules)
         self.uses: Floats = np.array([uses[rule] for rule, _ in rules], float)
         number = {rule: place for place, (rule, _) in enumerate(rules)}
         self._rule = np.array([0, *map(number.__getitem__, nodes.rules)])
         self._links = np.array([_NO_NODE, *nodes.links]).T
 
-    def _table(self, rules: list[_Rule]) -> RuleTable:
+    def _grammar(self, rules: list[tuple[_Rule, float]]) -> Grammar:
         words = defaultdict[str, int](count(-1, -1).__next__)
-        children = [
-            [words[rule[1]]] if len(rule) == 2 else [c for c in rule[1:] if c != _MISSING]
-            for rule in rules
+        codes = [
+            (rule[0], 0, words[rule[1]]) if len(rule) == 2 else (rule[0], max(rule[1], 0), rule[2])
+            for rule, _ in rules
         ]
-        return RuleTable(
-            [self.categories[0], *(Subcategory(name, "").symbol for name in self.categories[1:])],
-            list(words),
-            [rule[0] for rule in rules],
-            offsets_of(np.array([*map(len, children)])),
-            [child for each in children for child in each],
-        )
+        short = ShortRules(np.transpose(codes), np.array([weight for _, weight in rules]))
+        start, *others = self.categories
+        names = [start, *(Subcategory(name, "").symbol for name in others)]
+        return Grammar(short.table(names, list(words)), short.weights, start=start)
 
     def digest(self) -> str:
         table = self.grammar.table

@@ -72,8 +72,10 @@ def parse(
         each and Parse(tree_of_rules(levels.unsplit, each[0], words), each[1])
         for each, words in zip(found, corpus, strict=True)
     ]
-    for at in lost:
-        [parses[at]] = viterbi_parse(grammar, [corpus.sentences[at]], threads, None)
+    if lost:
+        redone = viterbi_parse(grammar, [corpus.sentences[at] for at in lost], threads, None)
+        for at, best in zip(lost, redone, strict=True):
+            parses[at] = best
     return parses
 
 
