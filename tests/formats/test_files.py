@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 import pcfgkit as pk
 from pcfgkit.formats import files
-from pcfgkit.formats.charsets import text_of
-from pcfgkit.formats.files import read_text
+from pcfgkit.formats.files import read_text, text_of
 from pcfgkit.formats.output import check_writable, write_lines
 
 
@@ -31,6 +30,12 @@ def test_short_latin_1_files(path, text):
     assert read_text(path) == text
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_late_accents_count(encoding):
+    text = "S -> A B [0.5]\n" * 100_000 + "A -> 'garçon' | 'crêpe' | 'déjà'\n"
+    assert text_of(text.encode(encoding), "file")[-40:] == text[-40:]
+
+
 def test_a_named_encoding_is_obeyed(path):
     path.write_bytes("น้ำ".encode("tis-620"))
     assert read_text(path, "tis-620") == "น้ำ"
@@ -40,7 +45,7 @@ def test_a_named_encoding_is_obeyed(path):
         read_text(path, "utf-9")
 
 
-@pytest.mark.parametrize("data", [b"\x81\x20\x98\xff", "a b".encode("utf-16-le")])
+@pytest.mark.parametrize("data", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"a\0b c"])
 def test_other_bytes_are_refused(path, data):
     path.write_bytes(data)
     with pytest.raises(pk.FormatError, match="--encoding"):
@@ -141,10 +146,15 @@ def test_valid_utf_8_is_always_utf_8(text):
         ("ช้าง กิน กล้วย ใน สวน\nนก บิน ข้าม แม่น้ำ\n", "tis-620"),
         ("猫 が 魚 を 食べ た\n鳥 は 空 を 飛ぶ\n", "shift_jis"),
         ("чёрная кошка ловит мышь\nдевочка читает книгу\n", "cp1251"),
+        ("żółta gęś śpi na łące\nźrebię pije wodę\n", "cp1250"),
+        ("żółta gęś śpi na łące\nźrebię pije wodę\n", "iso8859-2"),
+        ("猫头鹰 在 晚上 捕捉 老鼠\n我们 喜欢 看 书\n", "gb18030"),
+        ("貓頭鷹 在 晚上 捕捉 老鼠\n我們 喜歡 看 書\n", "big5"),
+        ("猫 が 魚 を 食べ た\n鳥 は 空 を 飛ぶ\n", "euc_jp"),
         ("le garçon a mangé une crêpe à Noël\n", "cp1252"),
     ],
 )
-@pytest.mark.parametrize("repeats", [30, 5000])
+@pytest.mark.parametrize("repeats", [1, 5000])
 def test_code_pages_are_told_apart(caplog, text, encoding, repeats):
     assert text_of((text * repeats).encode(encoding), "file") == text * repeats
     assert "--encoding" in caplog.text

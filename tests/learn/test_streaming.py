@@ -82,7 +82,7 @@ def test_every_format_streams(tmp_path, monkeypatch, format, text):
     [
         (b"1 : a\n" * 50 + b"1 a\n", {"format": "counts"}, "line 51: the first lines have ' : '"),
         (b"a\n" * 50 + b"b" * 999, {}, "line 51: the line has more than 500"),
-        ("é a\n".encode() * 99 + b"\xe9 a\n", {}, "is not utf_8"),
+        ("é a\n".encode() * 99 + b"\xe9 a\n", {}, "is not utf-8"),
         (b"a\n" * 99 + b"\0", {"encoding": "utf-8"}, "NUL"),
         (b"a\n" * 99, {"encoding": "hex"}, "unknown encoding"),
         (gzip.compress(b"a\n" * 999)[:-5], {}, "damaged gzip"),

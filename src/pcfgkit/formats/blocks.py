@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from pcfgkit.errors import LimitError
-from pcfgkit.formats import charsets, files
+from pcfgkit.formats import files
 from pcfgkit.formats.lines import lines_of
 
 BLOCK = 2**23
@@ -18,13 +18,13 @@ def read_line_blocks(path: files.FilePath, encoding: str | None = None) -> Itera
     source, blocks = files.source_name(path), files.read_blocks(path, BLOCK)
     first = next(blocks, b"")
     if len(first) < BLOCK:
-        yield lines_of(charsets.text_of(first + b"".join(blocks), source, encoding))
+        yield lines_of(files.text_of(first + b"".join(blocks), source, encoding))
         return
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     unended: list[str] = []
     number = 1
     for text in _texts(chain([first], blocks), source, encoding):
-        charsets.check_text(text, source)
+        files.checked_text(text, source)
         if number == 1 and not unended:
             text = text.removeprefix("\ufeff")
         *lines, last = newlines.decode(text).split("\n")
@@ -52,17 +52,8 @@ def _texts(blocks: Iterator[bytes], source: str, encoding: str | None) -> Iterat
         else:
             return
         following = next(blocks, b"")
-        sample = block + following
-        is_whole = len(following) < BLOCK
-        encoding = charsets.detected(sample if is_whole else _whole_lines(sample), source).encoding
+        encoding = files.encoding_of(block + following, source)
         blocks = chain([block, following], blocks)
-    with charsets.decoding(encoding, source):
+    with files.decoding(encoding, source):
         "".encode(encoding)  # Refuses codecs that are not for text.
         yield from codecs.iterdecode(blocks, encoding)
-
-
-def _whole_lines(data: bytes) -> bytes:
-    """Up to the last line break or space, so that no character is cut in two."""
-    width = 4 if b"\0\0\0" in data else 2 if b"\0" in data else 1
-    end = max(map(data.rfind, b"\n\r "))
-    return data[: end - end % width] if end > 0 else data

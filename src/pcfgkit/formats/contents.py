@@ -5,14 +5,13 @@ from typing import Literal
 from pcfgkit.errors import FormatError
 from pcfgkit.formats import conllu, npz, penn
 from pcfgkit.formats.bitpar import LEXICON_SUFFIXES, lexicon_beside
-from pcfgkit.formats.charsets import text_of
 from pcfgkit.formats.detection import (
     format_of_text,
     looks_like_grammar,
     refuse_java,
     refuse_scored_trees,
 )
-from pcfgkit.formats.files import FilePath, source_name, suffix_of
+from pcfgkit.formats.files import FilePath, source_name, suffix_of, text_of
 from pcfgkit.formats.grammars import FORMAT_OF_SUFFIX
 from pcfgkit.formats.lines import lines_of
 

@@ -3,6 +3,7 @@
 import errno
 import gzip
 import io
+import logging
 import os
 import sys
 import zlib
@@ -11,14 +12,14 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from pcfgkit.errors import FileError, FormatError, LimitError
-from pcfgkit.formats.charsets import text_of
+from pcfgkit.errors import FileError, FormatError, LimitError, UsageError
 
 FilePath = str | os.PathLike[str]
 
 MOST_BYTES = 2 * 2**30
 """The size of the largest input that is read whole, once unpacked."""
 
+_ENCODING_REMEDY = "save it as UTF-8, or name its encoding with encoding= (CLI: --encoding)"
 _GZIP_MAGIC = b"\x1f\x8b"
 _REMEDIES = {
     errno.ENOENT: "check the path",
@@ -122,6 +123,55 @@ def check_size(size: int, source: str) -> None:
 def read_text(path: FilePath, encoding: str | None = None) -> str:
     """A file's text, in the given encoding or else the detected one."""
     return text_of(read_bytes(path), source_name(path), encoding)
+
+
+def text_of(data: bytes, source: str, encoding: str | None = None) -> str:
+    encoding = encoding or encoding_of(data, source)
+    with decoding(encoding, source):
+        return checked_text(data.decode(encoding), source)
+
+
+def encoding_of(data: bytes, source: str) -> str:
+    import chardet  # Not at the top, where `pcfgkit --help` would wait for it.
+
+    # A grammar is mostly symbols, so rare code pages would win on its few accents.
+    found = chardet.detect(
+        data,
+        max_bytes=MOST_BYTES,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
+        exclude_encodings=[f"iso8859-{part}" for part in (3, 4, 10, 13, 14, 16)],
+        compat_names=False,
+        prefer_superset=True,
+    )
+    encoding = found["encoding"] or "utf-8"  # It names none for text with control characters.
+    if not encoding.startswith("utf") and not data.isascii():
+        logging.getLogger("pcfgkit").warning(
+            "%s is not UTF-8; reading it as %s (if that is wrong, pass --encoding)",
+            *(source, encoding),
+        )
+    return encoding
+
+
+def checked_text(text: str, source: str) -> str:
+    if "\0" in text:
+        raise FormatError(
+            f"{source} holds NUL characters, so it is not text or is in another encoding; "
+            + _ENCODING_REMEDY
+        )
+    return text
+
+
+@contextmanager
+def decoding(encoding: str, source: str) -> Iterator[None]:
+    """Report the errors of turning bytes into text."""
+    try:
+        yield
+    except LookupError:
+        raise UsageError(
+            f"unknown encoding {encoding!r}; use a name such as utf-8, latin-1 or shift_jis"
+        ) from None
+    except UnicodeError as error:
+        raise FormatError(f"{source} is not {encoding} ({error}); {_ENCODING_REMEDY}") from None
 
 
 @contextmanager

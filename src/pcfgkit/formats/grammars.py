@@ -9,7 +9,6 @@ from typing import NamedTuple
 from pcfgkit.errors import FormatError, GrammarError, LimitError, UsageError
 from pcfgkit.formats import (
     bitpar,
-    charsets,
     earleyx,
     files,
     gr,
@@ -95,7 +94,7 @@ def from_bytes(
             "parser's .grammar beside it"
         )
     refuse_java(data, source)
-    text = charsets.text_of(data, source, encoding)
+    text = files.text_of(data, source, encoding)
     if format is None:
         refuse_scored_trees(text, source)
         format = _format_to_read(text, path)

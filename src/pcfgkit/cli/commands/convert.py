@@ -8,8 +8,7 @@ import pcfgkit as pk
 from pcfgkit.cli import options
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.charsets import text_of
-from pcfgkit.formats.files import read_bytes, source_name, suffix_of
+from pcfgkit.formats.files import read_bytes, source_name, suffix_of, text_of
 
 _KIND_OF_SUFFIX = {
     **dict.fromkeys(["ptb", "mrg", "psd", "tree", "trees", "penn"], "trees"),
