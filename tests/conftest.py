@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 # A shell starts background jobs with Ctrl-C ignored, which the tested commands would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Likewise under `nohup`.
 
 # No deadline: the first example compiles the kernels.
 settings.register_profile(

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-BROUGHT_BY = {"llvmlite": "numba", "distributed": "dask", "triton": "torch"}
+BROUGHT_BY = {"distributed": "dask", "triton": "torch"}
 
 
 def test_every_import_is_declared():

@@ -58,20 +58,43 @@ def test_a_terminal_gets_a_bar_and_no_control_characters():
     assert rb"\u001b]0;title\u0007 [bold]x" in shown
 
 
-def test_ctrl_c_saves_the_last_finished_iteration():
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("line", ["--help", "convert g.pcfg"])
+def test_a_full_standard_output_is_one_error(line):
+    with Path("/dev/full").open("w") as full, start(line, stdout=full) as process:
+        assert re.fullmatch(b"error: cannot write standard output: .*\n", process.stderr.read())
+    assert process.returncode == 2
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_last_finished_iteration(stop):
     draw = random.Random(0)
     sentences = [" ".join(draw.choices("abcdef", k=20)) for _ in range(100)]
     Path("corpus.txt").write_text("\n".join(sentences))
     line = "train corpus.txt --nonterminals 4 --iterations 1000000 --tol 0 -o out.pcfg"
     with start(line, bufsize=0) as process:
         err = process.stderr.readline() + process.stderr.readline()
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         try:
             err += process.communicate(timeout=60)[1]
         finally:
             process.kill()
-    assert process.returncode == 130
+    assert process.returncode == 128 + stop
     assert b"Traceback" not in err
     saved = int(re.search(rb"interrupted\nsaved iteration (\d+) to out.pcfg", err)[1])
     fit = pk.train(pk.random_grammar(sentences, 4), sentences, iterations=saved, tol=0)
     assert pk.Grammar.load("out.pcfg").rules == fit.grammar.rules
+
+
+def test_a_terminal_that_hangs_up_loses_no_training():
+    screen, terminal = pty.openpty()
+    line = "train corpus.txt -g g.pcfg --iterations 1000000 --tol 0 -o out.pcfg"
+    with start(line, stderr=terminal) as process:
+        os.close(terminal)
+        shown = b""
+        while b"iteration 1" not in shown:
+            shown += os.read(screen, 4096)
+        process.send_signal(signal.SIGHUP)
+        os.close(screen)
+    assert process.returncode == 129
+    assert pk.Grammar.load("out.pcfg").rules != pk.Grammar.load("g.pcfg").rules

@@ -63,6 +63,33 @@ def test_a_fall_is_reported(cli, monkeypatch):
     assert "likelihood fell in iteration 1" in cli("train -g g.pcfg -o out.pcfg", stdin="a").err
 
 
+@pytest.mark.parametrize("name", ["g.pcfg", "g.npz", "h.rules"])
+def test_training_in_place_resumes_after_ctrl_c(cli, monkeypatch, name):
+    def interrupted(fit, *_):
+        if fit.iterations == 2:
+            raise KeyboardInterrupt
+
+    pk.Grammar.from_string("S -> S S [.2] | A [.3] | 'a' [.5]\nA -> 'a' [.5] | 'b' [.5]").save(name)
+    line = f"train corpus.txt -g {name} --iterations 5 --tol 0"
+    assert cli(f"{line} -o unbroken{Path(name).suffix}").status == 0
+    with monkeypatch.context() as patch:
+        patch.setattr("pcfgkit.cli.train_report.report_iteration", interrupted)
+        assert cli(f"{line} -o {name} --checkpoint ck").status == 130
+    assert "resuming" in cli(f"{line} -o {name} --checkpoint ck").err
+    assert Path(name).read_bytes() == Path(name).with_stem("unbroken").read_bytes()
+
+
+def test_ctrl_c_during_the_last_save_loses_nothing(cli, monkeypatch):
+    def interrupted(*_):
+        monkeypatch.setattr(pk.Grammar, "save", save)
+        raise KeyboardInterrupt
+
+    save, line = pk.Grammar.save, "train corpus.txt -g g.pcfg"
+    monkeypatch.setattr(pk.Grammar, "save", interrupted)
+    assert cli(f"{line} -o out.pcfg").status == 130
+    assert Path("out.pcfg").read_text() == cli(f"{line} -o -").out
+
+
 def test_an_early_interrupt_leaves_the_output_alone(cli, monkeypatch):
     def interrupted(*_, **__):
         raise KeyboardInterrupt

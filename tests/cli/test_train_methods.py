@@ -53,4 +53,4 @@ def test_a_run_that_is_killed_again_and_again_ends_with_the_same_bytes(cli):
     assert "resuming" in cli(" ".join(command[3:])).err
     assert firsts[0] == 0 < firsts[1] <= firsts[2]
     assert Path("out.pcfg").read_bytes() == Path("unbroken.pcfg").read_bytes()
-    assert [path.name for path in Path("saved").iterdir()] == ["checkpoint.npz"]
+    assert {path.name for path in Path("saved").iterdir()} - {".lock"} == {"checkpoint.npz"}

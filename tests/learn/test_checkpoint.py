@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import pcfgkit as pk
+from pcfgkit.formats.output import _draft_of
 
 GRAMMAR = pk.Grammar.from_string("""
     S -> S S [0.2] | S T [0.15] | 'a' [0.4] | 'b' [0.25]
@@ -75,7 +76,7 @@ def test_a_full_disk_loses_no_earlier_checkpoint(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(pk.FileError, match="space"):
         pk.train(GRAMMAR, SENTENCES, iterations=4, checkpoint=tmp_path)
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [saved]
+    assert [path.read_bytes() for path in tmp_path.iterdir() if path.name != ".lock"] == [saved]
 
 
 @pytest.mark.parametrize("length", [0, 3, 500])
@@ -84,6 +85,37 @@ def test_a_damaged_checkpoint_is_refused(tmp_path, length):
     os.truncate(tmp_path / "checkpoint.npz", length)
     with pytest.raises(pk.FormatError, match="damaged"):
         pk.train(GRAMMAR, SENTENCES, checkpoint=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "steps_in",
+    [
+        lambda folder: pk.train_steps(GRAMMAR, SENTENCES, iterations=3, checkpoint=folder),
+        lambda folder: pk.refine_steps(
+            [pk.Tree.from_string("(S (N a) (V b))")], cycles=1, checkpoint=folder
+        ),
+    ],
+    ids=["train", "refine"],
+)
+def test_a_folder_serves_one_run_at_a_time(tmp_path, steps_in):
+    first, draft = steps_in(tmp_path), _draft_of(tmp_path / "checkpoint.npz")
+    with draft as (path, _):
+        with pytest.raises(pk.FileError, match="another run is using"):
+            steps_in(tmp_path)
+        assert path.exists()
+    first.close()
+    second = steps_in(tmp_path)
+    assert list(second)
+    assert list(steps_in(tmp_path))
+
+
+@pytest.mark.parametrize("options", [{"iterations": 1}, {"prior": 1}])
+def test_a_refused_run_leaves_the_folder_free(tmp_path, options):
+    pk.train(GRAMMAR, SENTENCES, iterations=2, checkpoint=tmp_path)
+    with pytest.raises(pk.UsageError) as kept:
+        pk.train(GRAMMAR, SENTENCES, checkpoint=tmp_path, **options)
+    assert "another folder" in str(kept.value)
+    assert pk.train(GRAMMAR, SENTENCES, iterations=3, checkpoint=tmp_path).iterations == 3
 
 
 def test_a_version_1_checkpoint_resumes(tmp_path):

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pcfgkit.formats.lines import printable
+from pcfgkit.formats.output import printing_to
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -64,7 +65,8 @@ progress_bar = ProgressBar()
 def say(message: str) -> None:
     """Print one line to standard error, as plain text."""
     progress_bar.hide()
-    print(printable(message), file=sys.stderr, flush=True)
+    with printing_to("standard error"):
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 class _Sayer(logging.Handler):

@@ -1,9 +1,8 @@
 """What Mark Johnson's `io` reads and prints, around its training schedule."""
 
 import math
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from pcfgkit.cli.report import write_results
 from pcfgkit.errors import FormatError
 from pcfgkit.formats import lt, rows
 from pcfgkit.formats.figures import power_text
-from pcfgkit.formats.files import read_text, source_name
+from pcfgkit.formats.files import is_standard_output, read_text, reporting, source_name
 from pcfgkit.formats.output import write_lines
 from pcfgkit.formats.sentences import read_yields
 from pcfgkit.learn.data import LocalSentences
@@ -46,7 +45,8 @@ def run_io(
     schedule: Schedule,
     flags: Invocation,
 ) -> None:
-    check_paths(trace_file or "-", grammar_file, yields)
+    is_printed = is_standard_output(trace_file or "")
+    check_paths("-", grammar_file, yields, others={"-T": None if is_printed else trace_file})
     corpus = read_yields(yields, counted)
     if not corpus:
         raise FormatError(f"{source_name(yields)} has no sentences; write one on each line")
@@ -54,14 +54,12 @@ def run_io(
     grammar = lt.read(text, source_name(grammar_file), None, default_pseudocount=flags.bias)
     data = LocalSentences(grammar, corpus, progress=progress_bar)
     rng = np.random.default_rng(abs(flags.seed))
-    with ExitStack() as stack:
-        # A trace is watched as it grows, so it is not written atomically.
-        stream = stack.enter_context(Path(trace_file).open("w")) if trace_file else sys.stderr
+    with _trace_writer(trace_file) as write:
 
         def trace(level: int, line: str) -> None:
             if flags.debug >= level:
                 progress_bar.hide()
-                print(line, file=stream, flush=True)
+                write(line)
 
         trace(_HEADERS, _settings_line(schedule, flags))
         for run in range(flags.runs):
@@ -73,6 +71,18 @@ def run_io(
             if flags.debug >= _GRAMMAR:
                 weights = last.grammar.weights
                 write_results("-", [*_rule_lines(grammar, weights, schedule.prune_below), ""])
+
+
+@contextmanager
+def _trace_writer(path: str | None) -> Iterator[Callable[[str], object]]:
+    if not path:
+        yield say
+    elif is_standard_output(path):
+        yield lambda line: write_lines(path, [line])
+    else:
+        # A trace is watched as it grows, so it is not written atomically.
+        with reporting("write", path), Path(path).open("w", 1, "utf-8") as stream:
+            yield lambda line: stream.write(line + "\n")
 
 
 def _follow(

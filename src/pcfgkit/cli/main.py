@@ -16,9 +16,12 @@ import typer
 from pcfgkit.cli import commands
 from pcfgkit.cli.console import say, terminal_feedback
 from pcfgkit.cli.groups import with_groups_expanded
+from pcfgkit.cli.signals import interrupt_on_signals
 from pcfgkit.errors import PcfgError
+from pcfgkit.formats.output import printing_to
 
 _BAD_INPUT = 2
+_SIGNALLED = 128  # Plus the signal's number, as in a shell.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -57,14 +60,19 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
                 command(**options)
         except BrokenPipeError:
             raise typer.Exit(_PIPE_CLOSED) from None
-        except PcfgError as error:
-            say(f"error: {error}")
-            raise typer.Exit(_BAD_INPUT) from None
+        except (PcfgError, OSError) as error:
+            raise typer.Exit(_failed(error)) from None
         except MemoryError:
-            say("error: out of memory; use shorter sentences, fewer threads or a smaller grammar")
-            raise typer.Exit(_BAD_INPUT) from None
+            remedy = "use shorter sentences, fewer threads or a smaller grammar"
+            raise typer.Exit(_failed(f"out of memory; {remedy}")) from None
 
     return guarded
+
+
+def _failed(cause: object) -> int:
+    with suppress(OSError):  # Standard error may be what failed.
+        say(f"error: {cause}")
+    return _BAD_INPUT
 
 
 for _found in pkgutil.iter_modules(commands.__path__):
@@ -75,11 +83,16 @@ for _found in pkgutil.iter_modules(commands.__path__):
 def run(arguments: Sequence[str]) -> int:
     """Run a command line in this process, and return its exit status."""
     try:
-        app(list(arguments), prog_name="pcfgkit")
+        with printing_to("standard output"):  # For --help and --version.
+            app(list(arguments), prog_name="pcfgkit")
     except SystemExit as end:
         return int(end.code or 0)
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except BrokenPipeError:
+        return _PIPE_CLOSED
+    except PcfgError as error:
+        return _failed(error)
     return 0
 
 
@@ -89,17 +102,25 @@ def io_main() -> None:
 
 
 def main(*leading: str) -> None:
+    # In place of a closed stream: no input, an output that fails, and messages that are dropped.
+    sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_RDONLY))
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Collecting garbage during imports, and again at exit, takes a quarter of a short command.
     gc.set_threshold(200_000)
+    signals = interrupt_on_signals()
     status = run([*leading, *sys.argv[1:]])
-    if status in (_INTERRUPTED, _PIPE_CLOSED):
-        # A normal exit would wait for a thread that may be compiling, and would complain of the
-        # output that it cannot flush. Every finished write has been flushed already.
-        with suppress(OSError):
-            sys.stderr.flush()
-        os._exit(status)
-    gc.freeze()
-    sys.exit(status)
+    if signals:
+        status = _SIGNALLED + signals[0]
+    with suppress(OSError):
+        sys.stderr.flush()
+        if status < _SIGNALLED:
+            sys.stdout.flush()
+            gc.freeze()
+            sys.exit(status)
+    # A normal exit would wait for a thread that may be compiling, and would complain of the
+    # output that it cannot flush. Every finished write has been flushed already.
+    os._exit(status)

@@ -1,48 +1,96 @@
-"""Checking, before any work, that a command can use its inputs and outputs together."""
+"""Checking, before any work, all that a command reads against all that it writes."""
 
 import os
 import stat
 import sys
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
 from pcfgkit.cli.console import say
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.files import is_standard_output, source_name
+from pcfgkit.formats.files import is_standard_output, output_name, source_name
 from pcfgkit.formats.output import check_writable
 
 
-def check_paths(output: str, *given: str | None) -> None:
-    """Refuse an output that cannot be written, or that is one of the inputs that are given."""
-    inputs = [path for path in given if path is not None]
-    if inputs.count("-") > 1:
-        raise UsageError("only one input can come from standard input; name a file for the other")
-    for path in (*inputs, *_lexicons(output, inputs)):
-        if output != "-" and _same_file(path, output):
-            raise UsageError(
-                f"the output {output} would overwrite the input {source_name(path)}; "
-                "choose another -o"
-            )
-    check_writable(output)
-    if "-" in inputs and sys.stdin.isatty():
+def check_paths(
+    output: str,
+    *inputs: str | None,
+    grammar: str | None = None,
+    may_replace_grammar: bool = False,
+    output_format: str | None = None,
+    checkpoint: str | None = None,
+    others: Mapping[str, str | None] | None = None,
+) -> None:
+    """Refuse outputs that cannot be written, or that would change an input or each other.
+
+    Args:
+        grammar: One more input, which may bring other files with it.
+        may_replace_grammar: Whether `output` may be `grammar` itself.
+        others: The outputs besides `output`, by the option that asks for each.
+    """
+    from pcfgkit.formats import companions  # Not at the top: it imports NumPy.
+
+    given = [path for path in (grammar, *inputs) if path is not None]
+    if given.count("-") > 1:
+        raise UsageError("two inputs cannot share standard input; name a file for one")
+    outputs = {"-o": output, **{name: path for name, path in (others or {}).items() if path}}
+    printing = [name for name, path in outputs.items() if is_standard_output(path)]
+    if len(printing) > 1:
+        raise UsageError(f"{' and '.join(printing)} cannot share standard output; give -o a file")
+
+    lexicons = [("-o", str(path)) for path in companions.saved_with(output, output_format)]
+    written: dict[Hashable, tuple[str, str]] = {}
+    for option, path in (*_checkpoint_paths(checkpoint), *outputs.items(), *lexicons):
+        if place := _place(path, sys.stdout):
+            if place in written:
+                raise _refusal(option, path, f"overwrite what {written[place][0]} writes")
+            written[place] = option, path
+
+    if grammar is not None and may_replace_grammar and is_same_file(grammar, output):
+        given = given[1:]
+    elif grammar is not None:
+        for path in companions.read_with(grammar, lambda path: _place(str(path)) in written):
+            harm = f"overwrite the input {path}" if path.exists() else f"change how {grammar} reads"
+            raise _refusal(*written[_place(str(path))], harm)
+    for path in given:
+        if (place := _place(path, sys.stdin)) in written:
+            raise _refusal(*written[place], f"overwrite the input {source_name(path)}")
+
+    for path in outputs.values():
+        check_writable(path)
+    if "-" in (grammar, *inputs) and sys.stdin.isatty():
         say("reading from the keyboard; end with Ctrl-D")
 
 
-def _lexicons(output: str, inputs: list[str]) -> list[str]:
-    """BitPar's rules bring a second input with them."""
-    from pcfgkit.formats.bitpar import lexicon_beside  # Not at the top: it imports NumPy.
-
-    return [] if output == "-" else [str(each) for each in map(lexicon_beside, inputs) if each]
+def is_same_file(source: str, output: str) -> bool:
+    place = _place(source, sys.stdin)
+    return place is not None and output != "-" and place == _place(output)
 
 
-def _same_file(source: str, output: str) -> bool:
+def _checkpoint_paths(folder: str | None) -> Iterator[tuple[str, str]]:
+    """Its files, and the folders that would be made for them."""
+    if folder is not None:
+        from pcfgkit.learn.checkpoint import FILE_NAME, LOCK_NAME
+
+        saved = Path(os.path.realpath(folder), FILE_NAME)
+        for path in Path(folder, FILE_NAME), Path(folder, LOCK_NAME), *saved.parents:
+            yield "--checkpoint", str(path)
+
+
+def _place(path: str, dash: TextIO | None = None) -> Hashable:
+    """What all names of one file share, though it may not exist yet. `-` names `dash`.
+
+    Devices, pipes and folders have None, since writing replaces nothing in them.
+    """
     with suppress(OSError):
-        status = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
-        return stat.S_ISREG(status.st_mode) and os.path.samestat(status, Path(output).stat())
-    return False
+        status = os.fstat(dash.fileno()) if path == "-" and dash else Path(path).stat()
+        return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    return None if path == "-" else os.path.normcase(os.path.realpath(path))
 
 
-def check_json_apart(output: str, json: bool) -> None:
-    """For a command that prints its progress as JSON and then writes a grammar."""
-    if json and is_standard_output(output):
-        raise UsageError("--json and the grammar cannot share standard output; give -o a file")
+def _refusal(option: str, path: str, harm: str) -> UsageError:
+    return UsageError(
+        f"cannot write {output_name(path)}: that would {harm}; give {option} another name"
+    )

@@ -27,7 +27,7 @@ def connected(address: str | None) -> Iterator[Client | None]:
     try:
         import distributed
     except ImportError:
-        raise UsageError("--scheduler needs Dask; run pip install 'pcfgkit[dask]'") from None
+        raise UsageError("--scheduler needs Dask; run pip install 'dask[distributed]'") from None
     connect: Any = distributed.Client
     try:
         if not address.strip():

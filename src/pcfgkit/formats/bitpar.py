@@ -16,6 +16,7 @@ from pcfgkit.formats.numbers import read_weight
 from pcfgkit.model.builder import TableBuilder
 from pcfgkit.model.grammar import Grammar
 
+RULE_SUFFIXES = ("rules", "gram", "bitpar")
 LEXICON_SUFFIXES = ("lex", "lexicon")
 
 _UNWRITABLE_WORD = re.compile(r"[\t\n\r\0\ud800-\udfff]|\A[ \ufeff]| \Z|\A\Z")
@@ -97,9 +98,16 @@ def lexicon_target(path: FilePath) -> Path:
     paths = files.paths_beside(path, *LEXICON_SUFFIXES)
     if not paths or files.suffix_of(path) in LEXICON_SUFFIXES:
         raise UsageError("a BitPar grammar is two files; name that of the rules, such as g.rules")
-    if paths[0].exists() and not Path(path).exists():
+    is_shared = any(
+        other.is_file()
+        and not (Path(path).exists() and other.samefile(path))
+        and paths[0] in files.sought_beside(other, *LEXICON_SUFFIXES)
+        for other in files.paths_beside(path, *RULE_SUFFIXES)
+        if lexicon_beside(other)
+    )
+    if is_shared or (paths[0].exists() and not Path(path).exists()):
         raise FileError(
-            f"saving {path} would replace {paths[0]}, the lexicon of another grammar; "
+            f"saving {path} would write {paths[0]} in place of the lexicon of another grammar; "
             "choose another name"
         )
     return paths[0]
@@ -108,12 +116,10 @@ def lexicon_target(path: FilePath) -> Path:
 def save(grammar: Grammar, path: FilePath) -> None:
     lexicon = lexicon_target(path)
     # Both drafts are whole before either replaces its file.
-    with output.writing(path) as rules_file, output.writing(lexicon) as lexicon_file:
+    with output.writing(path) as rules_file:
         entries: defaultdict[str, list[str]] = defaultdict(list)
         output.write_into(rules_file, _rule_lines(grammar, entries))
-        output.write_into(
-            lexicon_file, ("\t".join([word, *tags]) for word, tags in entries.items())
-        )
+        output.write_lines(lexicon, ("\t".join([word, *tags]) for word, tags in entries.items()))
 
 
 def _rule_lines(grammar: Grammar, entries: defaultdict[str, list[str]]) -> Iterator[str]:

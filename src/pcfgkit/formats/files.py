@@ -25,6 +25,8 @@ _REMEDIES = {
     errno.ENOENT: "check the path",
     errno.EISDIR: "name a file",
     errno.ENOSPC: "free some space or choose another disk",
+    errno.EDQUOT: "free some space or choose another disk",
+    errno.EFBIG: "raise the limit on a file's size or choose another disk",
 }
 
 
@@ -50,6 +52,12 @@ def suffix_of(path: FilePath) -> str:
 def beside(path: FilePath, *suffixes: str) -> Path | None:
     """The first of `paths_beside` that is a file."""
     return next(filter(Path.is_file, paths_beside(path, *suffixes)), None)
+
+
+def sought_beside(path: FilePath, *suffixes: str) -> list[Path]:
+    """The paths at which a new file would change what `beside` finds."""
+    paths, found = paths_beside(path, *suffixes), beside(path, *suffixes)
+    return paths[: paths.index(found) + 1] if found else paths
 
 
 def paths_beside(path: FilePath, *suffixes: str) -> list[Path]:
@@ -179,8 +187,8 @@ def reporting(action: str, name: str) -> Iterator[None]:
     """Turn an `OSError` into a `FileError` with a remedy."""
     try:
         yield
-    except BrokenPipeError:
-        raise  # The reader has seen enough, which is not bad input.
+    except (BrokenPipeError, FileError):
+        raise  # A reader that has seen enough is not bad input, and a FileError names its own file.
     except OSError as error:
         remedy = _REMEDIES.get(error.errno or 0, "check the path and its permissions")
         raise FileError(f"cannot {action} {name}: {error.strerror or error}; {remedy}") from None

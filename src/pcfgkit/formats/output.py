@@ -19,11 +19,23 @@ from pcfgkit.formats.lines import printable
 def write_lines(path: FilePath, lines: Iterable[str]) -> None:
     """Write UTF-8 lines, in the manner of `writing`."""
     if is_standard_output(path):
-        with reporting("write", output_name(path)):
+        with printing_to("standard output"):
             _write(sys.stdout, lines)
         return
     with writing(path) as stream:
         write_into(stream, lines)
+
+
+@contextmanager
+def printing_to(name: str) -> Iterator[None]:
+    """`reporting` for a standard stream, on which Windows calls a closed pipe EINVAL."""
+    with reporting("write", name):
+        try:
+            yield
+        except OSError as error:
+            if error.errno == errno.EINVAL and sys.platform == "win32":
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
+            raise
 
 
 def write_into(stream: BinaryIO, lines: Iterable[str]) -> None:
@@ -51,7 +63,8 @@ def writing(path: FilePath) -> Iterator[BinaryIO]:
 @contextmanager
 def _opened(path: FilePath) -> Iterator[BinaryIO]:
     if is_standard_output(path):
-        yield sys.stdout.buffer
+        with printing_to("standard output"):
+            yield sys.stdout.buffer
     elif _is_stream(Path(path)):
         with Path(path).open("ab") as stream:
             yield stream

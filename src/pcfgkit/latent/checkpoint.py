@@ -32,6 +32,9 @@ class RefinementCheckpoint:
         }
         self._file = CheckpointFile(folder, run)
 
+    def close(self) -> None:
+        self._file.close()
+
     def save(self, state: Refinement) -> None:
         cycles, arrays = [], {}
         for each in filter(None, (state.better, state)):

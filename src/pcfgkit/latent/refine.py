@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, nullcontext
 from itertools import count
 from typing import Any
 
@@ -79,11 +80,11 @@ def refine_steps(
     threads, gold = thread_count(threads), None if heldout is None else _gold_trees(heldout)
     estimator = Estimator(Backbone(trees), threads)
     last, seeds = cycles or _suitable_cycles(estimator.backbone), range(seed, seed + product)
-    store = None if checkpoint is None else RefinementCheckpoint(checkpoint, estimator, seeds, gold)
-    saved = store.load(last) if store else None
     unsplit = Subcategories.unsplit(estimator.backbone)
     if check:
         check(grammar_of(estimator, [unsplit]))
+    store = None if checkpoint is None else RefinementCheckpoint(checkpoint, estimator, seeds, gold)
+    saved = store.load(last) if store else None
 
     def steps(state: Refinement | None) -> Iterator[Refinement]:
         if state:
@@ -103,7 +104,11 @@ def refine_steps(
                 store.save(state)
             yield state
 
-    return steps(saved)
+    def locked_steps() -> Iterator[Refinement]:
+        with closing(store) if store else nullcontext():
+            yield from steps(saved)
+
+    return locked_steps()
 
 
 def _gold_trees(heldout: Iterable[Tree]) -> list[Tree]:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pcfgkit.errors import FileError, FormatError, UsageError
-from pcfgkit.formats.files import FilePath
+from pcfgkit.formats.files import FilePath, reporting
 from pcfgkit.formats.output import check_writable, remove_drafts, writing
 from pcfgkit.learn.fit import Fit
 from pcfgkit.learn.state import State
@@ -23,23 +23,39 @@ from pcfgkit.learn.trainer import Trainer
 from pcfgkit.model.grammar import Grammar
 
 VERSION = 1
+FILE_NAME, LOCK_NAME = "checkpoint.npz", ".lock"
 
 _Saved = TypeVar("_Saved")
 
 
 class CheckpointFile:
-    """Holds one state of one run, which `run` describes in JSON values."""
+    """Holds one state of one run, which `run` describes in JSON values.
+
+    No other run can use the folder until this is closed or dropped, or fails to load.
+    """
 
     def __init__(self, folder: FilePath, run: Mapping[str, Any]) -> None:
-        self._path, self._run = Path(folder, "checkpoint.npz"), run
+        from filelock import FileLock, Timeout  # Not at the top: it is slow to import.
+
+        self._path, self._run = Path(folder, FILE_NAME), run
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise FileError(
                 f"cannot make the folder {folder}: {error.strerror}; choose another"
             ) from None
-        check_writable(self._path)
-        remove_drafts(self._path)
+        self._lock = FileLock(Path(folder, LOCK_NAME), thread_local=False)
+        with reporting("write", str(self._path)):
+            try:
+                self._lock.acquire(blocking=False)
+            except Timeout:
+                raise FileError(
+                    f"another run is using the checkpoint folder {folder}; wait for that run or "
+                    "stop it (in Python, close its iterator), or use another folder"
+                ) from None
+
+    def close(self) -> None:
+        self._lock.release()
 
     def save(self, fields: Any, arrays: Mapping[str, Any]) -> None:
         header = {"version": VERSION, "run": self._run, "state": fields}
@@ -48,6 +64,16 @@ class CheckpointFile:
 
     def load(self, restore: Callable[[Any, Mapping[str, Any]], _Saved]) -> _Saved | None:
         """`restore(fields, arrays)`, or None if nothing is saved yet."""
+        try:
+            with reporting("write", str(self._path)):
+                remove_drafts(self._path)
+            check_writable(self._path)
+            return self._read(restore)
+        except BaseException:
+            self.close()  # A notebook keeps the traceback, and so would keep the lock.
+            raise
+
+    def _read(self, restore: Callable[[Any, Mapping[str, Any]], _Saved]) -> _Saved | None:
         if not self._path.exists():
             return None
         try:
@@ -64,6 +90,7 @@ class CheckpointFile:
 
     def refuse_if_past(self, reached: int, wanted: int, unit: str) -> None:
         if reached > wanted:
+            self.close()
             raise UsageError(
                 f"{self._path} is already at {unit} {reached}; ask for at least that "
                 f"many {unit}s, or use another folder"
@@ -94,6 +121,9 @@ class Checkpoint:
             **{f"setting of {name}": value for name, value in settings.items()},
         }
         self._file = CheckpointFile(folder, run)
+
+    def close(self) -> None:
+        self._file.close()
 
     def save(self, state: State) -> None:
         arrays: dict[str, Any] = {}

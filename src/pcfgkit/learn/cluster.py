@@ -1,5 +1,7 @@
 """The E-step on a Dask cluster. Imported only when there is a client."""
 
+from __future__ import annotations  # An older Dask's `Future` takes no parameter.
+
 import logging
 import time
 from collections import deque

@@ -3,6 +3,7 @@
 import dataclasses
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from pcfgkit.compile.compiled import LayoutName
@@ -124,8 +125,9 @@ def _gpu_runner(grammar: Grammar, device: str) -> Runner:
 
 
 def _steps(trainer: Trainer, state: State | None, store: Checkpoint | None) -> Iterator[Fit]:
-    while state is not None:
-        fit, state = trainer.advance(state)
-        yield fit
-        if store and state:
-            store.save(state)
+    with closing(store) if store else nullcontext():
+        while state is not None:
+            fit, state = trainer.advance(state)
+            yield fit
+            if store and state:
+                store.save(state)

@@ -48,7 +48,7 @@ def chart(
     suffix = pictures.picture_suffix(output, ".svg", ".html", json=json)
     if draw and json:
         raise UsageError("--json writes figures, and --draw a picture; drop one of them")
-    check_paths(output, grammar_file, None if sentence else "-")
+    check_paths(output, None if sentence else "-", grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
     words = words_of(" ".join(sentence)) if sentence else _piped_sentence(grammar_reader.encoding)
     if suffix or draw:

@@ -37,7 +37,7 @@ def check(
 
     if corpus_file is None and grammar_file != "-" and sys.stdin and not sys.stdin.isatty():
         corpus_file = "-"
-    check_paths(output, grammar_file, corpus_file)
+    check_paths(output, corpus_file, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
     corpus = pk.Corpus.of([]) if corpus_file is None else corpus_reader.read(corpus_file)
     found, failed = pk.check_grammar(grammar), 0

@@ -43,7 +43,7 @@ def convert(
     from pcfgkit.formats import grammars, penn, sentences
     from pcfgkit.formats.contents import contents_of
 
-    check_paths(output, input_file)
+    check_paths(output, grammar=input_file, output_format=output_format)
     data, source, suffix = read_bytes(input_file), source_name(input_file), suffix_of(output)
     kind = "corpus" if corpus_format else "grammar" if format else None
     kind = kind or contents_of(data, input_file, encoding)

@@ -21,7 +21,7 @@ def counts(
     """Print each rule's expected count over the sentences."""
     from pcfgkit.formats.spelling import rule_texts  # Not at the top: it imports NumPy.
 
-    check_paths(output, grammar_file, corpus_file)
+    check_paths(output, corpus_file, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
     corpus = corpus_reader.read(corpus_file, grammar)
     expected = pk.expected_counts(grammar, corpus, threads=threads, progress=progress_bar)

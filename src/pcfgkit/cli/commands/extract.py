@@ -41,7 +41,7 @@ def extract(
 ) -> None:
     """Make a treebank's grammar by relative frequency, set to parse new text."""
     paths = treebank_files or ["-"]
-    check_paths(output, *paths)
+    check_paths(output, *paths, output_format=output_format)
     trees = treebank_reader.read(*paths)
     grammar = pk.extract(
         trees,

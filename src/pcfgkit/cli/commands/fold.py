@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from os.path import realpath
 from typing import Annotated
 
 from typer import Argument, Option
@@ -13,7 +12,6 @@ from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import GrammarReader
-from pcfgkit.errors import UsageError
 
 
 def fold(
@@ -40,10 +38,8 @@ def fold(
     grammar_reader: GrammarReader,
 ) -> None:
     """Fold RNA by maximum expected accuracy, and score it against any structures in the file."""
-    for path in filter(None, [output, probabilities]):
-        check_paths(path, grammar_file, sequence_file)
-    if probabilities and realpath(probabilities) == realpath(output):
-        raise UsageError("--probabilities and -o name the same output; give each its own")
+    others = {"--probabilities": probabilities}
+    check_paths(output, sequence_file, grammar=grammar_file, others=others)
     grammar = grammar_reader.read(grammar_file)
     records = pk.read_rna(sequence_file, encoding=grammar_reader.encoding)
     folds = pk.fold(

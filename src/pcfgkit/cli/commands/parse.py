@@ -44,7 +44,7 @@ def parse(
     if draw and json:
         raise UsageError("JSON cannot hold drawings; give either --draw or --json")
     is_picture = pictures.picture_suffix(output, ".svg", json=json)
-    check_paths(output, grammar_file, corpus_file)
+    check_paths(output, corpus_file, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
     text = replace(corpus_reader, empty_sentences=True).read(corpus_file)
     sentences = {

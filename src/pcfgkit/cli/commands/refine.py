@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -9,8 +10,9 @@ from typer import Option
 import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.cli.paths import check_json_apart, check_paths
+from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import TreebankReader
+from pcfgkit.cli.signals import despite_interrupt
 from pcfgkit.formats.files import output_name
 
 
@@ -39,11 +41,17 @@ def refine(
 ) -> None:
     """Learn hidden subcategories of a treebank's labels, for the most accurate parses.
 
-    Ctrl-C saves the last finished cycle.
+    Ctrl-C or SIGTERM saves the last finished cycle.
     """
-    check_json_apart(output, json)
     paths = treebank_files or ["-"]
-    check_paths(output, *paths, heldout)
+    check_paths(
+        output,
+        *paths,
+        heldout,
+        output_format=output_format,
+        checkpoint=checkpoint,
+        others={"--json": "-" if json else None},
+    )
     steps = pk.refine_steps(
         treebank_reader.read(*paths),
         cycles=cycles,
@@ -61,10 +69,13 @@ def refine(
             _report(state, json)
     finally:
         if state:
-            grammar = state.best.grammar
-            grammar.save(output, output_format)
-            rules = report.counted(len(grammar.rules), "rule")
-            say(f"saved cycle {state.best.cycle}, with {rules}, to {output_name(output)}")
+            despite_interrupt(partial(_save, state.best, output, output_format))
+
+
+def _save(state: pk.Refinement, output: str, format: str | None) -> None:
+    state.grammar.save(output, format)
+    rules = report.counted(len(state.grammar.rules), "rule")
+    say(f"saved cycle {state.cycle}, with {rules}, to {output_name(output)}")
 
 
 def _report(state: pk.Refinement, json: bool) -> None:

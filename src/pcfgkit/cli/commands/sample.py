@@ -34,7 +34,7 @@ def sample(
     grammar_reader: GrammarReader,
 ) -> None:
     """Draw sentences or trees from a grammar, in proportion to their weights."""
-    check_paths(output, grammar_file)
+    check_paths(output, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
     drawn = pk.samples(
         grammar, seed=seed, max_words=max_words, max_nodes=max_nodes, known_words=known_words

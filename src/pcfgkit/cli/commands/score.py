@@ -26,7 +26,7 @@ def score(
 
     They are exact unless --prune is given, which makes them quick lower bounds.
     """
-    check_paths(output, grammar_file, corpus_file)
+    check_paths(output, corpus_file, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
     corpus = corpus_reader.read(corpus_file, grammar)
     weigh = pk.log_prob if prune is None else partial(pk.pruned_log_prob, prune=prune)

@@ -23,7 +23,7 @@ def show(
     grammar_reader: GrammarReader,
 ) -> None:
     """Print each subcategory's likeliest words or rules."""
-    check_paths(output, grammar_file)
+    check_paths(output, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
     summaries = pk.summarize(grammar, labels or (), top=top)
     lines = map(_json_line, summaries) if json else pk.summary_text(summaries).split("\n")

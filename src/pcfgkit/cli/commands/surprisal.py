@@ -40,7 +40,7 @@ def surprisal(
     grammar_reader: GrammarReader,
 ) -> None:
     """Print a table of each word's surprisal, in bits."""
-    check_paths(output, grammar_file, corpus_file)
+    check_paths(output, corpus_file, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
     sheet = None
     if column is not None or (delimiter_for(corpus_file) and not corpus_reader.corpus_format):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import asdict
 from itertools import chain
-from os.path import realpath
 from typing import Annotated
 
 from typer import Context, Option
@@ -13,13 +13,13 @@ import pcfgkit as pk
 from pcfgkit.cli import options, pictures, train_report
 from pcfgkit.cli.annotated import AnnotatedReader
 from pcfgkit.cli.console import progress_bar, say
-from pcfgkit.cli.paths import check_json_apart, check_paths
+from pcfgkit.cli.paths import check_paths, is_same_file
 from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.cli.scheduler import Scheduler, connected
+from pcfgkit.cli.signals import despite_interrupt
 from pcfgkit.cli.train_options import MethodOptions
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import output_name
-from pcfgkit.formats.output import check_writable
 from pcfgkit.learn.settings import Settings
 
 
@@ -62,16 +62,24 @@ def train(
 ) -> None:
     """Re-estimate a grammar's weights from sentences by EM.
 
-    Ctrl-C saves the last finished iteration.
+    Ctrl-C or SIGTERM saves the last finished iteration.
     """
     settings = Settings(**asdict(method))
     _check_one_start(grammar_file, nonterminals, preterminals, grammar_reader.start)
-    check_json_apart(output, json)
-    if grammar_file == corpus_file == "-":
-        raise UsageError("-g and the corpus cannot share standard input; name a file for one")
-    check_paths(output, corpus_file, heldout)
-    if plot is not None:
-        _check_plot(plot, output, corpus_file, grammar_file, heldout)
+    if plot is not None and pictures.picture_suffix(plot, ".svg") is None:
+        raise UsageError(f"--plot draws SVG; use a name that ends in .svg, not {plot}")
+    check_paths(
+        output,
+        corpus_file,
+        heldout,
+        grammar=grammar_file,
+        may_replace_grammar=True,
+        output_format=output_format,
+        checkpoint=checkpoint,
+        others={"--plot": plot, "--json": "-" if json else None},
+    )
+    # A run resumes only from the grammar that it started with.
+    keeps_start = checkpoint is not None and grammar_file and is_same_file(grammar_file, output)
     client = context.with_resource(connected(scheduler))
     given = None if grammar_file is None else grammar_reader.read(grammar_file)
     corpus = corpus_reader.read(corpus_file, given)
@@ -102,14 +110,16 @@ def train(
             perplexity = pk.perplexity(corpus, fit.log_probs, end_token=end_token)
             train_report.report_iteration(fit, perplexity, settings, json)
         say(train_report.why_it_stopped(step, settings))
-        _save(step.best, output, output_format, plot)
-    except (KeyboardInterrupt, BrokenPipeError):
-        try:
+    except (KeyboardInterrupt, OSError):
+        with suppress(OSError):  # Standard error may be what failed.
             say("interrupted" if fit else "interrupted before the first pass ended; nothing saved")
-        finally:  # Standard error may be the pipe that closed.
-            if fit:
-                _save(fit.best, output, output_format, plot)
+        if fit and keeps_start:
+            _draw(fit.best, plot)
+            say(f"left {output} as it was; the same command resumes from {checkpoint}")
+        elif fit:
+            _save(fit.best, output, output_format, plot)
         raise
+    despite_interrupt(lambda: _save(step.best, output, output_format, plot))
 
 
 def _check_one_start(
@@ -123,17 +133,13 @@ def _check_one_start(
         raise UsageError("--start names a symbol of a grammar file; drop it, or use -g")
 
 
-def _check_plot(plot: str, *other_files: str | None) -> None:
-    if pictures.picture_suffix(plot, ".svg") is None:
-        raise UsageError(f"--plot draws SVG; use a name that ends in .svg, not {plot}")
-    if realpath(plot) in map(realpath, filter(None, other_files)):
-        raise UsageError(f"--plot would overwrite {plot}, which this run uses; choose another name")
-    check_writable(plot)
+def _draw(fit: pk.Fit, plot: str | None) -> None:
+    if plot is not None:
+        pictures.write_picture(plot, pk.curve_svg(fit.log_likelihoods))
 
 
 def _save(fit: pk.Fit, output: str, format: str | None, plot: str | None) -> None:
     fit.grammar.save(output, format)
-    if plot is not None:
-        pictures.write_picture(plot, pk.curve_svg(fit.log_likelihoods))
+    _draw(fit, plot)
     run = f" of run {fit.restart + 1}" if fit.restart else ""
     say(f"saved iteration {fit.iterations}{run} to {output_name(output)}")
