@@ -6,7 +6,7 @@ The others use tiles of a fixed size, which LLVM cuts to fit. Nothing here compi
 import random
 
 import pcfgkit as pk
-from pcfgkit.compile.compiled import Compiled
+from pcfgkit.engines.choose import Compiled
 
 
 def _dense():

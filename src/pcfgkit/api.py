@@ -1,7 +1,6 @@
 """The public names. Use them as `pcfgkit.<name>`."""
 
-from pcfgkit.compile.linear_hmm import to_hmm
-from pcfgkit.compile.masses import total_mass
+from pcfgkit.analysis.masses import total_mass
 from pcfgkit.errors import (
     DivergenceError,
     FileError,
@@ -19,18 +18,17 @@ from pcfgkit.formats.sentences import read_corpus, write_sentences
 from pcfgkit.formats.sheets import Sheet, read_sheet
 from pcfgkit.inference.bracketed import BracketedCorpus, bracketed, read_bracketed
 from pcfgkit.inference.chart import Cell, Chart, chart
-from pcfgkit.inference.decoding.coarse_to_fine import parse, pruned_log_prob
-from pcfgkit.inference.decoding.entropy import entropy
-from pcfgkit.inference.decoding.k_best import k_best
-from pcfgkit.inference.decoding.min_risk import Bracketing, min_risk_parse
-from pcfgkit.inference.decoding.samples import sample_parses
-from pcfgkit.inference.decoding.trees import Parse
+from pcfgkit.inference.entropy import entropy
 from pcfgkit.inference.failures import Failure, UnknownWord, diagnose
 from pcfgkit.inference.generation import sample, samples
 from pcfgkit.inference.health import GrammarReport, check_grammar
 from pcfgkit.inference.incremental import NextWords, Prefix, next_words
+from pcfgkit.inference.k_best import k_best
+from pcfgkit.inference.min_risk import Bracketing, min_risk_parse
+from pcfgkit.inference.parse import parse, pruned_log_prob
 from pcfgkit.inference.pieces import Piece
 from pcfgkit.inference.prefixes import prefix_log_probs
+from pcfgkit.inference.samples import sample_parses
 from pcfgkit.inference.scores import (
     ExpectedCounts,
     Perplexity,
@@ -41,13 +39,15 @@ from pcfgkit.inference.scores import (
 from pcfgkit.inference.states import StatePosteriors, state_posteriors
 from pcfgkit.inference.summaries import Summary, summarize
 from pcfgkit.inference.surprisal import WordSurprisal, surprisal
-from pcfgkit.latent.refine import refine, refine_steps
-from pcfgkit.latent.refinement import Refinement
+from pcfgkit.inference.to_hmm import to_hmm
+from pcfgkit.inference.trees import Parse
 from pcfgkit.learn.baum_welch import HmmFit, baum_welch
 from pcfgkit.learn.data import TrainingSet
 from pcfgkit.learn.em import train, train_steps
 from pcfgkit.learn.fit import Fit
 from pcfgkit.learn.settings import Settings
+from pcfgkit.learn.split_merge.refine import refine, refine_steps
+from pcfgkit.learn.split_merge.refinement import Refinement
 from pcfgkit.learn.start import random_grammar
 from pcfgkit.model.brackets import Bracket
 from pcfgkit.model.corpus import Corpus

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from strategies import seeds
 
 import pcfgkit as pk
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.dense import DenseLayout
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.dense.plan import DenseLayout
 
 
 def binary_grammar(rng, size, tags):

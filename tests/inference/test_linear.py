@@ -9,12 +9,12 @@ from hypothesis import assume, given, settings
 from strategies import seeds, sentence_for
 
 import pcfgkit as pk
-from pcfgkit.compile import linear_best
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.linear import LinearLayout
-from pcfgkit.compile.linear_chain import ChainLayout
-from pcfgkit.compile.linear_forward import LinearForwardLayout
-from pcfgkit.compile.ranges import Range
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.linear import best as linear_best
+from pcfgkit.engines.linear.hmm import ChainLayout
+from pcfgkit.engines.linear.plan import LinearLayout
+from pcfgkit.engines.linear.prefixes import LinearForwardLayout
+from pcfgkit.engines.precision import Range
 from pcfgkit.inference import prefixes
 
 

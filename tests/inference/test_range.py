@@ -8,7 +8,7 @@ import pytest
 from cases import close_to, layouts_for
 
 import pcfgkit as pk
-from pcfgkit.inference import exact
+from pcfgkit.engines import exact
 
 # Most of these grammars are linear, so the default layout is not the sparse one.
 with_and_without_a_chart = pytest.mark.parametrize("layout", ["sparse", None])

@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from strategies import seeds
 
 import pcfgkit as pk
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.table.best import TableBestLayout
-from pcfgkit.compile.table.forward import TableForwardLayout
+from pcfgkit.engines.batch import encode
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.dense.by_span.best import TableBestLayout
+from pcfgkit.engines.dense.by_span.prefixes import TableForwardLayout
 from pcfgkit.inference import prefixes
 from pcfgkit.inference.decoding.dense_posteriors import expected_nodes
 from pcfgkit.inference.decoding.posteriors import posteriors
-from pcfgkit.inference.encoding import encode
 
 
 def full_grammar(rng):

@@ -11,11 +11,11 @@ from hypothesis import assume, given, settings
 from strategies import convergent_grammar, extreme_grammar, seeds, sentence_for
 
 import pcfgkit as pk
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.tiled import layout as tiled
-from pcfgkit.inference import exact
-from pcfgkit.inference.encoding import encode
-from pcfgkit.kernels import crew
+from pcfgkit.engines import exact
+from pcfgkit.engines.batch import encode
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.tiled import engine as tiled
+from pcfgkit.runtime import stages as crew
 
 
 def tiled_counts(grammar, sentences, shortest=1, wide_allowed=False, doublings=(640, 6000)):

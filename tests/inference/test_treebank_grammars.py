@@ -71,7 +71,7 @@ def test_k_best_lists_each_treebank_tree_once():
 
 
 def test_k_best_ends_when_derivations_only_repeat(monkeypatch):
-    monkeypatch.setattr("pcfgkit.inference.decoding.k_best._MOST_REPEATS", 50)
+    monkeypatch.setattr("pcfgkit.inference.k_best._MOST_REPEATS", 50)
     grammar = pk.Grammar.from_string(f"S -> {REST} [1]\n{REST} -> {REST} [0.5] | 'a' [0.5]")
     with pytest.raises(pk.LimitError, match="after tree 1, 50 derivations"):
         list(pk.k_best(grammar, "a", 2))

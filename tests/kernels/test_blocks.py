@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pcfgkit.compile.blocks import Blocks, passes
+from pcfgkit.engines.subcategories.arrays import EDGE, Forest
+from pcfgkit.engines.subcategories.blocks import Blocks, passes
+from pcfgkit.engines.subcategories.learning import add_merge_losses
 from pcfgkit.errors import LimitError
-from pcfgkit.kernels.blocks.arrays import EDGE, Forest
-from pcfgkit.kernels.blocks.learning import add_merge_losses
-from pcfgkit.kernels.jit import kernel
+from pcfgkit.simd.jit import kernel
 
 
 class Case:

@@ -5,8 +5,8 @@ import sys
 SCRIPT = """
 import sys
 import numpy as np
-from pcfgkit.compile.unary import UnarySteps
-from pcfgkit.kernels.wide import wide
+from pcfgkit.analysis.unary import UnarySteps
+from pcfgkit.simd.wide import wide
 
 steps, weights = UnarySteps(np.array([0, 1]), np.array([1, 0]), 2), np.array([0.2, 0.3])
 for arithmetic in sys.argv[1:]:

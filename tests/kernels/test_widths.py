@@ -23,8 +23,8 @@ def test_narrower_processors(tmp_path, features, machine, lanes):
     script = f"""
 import platform, numba, numpy
 platform.machine = lambda: {machine!r}
-from pcfgkit.inference import exact
-from pcfgkit.kernels import host
+from pcfgkit.engines import exact
+from pcfgkit.simd import host
 import by_width
 assert host.LANES == {lanes}
 exact._evaluate_wide = None  # It would hide a wrong outside pass.

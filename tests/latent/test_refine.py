@@ -8,10 +8,10 @@ import pytest
 
 import pcfgkit as pk
 from pcfgkit.formats.penn import trees_from_text
-from pcfgkit.latent import estimator
-from pcfgkit.latent.backbone import Backbone
-from pcfgkit.latent.export import grammar_of
-from pcfgkit.latent.subcategories import Subcategories
+from pcfgkit.learn.split_merge import estimator
+from pcfgkit.learn.split_merge.backbone import Backbone
+from pcfgkit.learn.split_merge.export import grammar_of
+from pcfgkit.learn.split_merge.subcategories import Subcategories
 
 # Case is hidden: no label tells he from him.
 TREES = trees_from_text(
@@ -108,7 +108,7 @@ def test_one_full_batch_is_a_step_of_em():
 
 
 def test_merging_undoes_a_split(monkeypatch):
-    monkeypatch.setattr("pcfgkit.latent.subcategories._NOISE", 0)
+    monkeypatch.setattr("pcfgkit.learn.split_merge.subcategories._NOISE", 0)
     model = Subcategories.unsplit(Backbone(TREES)).split(np.random.default_rng(0))
     model.counts *= np.random.default_rng(0).random(len(model.counts))
     split = model.split(np.random.default_rng(0))
@@ -119,7 +119,7 @@ def test_merging_undoes_a_split(monkeypatch):
 
 def test_batches_keep_each_rules_count_and_threads_change_nothing(monkeypatch):
     monkeypatch.setattr(estimator, "_NODES_PER_BATCH", 1200)
-    monkeypatch.setattr("pcfgkit.inference.workers._WORTH_A_THREAD", 0)
+    monkeypatch.setattr("pcfgkit.runtime.threads._WORTH_A_THREAD", 0)
     one, three = ([*pk.refine_steps(TREES, cycles=1, threads=n)][-1] for n in (1, 3))
     assert len(one.estimator.batches) == 4
     assert one.grammar.rules == three.grammar.rules
@@ -167,7 +167,9 @@ def test_nodes_without_words_are_left_out():
 
 def test_the_best_cycle_on_held_out_trees_is_kept(monkeypatch, tmp_path):
     real, f1s = pk.evaluate(TREES, TREES), iter([70.0, 90.0, 80.0])
-    monkeypatch.setattr("pcfgkit.latent.refine.evaluate", lambda *_: real._replace(f1=next(f1s)))
+    monkeypatch.setattr(
+        "pcfgkit.learn.split_merge.refine.evaluate", lambda *_: real._replace(f1=next(f1s))
+    )
     options = {"cycles": 3, "heldout": TREES[:2], "checkpoint": tmp_path}
     states = [*pk.refine_steps(TREES, **options)]
     assert [state.best.cycle for state in states] == [1, 2, 2]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from pcfgkit.formats.penn import trees_from_text
-from pcfgkit.latent.backbone import Backbone
-from pcfgkit.latent.smoothing import Smoother
-from pcfgkit.latent.subcategories import Subcategories
+from pcfgkit.learn.split_merge.backbone import Backbone
+from pcfgkit.learn.split_merge.smoothing import Smoother
+from pcfgkit.learn.split_merge.subcategories import Subcategories
 
 
 def smoothed(text, paths, counts):

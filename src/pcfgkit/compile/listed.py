@@ -4,22 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.graphs import components
-from pcfgkit.compile.memory import require_memory
-from pcfgkit.compile.ranges import Range, any_flushed, in_range
-from pcfgkit.compile.roots import products
-from pcfgkit.compile.sparse.layout import SparseLayout, SparsePlan
-from pcfgkit.compile.symbols import indices
-from pcfgkit.kernels.batch import Job, Lexicon, Report
-from pcfgkit.kernels.closure import Closure
-from pcfgkit.kernels.jit import kernel
+from pcfgkit.analysis.closure import Closure
+from pcfgkit.analysis.fixed_points import products
+from pcfgkit.analysis.graphs import components
+from pcfgkit.engines.job import Job, Lexicon, Report
+from pcfgkit.engines.precision import Range, any_flushed, in_range
+from pcfgkit.engines.sparse import arrays
+from pcfgkit.engines.sparse.plan import SparseLayout, SparsePlan
 from pcfgkit.kernels.listed.arrays import Items, Tensor
 from pcfgkit.kernels.listed.passes import listed_passes
-from pcfgkit.kernels.packs import TILE, Values, padded
-from pcfgkit.kernels.scratch import Request, aligned_zeros, borrowed, bytes_for
-from pcfgkit.kernels.sparse import arrays
-from pcfgkit.kernels.wide import wide
-from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges, row_of_each
+from pcfgkit.model.arrays import Bools, Floats, Ints, indices, offsets_of, ranges, row_of_each
+from pcfgkit.runtime.limits import require_memory
+from pcfgkit.runtime.scratch import Request, aligned_zeros, borrowed, bytes_for
+from pcfgkit.simd.jit import kernel
+from pcfgkit.simd.packs import TILE, Values, padded
+from pcfgkit.simd.wide import wide
 
 UNLABELLED = -1
 # Vectors over few symbols beat vectors over starts only while the starts are fewer still.

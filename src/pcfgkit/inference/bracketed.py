@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.listed import UNLABELLED, ListedLayout, ListedPlan, Listing
+from pcfgkit.engines.batch import Batch, Encoded, word_numbers
+from pcfgkit.engines.choose import Compiled
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.bracketed import bracketed_lines
 from pcfgkit.formats.files import FilePath, read_text, source_name
 from pcfgkit.inference.annotated import AnnotatedCorpus, Prepared
 from pcfgkit.inference.decoding.viterbi import best_counts
-from pcfgkit.inference.encoding import Batch, Encoded, word_numbers
 from pcfgkit.inference.listed import sweep_listed
 from pcfgkit.inference.scores import ExpectedCounts, Progress, sweep
 from pcfgkit.model.arrays import Ints, offsets_of, row_of_each

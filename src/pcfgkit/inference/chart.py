@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.ranges import Range
-from pcfgkit.compile.sparse.layout import chart_view, filled
+from pcfgkit.engines.batch import Batch, word_numbers
+from pcfgkit.engines.charts import prepare
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.precision import Range
+from pcfgkit.engines.sparse.plan import chart_view, filled
 from pcfgkit.errors import LimitError, UsageError
-from pcfgkit.inference.encoding import Batch, word_numbers
-from pcfgkit.inference.passes import prepare
-from pcfgkit.inference.workers import run_alone
-from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.wide import over, times, to_float, to_log
 from pcfgkit.model.arrays import Bools, Floats
 from pcfgkit.model.corpus import Sentence, words_of
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.runtime.threads import run_alone
+from pcfgkit.simd.packs import Values
+from pcfgkit.simd.wide import over, times, to_float, to_log
 
 
 class Cell(NamedTuple):

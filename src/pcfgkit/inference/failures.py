@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.inference.encoding import word_numbers
+from pcfgkit.engines.batch import word_numbers
 from pcfgkit.inference.lookalikes import Vocabulary, is_unspaced_script, unknown_words
 from pcfgkit.inference.pieces import Piece, largest_pieces
 from pcfgkit.inference.prefixes import prefix_log_probs

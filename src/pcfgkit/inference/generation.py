@@ -10,15 +10,15 @@ from itertools import islice, starmap
 
 import numpy as np
 
-from pcfgkit.compile.masses import finite_masses
-from pcfgkit.compile.roots import products
+from pcfgkit.analysis.fixed_points import products
+from pcfgkit.analysis.masses import finite_masses
 from pcfgkit.errors import GrammarError, LimitError, UsageError
-from pcfgkit.kernels.wide import over, to_float, wide
 from pcfgkit.model.arrays import grouped
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import is_markovized, unmarkovize
 from pcfgkit.model.tree import Tree
 from pcfgkit.model.unknown import is_class
+from pcfgkit.simd.wide import over, to_float, wide
 
 MAX_NODES = 100_000
 # One sample is given up once its rejected draws pass both of these.

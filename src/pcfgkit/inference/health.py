@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.graphs import components, derivable, per_child, rules_where_all, spread
-from pcfgkit.compile.masses import masses
-from pcfgkit.compile.roots import neumann_solver, products
-from pcfgkit.compile.usage import Usage, usage
+from pcfgkit.analysis.fixed_points import neumann_solver, products
+from pcfgkit.analysis.graphs import components, derivable, per_child, rules_where_all, spread
+from pcfgkit.analysis.masses import masses
+from pcfgkit.analysis.usage import Usage, usage
+from pcfgkit.engines.choose import Compiled
 from pcfgkit.errors import DivergenceError
-from pcfgkit.kernels.wide import over, to_float, to_log, wide
 from pcfgkit.model.arrays import Bools, sum_by
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.simd.wide import over, to_float, to_log, wide
 
 TOLERANCE = 1e-9
 """A sum this close to 1 is not reported."""

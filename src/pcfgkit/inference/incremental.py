@@ -7,22 +7,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pcfgkit.compile.memory import require_memory
-from pcfgkit.compile.ranges import Range
-from pcfgkit.compile.sparse.forward import ForwardLayout
-from pcfgkit.compile.sparse.layout import chart_view
-from pcfgkit.inference.encoding import Batch
-from pcfgkit.inference.passes import prepare
+from pcfgkit.engines.batch import Batch
+from pcfgkit.engines.charts import prepare
+from pcfgkit.engines.precision import Range
+from pcfgkit.engines.sparse.arrays import row_pitch, work_from
+from pcfgkit.engines.sparse.plan import chart_view
+from pcfgkit.engines.sparse.prefixes import ForwardLayout
 from pcfgkit.inference.prefixes import advance, tokens_of
 from pcfgkit.inference.surprisal import bits_between
-from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.scratch import borrowed, bytes_for
-from pcfgkit.kernels.sparse.arrays import row_pitch, work_from
-from pcfgkit.kernels.wide import over, times, to_log
-from pcfgkit.kernels.wide_sums import wide_sum_by
 from pcfgkit.model.arrays import Floats, Ints, row_of_each
 from pcfgkit.model.corpus import Sentence, words_of
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.runtime.limits import require_memory
+from pcfgkit.runtime.scratch import borrowed, bytes_for
+from pcfgkit.simd.packs import Values
+from pcfgkit.simd.wide import over, times, to_log, wide_sum_by
 
 
 @dataclass(frozen=True, eq=False)

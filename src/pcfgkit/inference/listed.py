@@ -5,18 +5,18 @@ from contextlib import closing
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
 from pcfgkit.compile.listed import Filled, ListedLayout, Listing
-from pcfgkit.compile.ranges import Range
-from pcfgkit.inference.encoding import Batch
-from pcfgkit.inference.exact import DRIFT, LARGEST_GRADIENT, SAFE_BITS, Shard
-from pcfgkit.inference.passes import FIRST_PROBE, LARGEST_SHIFT, token_shifts
+from pcfgkit.engines.batch import Batch
+from pcfgkit.engines.charts import FIRST_PROBE, LARGEST_SHIFT, token_shifts
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.exact import DRIFT, LARGEST_GRADIENT, SAFE_BITS, Shard
+from pcfgkit.engines.precision import Range
 from pcfgkit.inference.scores import ExpectedCounts, Progress
 from pcfgkit.inference.subtotals import subtotal
-from pcfgkit.inference.workers import Chunk, run_in_order, thread_count
-from pcfgkit.kernels.arithmetic import WIDE
-from pcfgkit.kernels.wide import to_float, to_log
 from pcfgkit.model.arrays import Bools, Floats, Ints
+from pcfgkit.runtime.threads import Chunk, run_in_order, thread_count
+from pcfgkit.simd.arithmetic import WIDE
+from pcfgkit.simd.wide import to_float, to_log
 
 _JOB_SECONDS = 2e-2
 

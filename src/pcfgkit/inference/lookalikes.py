@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pcfgkit.inference.encoding import word_numbers
+from pcfgkit.engines.batch import word_numbers
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.unknown import is_class
 

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.ranges import Range
-from pcfgkit.compile.sparse.layout import chart_view, filled
-from pcfgkit.inference.encoding import Batch
-from pcfgkit.inference.passes import prepare
+from pcfgkit.engines.batch import Batch
+from pcfgkit.engines.charts import prepare
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.precision import Range
+from pcfgkit.engines.sparse.plan import chart_view, filled
 from pcfgkit.inference.prefixes import tokens_of
-from pcfgkit.inference.workers import run_alone
-from pcfgkit.kernels.wide import to_log
 from pcfgkit.model.arrays import Bools, Floats
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import treebank_label
+from pcfgkit.runtime.threads import run_alone
+from pcfgkit.simd.wide import to_log
 
 WINDOW = 100
 """Pieces are sought among this many words, since the work grows as their cube."""

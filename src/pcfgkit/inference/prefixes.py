@@ -9,30 +9,30 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.linear_forward import MOST_NODES, LinearForwardLayout
-from pcfgkit.compile.masses import finite_masses
-from pcfgkit.compile.memory import require_memory
-from pcfgkit.compile.ranges import Range, in_range
-from pcfgkit.compile.sparse.forward import ForwardLayout
-from pcfgkit.compile.table.forward import TableForwardLayout
-from pcfgkit.inference.encoding import Batch, word_numbers
-from pcfgkit.inference.exact import DRIFT
-from pcfgkit.inference.passes import prepare, token_shifts
+from pcfgkit.analysis.masses import finite_masses
+from pcfgkit.engines.batch import Batch, word_numbers
+from pcfgkit.engines.charts import prepare, token_shifts
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.dense.by_span.prefixes import TableForwardLayout
+from pcfgkit.engines.exact import DRIFT
+from pcfgkit.engines.job import Job, Report
+from pcfgkit.engines.linear.arrays import Task
+from pcfgkit.engines.linear.prefixes import MOST_NODES, LinearForwardLayout
+from pcfgkit.engines.precision import Range, in_range
+from pcfgkit.engines.sparse.arrays import row_pitch, work_from
+from pcfgkit.engines.sparse.prefix_passes import Forward, prefix_passes
+from pcfgkit.engines.sparse.prefixes import ForwardLayout
 from pcfgkit.inference.scores import Progress
-from pcfgkit.inference.workers import Chunk, chunks_of, run_alone, run_in_order, thread_count
-from pcfgkit.kernels.arithmetic import WIDE
-from pcfgkit.kernels.batch import Job, Report
-from pcfgkit.kernels.forward import Forward, prefix_passes
-from pcfgkit.kernels.jit import kernel
-from pcfgkit.kernels.linear.arrays import Task
-from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.scratch import borrowed, bytes_for
-from pcfgkit.kernels.sparse.arrays import row_pitch, work_from
-from pcfgkit.kernels.wide import to_log, wide
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges, row_of_each
 from pcfgkit.model.corpus import Corpus, Sentence, words_of
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.runtime.limits import require_memory
+from pcfgkit.runtime.scratch import borrowed, bytes_for
+from pcfgkit.runtime.threads import Chunk, chunks_of, run_alone, run_in_order, thread_count
+from pcfgkit.simd.arithmetic import WIDE
+from pcfgkit.simd.jit import kernel
+from pcfgkit.simd.packs import Values
+from pcfgkit.simd.wide import to_log, wide
 
 _NO_WAIT = 0.02
 

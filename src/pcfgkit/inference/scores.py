@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled, LayoutName
+from pcfgkit.engines.batch import Encoded, encode
+from pcfgkit.engines.choose import Compiled, LayoutName
+from pcfgkit.engines.exact import Shard, evaluate
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.scratch import lengths_of
 from pcfgkit.inference.annotated import AnnotatedCorpus, refuse_layout
-from pcfgkit.inference.encoding import Encoded, encode
-from pcfgkit.inference.exact import Shard, evaluate
 from pcfgkit.inference.subtotals import ExpectedCounts as ExpectedCounts
 from pcfgkit.inference.subtotals import stretches_of, subtotal, total
-from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
 from pcfgkit.model.arrays import Bools, Floats
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.runtime.threads import Chunk, chunks_of, run_in_order, thread_count
 
 Progress = Callable[[float], None]
 """Called in the caller's thread with the fraction of the work that is done."""

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
+from pcfgkit.engines.batch import Batch, encode
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.exact import exact_linear
 from pcfgkit.inference.decoding.each import for_each_sentence
-from pcfgkit.inference.encoding import Batch, encode
-from pcfgkit.inference.exact import exact_linear
 from pcfgkit.inference.scores import Progress
 from pcfgkit.model.arrays import Bools, Floats
 from pcfgkit.model.corpus import Corpus, Sentence

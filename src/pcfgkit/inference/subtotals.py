@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.layout import Layout
-from pcfgkit.compile.linear import LinearLayout
-from pcfgkit.inference.exact import Shard
-from pcfgkit.inference.workers import Chunk
+from pcfgkit.engines.base import Layout
+from pcfgkit.engines.exact import Shard
+from pcfgkit.engines.linear.plan import LinearLayout
 from pcfgkit.model.arrays import Floats, Ints
+from pcfgkit.runtime.threads import Chunk
 
 # In seconds of the inside pass: long enough to outweigh a trip to a worker with a count per rule.
 _SHORTEST, _PER_RULE, _LONGEST = 0.04, 2e-8, 2.0

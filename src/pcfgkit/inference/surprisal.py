@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from pcfgkit.compile.masses import masses
+from pcfgkit.analysis.masses import masses
 from pcfgkit.inference.lookalikes import unknown_words
 from pcfgkit.inference.prefixes import prefix_logs
 from pcfgkit.inference.scores import Progress
-from pcfgkit.kernels.wide import to_log
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.tokenizer import Tokenizer
 from pcfgkit.model.tree import collector_paused
+from pcfgkit.simd.wide import to_log
 
 END = "</s>"
 _LN2 = math.log(2)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.wide import to_float, wide
 from pcfgkit.model.arrays import Ints, sum_by
+from pcfgkit.simd.packs import Values
+from pcfgkit.simd.wide import to_float, wide
 
 
 def wide_sum_by(groups: Ints, values: Values, size: int) -> Values:

@@ -15,15 +15,15 @@ from uuid import uuid4
 import numpy as np
 from distributed import Client, Future, KilledWorker
 
-from pcfgkit.compile.compiled import LayoutName
+from pcfgkit.engines.batch import Batch, Encoded
+from pcfgkit.engines.choose import LayoutName
 from pcfgkit.errors import LimitError, PcfgError, UsageError
-from pcfgkit.inference.encoding import Batch, Encoded
 from pcfgkit.inference.scores import Progress
 from pcfgkit.inference.subtotals import ExpectedCounts, stretches_of, total
-from pcfgkit.inference.workers import Chunk, chunks_of
 from pcfgkit.learn.cluster_tasks import Parcel, Reply, run_stretch
 from pcfgkit.learn.data import Pass, counted_rules, layout_for
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.runtime.threads import Chunk, chunks_of
 
 _ATTEMPTS, _PAUSE = 8, 0.1
 _log = logging.getLogger("pcfgkit")

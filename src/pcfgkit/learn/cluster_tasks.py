@@ -10,9 +10,9 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import NDArray
 
-from pcfgkit.compile.compiled import Compiled, LayoutName
-from pcfgkit.inference.encoding import Batch
-from pcfgkit.inference.exact import evaluate
+from pcfgkit.engines.batch import Batch
+from pcfgkit.engines.choose import Compiled, LayoutName
+from pcfgkit.engines.exact import evaluate
 from pcfgkit.inference.subtotals import ExpectedCounts, subtotal
 from pcfgkit.learn.data import Pass, best_counts_between, counted_rules, layout_for
 from pcfgkit.model.arrays import Floats, Ints

@@ -6,16 +6,16 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled, LayoutName
-from pcfgkit.compile.layout import Costs
+from pcfgkit.engines.base import Costs
+from pcfgkit.engines.batch import Batch, Encoded, encode, word_numbers
+from pcfgkit.engines.choose import Compiled, LayoutName
 from pcfgkit.inference.decoding.viterbi import best_counts
-from pcfgkit.inference.encoding import Batch, Encoded, encode, word_numbers
 from pcfgkit.inference.scores import Progress, sweep
 from pcfgkit.inference.subtotals import ExpectedCounts, stretches_of, total
-from pcfgkit.inference.workers import chunks_of
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.runtime.threads import chunks_of
 
 Pass = Literal["inside", "counts", "viterbi"]
 """Log probabilities alone; with expected counts; or both of these for the best trees only."""

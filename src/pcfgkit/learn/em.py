@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING, Any
 
-from pcfgkit.compile.compiled import LayoutName
+from pcfgkit.engines.choose import LayoutName
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import FilePath
 from pcfgkit.formats.scratch import lengths_of, piece_spans

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from pcfgkit.engines.batch import Batch, Encoded, encode
 from pcfgkit.formats.scratch import ScratchFile, Words, kept, lengths_of, piece_spans
-from pcfgkit.inference.encoding import Batch, Encoded, encode
 from pcfgkit.inference.scores import Progress
 from pcfgkit.inference.subtotals import ExpectedCounts, total
 from pcfgkit.learn.data import Pass, Runner, counted_rules, likely_cause

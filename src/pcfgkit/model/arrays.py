@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Indices = NDArray[np.uint32]
+"""Unsigned, so that Numba does not test each one for wrapping around."""
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
@@ -17,6 +19,10 @@ def frozen_copy(values: Any, dtype: type[_Scalar]) -> NDArray[_Scalar]:
     array = np.array(values, dtype=dtype)
     array.flags.writeable = False
     return array
+
+
+def indices(values: Ints) -> Indices:
+    return values.astype(np.uint32)
 
 
 def offsets_of(lengths: Ints) -> Ints:

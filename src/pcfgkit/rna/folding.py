@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
+from pcfgkit.engines.batch import Batch, encode
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.exact import evaluate
 from pcfgkit.errors import UsageError
 from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
 from pcfgkit.inference.decoding.posteriors import posteriors
-from pcfgkit.inference.encoding import Batch, encode
-from pcfgkit.inference.exact import evaluate
 from pcfgkit.inference.scores import Progress
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of
 from pcfgkit.model.grammar import Grammar

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcfgkit.kernels.jit import kernel
-from pcfgkit.kernels.scored.best import Tables, best_tree
+from pcfgkit.engines.dense.tensors.best import Tables, best_tree
+from pcfgkit.simd.jit import kernel
 from pcfgkit.torch.scores import Parts
 
 

@@ -7,13 +7,13 @@ from itertools import accumulate, pairwise
 import numpy as np
 import torch
 
-from pcfgkit.compile.memory import require_memory
-from pcfgkit.inference.workers import MEMORY_BUDGET
-from pcfgkit.kernels.dense.product import lanes_in
-from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.scored.passes import scored_passes
-from pcfgkit.kernels.scored.plan import plan_for
+from pcfgkit.engines.dense.tensors.passes import scored_passes
+from pcfgkit.engines.dense.tensors.plan import plan_for
 from pcfgkit.model.arrays import Floats, Ints
+from pcfgkit.runtime.limits import require_memory
+from pcfgkit.runtime.threads import MEMORY_BUDGET
+from pcfgkit.simd.packs import Values
+from pcfgkit.simd.products import lanes_in
 from pcfgkit.torch.recycling import recycled_array
 from pcfgkit.torch.team import run_jobs
 

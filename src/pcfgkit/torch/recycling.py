@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.spares import Spares
+from pcfgkit.runtime.free_list import Spares
+from pcfgkit.simd.packs import Values
 
 _SMALL = 1 << 17  # malloc keeps smaller blocks itself.
 _LINE = 64

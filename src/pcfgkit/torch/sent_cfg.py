@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pcfgkit.errors import UsageError
-from pcfgkit.inference.decoding.k_best import k_best
+from pcfgkit.inference.k_best import k_best
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.tree import Tree
 from pcfgkit.torch.dense import PCFG

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from pcfgkit.inference.workers import MEMORY_BUDGET, Chunk, run_in_order
-from pcfgkit.kernels.jit import kernel
-from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.scratch import Request
-from pcfgkit.kernels.team import Team
+from pcfgkit.runtime.openmp import Team
+from pcfgkit.runtime.scratch import Request
+from pcfgkit.runtime.threads import MEMORY_BUDGET, Chunk, run_in_order
+from pcfgkit.simd.jit import kernel
+from pcfgkit.simd.packs import Values
 from pcfgkit.torch.recycling import recycled_array
 
 _BRIEF = 0.2  # Seconds for which Ctrl-C may wait.

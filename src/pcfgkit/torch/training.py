@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pcfgkit.engines.batch import Batch, Encoded
 from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.formats.dense import obstacle
-from pcfgkit.inference.encoding import Batch, Encoded
 from pcfgkit.inference.scores import Progress
 from pcfgkit.inference.subtotals import ExpectedCounts, total
 from pcfgkit.model.grammar import Grammar

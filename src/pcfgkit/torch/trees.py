@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from pcfgkit.errors import UsageError
-from pcfgkit.inference.decoding.min_risk import best_middles
+from pcfgkit.inference.min_risk import best_middles
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.tree import Tree
 

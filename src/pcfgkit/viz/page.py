@@ -16,13 +16,13 @@ from string import Template
 
 import numpy as np
 
-from pcfgkit.compile.empties import Empties
-from pcfgkit.compile.graphs import rules_where_all
+from pcfgkit.analysis.empties import Empties
+from pcfgkit.analysis.graphs import rules_where_all
 from pcfgkit.errors import LimitError
 from pcfgkit.inference.chart import Chart
 from pcfgkit.inference.prefixes import tokens_of
-from pcfgkit.kernels.wide import to_log
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.simd.wide import to_log
 from pcfgkit.viz import cells
 from pcfgkit.viz.labels import reads_right_to_left, visible
 from pcfgkit.viz.svg import chart_svg

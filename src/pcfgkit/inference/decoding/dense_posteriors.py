@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.dense import DenseLayout
-from pcfgkit.compile.ranges import Range
+from pcfgkit.engines.batch import Batch
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.dense.plan import DenseLayout
+from pcfgkit.engines.exact import evaluate
+from pcfgkit.engines.job import Job, Report
+from pcfgkit.engines.precision import Range
 from pcfgkit.inference.decoding.posteriors import posteriors
-from pcfgkit.inference.encoding import Batch
-from pcfgkit.inference.exact import evaluate
-from pcfgkit.kernels.batch import Job, Report
-from pcfgkit.kernels.host import LANES
-from pcfgkit.kernels.packs import Values
 from pcfgkit.model.arrays import Bools, Floats, Ints
+from pcfgkit.simd.host import LANES
+from pcfgkit.simd.packs import Values
 
 Expected = tuple[Ints, Ints, Floats, Floats]
 """The starts, ends, nodes and leaves of `Posteriors`."""

@@ -6,11 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from pcfgkit.compile.layout import Costs
-from pcfgkit.inference.encoding import Batch, Encoded
+from pcfgkit.engines.base import Costs
+from pcfgkit.engines.batch import Batch, Encoded
 from pcfgkit.inference.scores import Progress
-from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
 from pcfgkit.model.arrays import Bools
+from pcfgkit.runtime.threads import Chunk, chunks_of, run_in_order, thread_count
 
 _Result = TypeVar("_Result")
 

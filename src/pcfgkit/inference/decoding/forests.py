@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.ranges import Range
-from pcfgkit.compile.sparse.best import best_job, choices_of, log_weights
-from pcfgkit.compile.sparse.forest import Forest
-from pcfgkit.compile.sparse.layout import SparsePlan
-from pcfgkit.inference.encoding import Batch, encode
-from pcfgkit.inference.passes import prepare
-from pcfgkit.inference.workers import run_alone
+from pcfgkit.engines.batch import Batch, encode
+from pcfgkit.engines.charts import prepare
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.precision import Range
+from pcfgkit.engines.sparse.best import best_job, choices_of, log_weights
+from pcfgkit.engines.sparse.forest import Forest
+from pcfgkit.engines.sparse.plan import SparsePlan
 from pcfgkit.model.arrays import Bools
+from pcfgkit.runtime.threads import run_alone
 
 
 def best_forest(compiled: Compiled, words: tuple[str, ...]) -> Forest | None:

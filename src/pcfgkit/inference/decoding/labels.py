@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.symbols import Symbols
+from pcfgkit.engines.symbols import Symbols
 from pcfgkit.model.arrays import Bools, Floats, Ints
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import is_part, node_label

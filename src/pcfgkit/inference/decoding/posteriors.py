@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.ranges import Range, in_range
-from pcfgkit.compile.sparse.layout import SparseLayout, chart_view, filled
-from pcfgkit.inference.encoding import Batch
-from pcfgkit.inference.exact import evaluate
-from pcfgkit.inference.passes import run_passes
-from pcfgkit.kernels.batch import Job, Report
-from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.wide import times, to_float, to_log
+from pcfgkit.engines.batch import Batch
+from pcfgkit.engines.charts import run_passes
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.exact import evaluate
+from pcfgkit.engines.job import Job, Report
+from pcfgkit.engines.precision import Range, in_range
+from pcfgkit.engines.sparse.plan import SparseLayout, chart_view, filled
 from pcfgkit.model.arrays import Bools, Floats, Ints
+from pcfgkit.simd.packs import Values
+from pcfgkit.simd.wide import times, to_float, to_log
 
 
 class Posteriors(NamedTuple):

@@ -6,18 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from pcfgkit.compile.compiled import Compiled
-from pcfgkit.compile.sparse.best import Decoder, best_job
+from pcfgkit.engines.batch import Batch, Encoded, encode
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.sparse.backtrace import Found
+from pcfgkit.engines.sparse.best import Decoder, best_job
 from pcfgkit.inference.decoding.each import for_each_job
-from pcfgkit.inference.decoding.trees import Parse, make_tree, nodes_of
-from pcfgkit.inference.encoding import Batch, Encoded, encode
 from pcfgkit.inference.scores import ExpectedCounts, Progress
-from pcfgkit.inference.workers import Chunk, chunks_of, run_in_order, thread_count
-from pcfgkit.kernels.sparse.backtrace import Found
+from pcfgkit.inference.trees import Parse, make_tree, nodes_of
 from pcfgkit.model.arrays import Bools
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.tree import collector_paused
+from pcfgkit.runtime.threads import Chunk, chunks_of, run_in_order, thread_count
 
 
 def viterbi_parse(

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from pcfgkit.kernels.packs import Values
 from pcfgkit.model.arrays import Bools, Ints
+from pcfgkit.simd.packs import Values
 
 
 class Items(NamedTuple):

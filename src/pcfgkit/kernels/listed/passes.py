@@ -1,14 +1,14 @@
 """The inside and outside passes over a job's items."""
 
-from pcfgkit.kernels import float_mode
-from pcfgkit.kernels.batch import Job, Report
-from pcfgkit.kernels.closure import Closure
-from pcfgkit.kernels.jit import step
+from pcfgkit.analysis.closure import Closure
+from pcfgkit.engines.job import Job, Report
+from pcfgkit.engines.sparse.arrays import SparseGrammar, Work
 from pcfgkit.kernels.listed.arrays import Items, Tensor
 from pcfgkit.kernels.listed.rows import fill_rows, fill_rows_adjoint
 from pcfgkit.kernels.listed.tensor import fill_cells, fill_cells_adjoint
-from pcfgkit.kernels.packs import Values, live_bits, one_of, put, value_at, zero_of
-from pcfgkit.kernels.sparse.arrays import SparseGrammar, Work
+from pcfgkit.simd import float_mode
+from pcfgkit.simd.jit import step
+from pcfgkit.simd.packs import Values, live_bits, one_of, put, value_at, zero_of
 
 
 def listed_passes(

@@ -1,13 +1,13 @@
 """One bracket of any grammar, by the sparse kernel's rows."""
 
-from pcfgkit.kernels.batch import Job, Report
-from pcfgkit.kernels.jit import step
+from pcfgkit.engines.job import Job, Report
+from pcfgkit.engines.sparse.arrays import SparseGrammar, Weights, Work, place_of
+from pcfgkit.engines.sparse.completion import complete_symbols_adjoint
+from pcfgkit.engines.sparse.passes import clear_outside, inside_pass, outside_pass
+from pcfgkit.engines.sparse.rules import phrasal_pairs, tag_pairs
 from pcfgkit.kernels.listed.arrays import Items
-from pcfgkit.kernels.packs import Values, add_value, padded, put, value_at, zero_of
-from pcfgkit.kernels.sparse.arrays import SparseGrammar, Weights, Work, place_of
-from pcfgkit.kernels.sparse.passes import clear_outside, inside_pass, outside_pass
-from pcfgkit.kernels.sparse.rules import phrasal_pairs, tag_pairs
-from pcfgkit.kernels.sparse.symbols import complete_symbols_adjoint
+from pcfgkit.simd.jit import step
+from pcfgkit.simd.packs import Values, add_value, padded, put, value_at, zero_of
 
 
 @step

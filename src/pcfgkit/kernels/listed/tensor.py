@@ -4,11 +4,12 @@ The sparse kernel's vectors run over starts, of which a bracket has too few to f
 On spans of three children or more, a rule with a tag comes from a sum made once per word.
 """
 
-from pcfgkit.kernels.batch import Job
-from pcfgkit.kernels.closure import close, close_adjoint
-from pcfgkit.kernels.jit import step
+from pcfgkit.analysis.closure import close, close_adjoint
+from pcfgkit.engines.job import Job
+from pcfgkit.engines.sparse.arrays import SparseGrammar
 from pcfgkit.kernels.listed.arrays import Items, Tensor
-from pcfgkit.kernels.packs import (
+from pcfgkit.simd.jit import step
+from pcfgkit.simd.packs import (
     TILE,
     Values,
     add_scaled,
@@ -23,7 +24,6 @@ from pcfgkit.kernels.packs import (
     zero_of,
     zero_tile_of,
 )
-from pcfgkit.kernels.sparse.arrays import SparseGrammar
 
 
 @step

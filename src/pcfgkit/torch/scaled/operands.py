@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pcfgkit.kernels.dense.product import Matrix
-from pcfgkit.kernels.packs import Values
-from pcfgkit.kernels.team import Team
+from pcfgkit.runtime.openmp import Team
+from pcfgkit.simd.packs import Values
+from pcfgkit.simd.products import Matrix
 from pcfgkit.torch.team import run_jobs
 
 RATE = 1e11

@@ -8,7 +8,7 @@ import math
 import torch
 from torch import Tensor
 
-from pcfgkit.kernels.rank import products as kernels
+from pcfgkit.engines.low_rank import products as kernels
 from pcfgkit.torch.recycling import recycled_tensor
 from pcfgkit.torch.scaled.operands import run_evenly
 

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pcfgkit.engines.low_rank import sweeps
+from pcfgkit.engines.low_rank.products import BLOCK_ROOM, packed_room
 from pcfgkit.errors import UsageError
-from pcfgkit.kernels.rank import sweeps
-from pcfgkit.kernels.rank.products import BLOCK_ROOM, packed_room
 from pcfgkit.torch.scaled.operands import RATE, matrix_of, part_count
 from pcfgkit.torch.scaled.rows import Rows
 from pcfgkit.torch.team import run_jobs

@@ -1,1 +1,0 @@
-"""Any grammar for `kernels.sparse`: its sums, best trees, forests and prefixes."""

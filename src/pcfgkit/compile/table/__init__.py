@@ -1,1 +1,0 @@
-"""A dense grammar for `kernels.table`: its best trees and prefixes."""

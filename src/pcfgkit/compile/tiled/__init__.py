@@ -1,1 +1,0 @@
-"""A small grammar for `kernels.tiled`: its sums over long sentences."""

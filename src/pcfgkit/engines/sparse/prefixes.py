@@ -1,0 +1,202 @@
+"""Any grammar as the arrays of the forward pass. See `kernels.forward`."""
+
+from itertools import pairwise
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from pcfgkit.analysis.closure import Closure
+from pcfgkit.analysis.empties import name_some
+from pcfgkit.analysis.graphs import spread
+from pcfgkit.analysis.masses import finite_masses
+from pcfgkit.analysis.unary import UnarySteps
+from pcfgkit.analysis.usage import usage
+from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.precision import Range, any_flushed, in_range
+from pcfgkit.engines.sparse.arrays import work_requests
+from pcfgkit.engines.sparse.prefix_passes import Predictor
+from pcfgkit.engines.symbols import Symbols
+from pcfgkit.errors import DivergenceError
+from pcfgkit.model.arrays import Bools, Floats, Ints, grouped, indices, offsets_of
+from pcfgkit.model.grammar import Grammar
+from pcfgkit.runtime.scratch import Request, bytes_for
+from pcfgkit.simd.packs import TILE, Values
+from pcfgkit.simd.wide import times, wide, wide_sum_by
+
+
+class _Beginnings(NamedTuple):
+    """A trie of the phrasal rules, breadth first. Each symbol is the root of its own rules."""
+
+    parent: Ints
+    symbol: Ints
+    levels: list[slice]
+    node_of_rule: Ints
+
+
+def _beginnings(symbols: Symbols) -> _Beginnings:
+    rules, count = symbols.phrasal_rules, symbols.count
+    starts, lengths = symbols.table.offsets[rules], symbols.table.lengths[rules]
+    node, keys, ends = symbols.parents(rules), [np.arange(count) * (count + 1)], [0, count]
+    growing = np.arange(len(rules))
+    for depth in range(lengths.max(initial=0)):
+        growing = growing[lengths[growing] > depth]
+        children = symbols.children[starts[growing] + depth]
+        level, place = np.unique(node[growing] * count + children, return_inverse=True)
+        node[growing] = ends[-1] + place
+        keys.append(level)
+        ends.append(ends[-1] + len(level))
+    parent, symbol = np.divmod(np.concatenate(keys), count)
+    return _Beginnings(parent, symbol, [slice(*pair) for pair in pairwise(ends)], node)
+
+
+def _weights_after(trie: _Beginnings, rule_weights: Values, mass: Values) -> Values:
+    """Per node, the sum over its rules of their weight times the masses of the children to come."""
+    after = wide_sum_by(trie.node_of_rule, rule_weights, len(trie.parent))
+    for level, above in pairwise(reversed(trie.levels[1:])):
+        size = above.stop - above.start
+        groups = np.concatenate([np.arange(size), trie.parent[level] - above.start])
+        terms = np.concatenate([after[above], times(after[level], mass[trie.symbol[level]])])
+        after[above] = wide_sum_by(groups, terms, size)
+    return after
+
+
+def _weights_before(trie: _Beginnings, empty: Values) -> tuple[Ints, Values]:
+    """Per node, its root, and the weight with which the children before its own derive nothing."""
+    root, before = trie.parent.copy(), wide(np.ones(len(trie.parent)))
+    for level in trie.levels[2:]:
+        parents = trie.parent[level]
+        root[level] = root[parents]
+        before[level] = times(before[parents], empty[trie.symbol[parents]])
+    return root, before
+
+
+def _steps(target: Ints, source: Ints, factor: Values) -> Closure:
+    is_live = factor["mantissa"] > 0
+    return Closure(indices(target[is_live]), indices(source[is_live]), factor[is_live])
+
+
+def _joined(*parts: Closure) -> Closure:
+    return Closure(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class ForwardLayout:
+    """Refuses a grammar whose total mass is infinite."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        mass = finite_masses(grammar, "prefix probabilities")
+        self.total_mass = mass[[grammar.start_index]]
+        self.compiled = Compiled.of(grammar)
+        self.sparse = self.compiled.sparse
+        self.symbols = self.sparse.symbols
+        use = usage(grammar)
+        empty = times(self.sparse.empty, wide(use.used * 1.0))
+        predictor = self._predictor(
+            self._per_symbol(mass, 1.0),
+            self._per_symbol(empty, 0.0),
+            self._per_symbol(wide((use.used & use.emits) * 1.0), 1.0),
+        )
+        self.flushes_weights = self.sparse.flushes_weights or any(
+            map(any_flushed, (predictor.edge_factor, predictor.steps.factor))
+        )
+        self._predictors = {Range.WIDE: predictor}
+
+    def _per_symbol(self, per_nonterminal: Values, for_words: float) -> Values:
+        words = wide(np.full(self.symbols.count - len(per_nonterminal), for_words))
+        return np.concatenate([per_nonterminal[self.symbols.nonterminal_of], words])
+
+    def _predictor(self, mass: Values, empty: Values, emits: Values) -> Predictor:
+        count, trie = self.symbols.count, _beginnings(self.symbols)
+        parent, symbol = trie.parent, trie.symbol
+        rule_weights = wide(self.sparse.grammar.weights[self.symbols.phrasal_rules])
+        # A symbol with no words begins no prefix, and its left corners need not converge.
+        after = times(_weights_after(trie, rule_weights, mass), emits[symbol])
+        root, before = _weights_before(trie, empty)
+
+        # Only a node with children has to be remembered until its symbol is complete.
+        nodes = np.arange(count, len(parent))
+        later = nodes[parent[nodes] >= count]
+        waiting = np.unique(parent[later])
+        order, waiting_start = grouped(symbol[waiting], count)
+        slot = np.full(len(parent), -1)
+        slot[waiting[order]] = count + np.arange(len(waiting))
+        width = (count + len(waiting) + 2 * TILE) & -TILE
+
+        # Edges out of a node begin each child's symbol, and wait for it. They are in trie order.
+        onward = later[slot[later] >= 0]
+        source = np.concatenate([parent[later], parent[onward]])
+        target = np.concatenate([symbol[later], slot[onward]])
+        factor = np.concatenate([after[later], wide(np.ones(len(onward)))])
+        order = np.argsort(source, kind="stable")
+        source, target, factor = source[order], target[order], factor[order]
+        corners = _steps(symbol[nodes], root[nodes], times(before, after)[nodes])
+        steps = _joined(
+            _steps(target, slot[source], times(factor, empty[symbol[source]])),
+            self._left_corners(corners),
+            _steps(slot[waiting], root[waiting], before[waiting]),
+        )
+        slot_source = np.zeros(width, np.uint32)
+        slot_source[slot[onward]] = slot[parent[onward]]
+        later = later[np.lexsort((slot[parent[later]], symbol[later]))]
+        edges = _steps(symbol[later], slot[parent[later]], after[later])
+        return Predictor(
+            width,
+            indices(count + waiting_start),
+            slot_source,
+            indices(offsets_of(np.bincount(edges.target, minlength=count))),
+            edges.source,
+            edges.factor,
+            self._first_bits(corners, empty),
+            steps,
+        )
+
+    def _first_bits(self, corners: Closure, empty: Values) -> Ints:
+        bits, emitters = np.zeros(self.symbols.count, np.int64), self.symbols.entry_symbol
+        bits[emitters] = 1 << (emitters & 63)
+        bits = spread(corners.target.astype(np.int64), corners.source.astype(np.int64), bits)
+        # Whatever the word, a symbol that can be empty passes its slots on.
+        return np.where(empty["mantissa"] > 0, -1, bits)
+
+    def _left_corners(self, corners: Closure) -> Closure:
+        ends = corners.target.astype(np.int64), corners.source.astype(np.int64)
+        closed = UnarySteps(*ends, self.symbols.count).close(corners.factor)
+        diverges: Bools = closed.diverges[self.symbols.of_nonterminal]
+        if diverges.any():
+            raise DivergenceError(
+                f"the left recursion through {name_some(self.symbols.table, diverges)} weighs 1 "
+                "to within rounding, so its sum diverges; lower those rules' weights"
+            )
+        return closed.closure
+
+    @staticmethod
+    def of(grammar: Grammar) -> "ForwardLayout":
+        if grammar not in _LAYOUTS:
+            _LAYOUTS[grammar] = ForwardLayout(grammar)
+        return _LAYOUTS[grammar]
+
+    def predictor(self, range_: Range) -> Predictor:
+        if range_ not in self._predictors:
+            exact = self._predictors[Range.WIDE]
+            self._predictors[range_] = exact._replace(
+                edge_factor=in_range(exact.edge_factor, range_),
+                steps=exact.steps._replace(factor=in_range(exact.steps.factor, range_)),
+            )
+        return self._predictors[range_]
+
+    def seconds(self, lengths: Ints) -> Floats:
+        return self.sparse.seconds(lengths)
+
+    def job_size(self, wanted: int, length: int) -> int:
+        return wanted
+
+    def memory(self, sentences: int, length: int, outside: bool) -> int:
+        return bytes_for(self.requests(length, Range.FLUSH))
+
+    def requests(self, length: int, range_: Range) -> list[Request]:
+        """Room for the forward rows, one more row, and then the sparse kernel's work."""
+        grammar, width = self.sparse.arrays(range_), self.predictor(range_).width
+        rows = [(size * width, grammar.empty.dtype) for size in (length + 1, 1)]
+        return [*rows, *work_requests(grammar, length, False)]
+
+
+_LAYOUTS: WeakKeyDictionary[Grammar, ForwardLayout] = WeakKeyDictionary()

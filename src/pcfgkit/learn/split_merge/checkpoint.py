@@ -1,0 +1,82 @@
+"""Saves split-merge training after a cycle, so that a killed run can go on to the same bits.
+
+The state lists the last cycle, after the best one if that is earlier. A member's array holds each
+category's counts in turn, as [rule and children's subcategories, parent's subcategory].
+"""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pcfgkit.formats.files import FilePath
+from pcfgkit.learn.checkpoint import CheckpointFile
+from pcfgkit.learn.split_merge.estimator import Estimator
+from pcfgkit.learn.split_merge.refinement import Refinement
+from pcfgkit.learn.split_merge.subcategories import Subcategories
+from pcfgkit.model.tree import Tree
+from pcfgkit.treebank.scoring import Scores
+
+
+class RefinementCheckpoint:
+    def __init__(
+        self, folder: FilePath, estimator: Estimator, seeds: range, heldout: list[Tree] | None
+    ) -> None:
+        self._estimator = estimator
+        run = {
+            "treebank": estimator.backbone.digest(),
+            "held-out treebank": heldout and hashlib.sha256(ascii(heldout).encode()).hexdigest(),
+            "seed": seeds.start,
+            "size of product": len(seeds),
+        }
+        self._file = CheckpointFile(folder, run)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def save(self, state: Refinement) -> None:
+        cycles, arrays = [], {}
+        for each in filter(None, (state.better, state)):
+            cycles.append(
+                {
+                    "cycle": each.cycle,
+                    "log_likelihood": each.log_likelihood,
+                    "heldout": each.heldout and each.heldout._asdict(),
+                    "paths": [model.paths for model in each.members],
+                }
+            )
+            for number, model in enumerate(each.members):
+                counts = np.concatenate(model.counts_by_parent, axis=None)
+                arrays[f"counts_{each.cycle}_{number}"] = counts
+        self._file.save(cycles, arrays)
+
+    def load(self, cycles: int) -> Refinement | None:
+        """The saved state, or None if there is none yet."""
+        state = self._file.load(self._restore)
+        if state:
+            self._file.refuse_if_past(state.cycle, cycles, "cycle")
+        return state
+
+    def _restore(self, cycles: list[dict[str, Any]], arrays: Mapping[str, Any]) -> Refinement:
+        state = None
+        for each in cycles:
+            members = [
+                self._member(paths, arrays[f"counts_{each['cycle']}_{number}"])
+                for number, paths in enumerate(each["paths"])
+            ]
+            heldout = each["heldout"] and Scores(**each["heldout"])
+            state = Refinement(
+                each["cycle"], each["log_likelihood"], members, self._estimator, heldout, state
+            )
+        if state is None:
+            raise ValueError("it lists no cycle")
+        return state
+
+    def _member(self, paths: list[list[str]], saved: Any) -> Subcategories:
+        model = Subcategories(self._estimator.backbone, paths)
+        views = model.counts_by_parent
+        parts = np.split(saved, np.cumsum([view.size for view in views[:-1]], dtype=int))
+        for view, part in zip(views, parts, strict=True):
+            view[:] = part.reshape(view.shape)
+        return model

@@ -1,0 +1,1 @@
+"""Threads, working memory, and the limits of the machine."""

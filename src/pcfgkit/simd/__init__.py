@@ -1,0 +1,4 @@
+"""The vector layer: the operations that kernels are written in, and how they are compiled.
+
+Every use of the internals of Numba and LLVM is here.
+"""
