@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 _steps: list[Callable[..., Any]] = []
+_kernel_names: set[str] = set()
 
 
 def step(function: _Function) -> _Function:
@@ -54,29 +56,39 @@ def kernel(function: _Function, variant: str) -> _Function:
     """Compile a function for Python to call, always with the same argument types.
 
     Numba's cache notices edits only in a function's own file, and two processes that add different
-    signatures to one entry can mix them up. So the entry's name holds a digest of all the kernels'
+    signatures to one entry can mix them up. So the entry's name holds a digest of the kernel's
     source, and each set of argument types is a `variant` with its own entry.
     """
     copy = FunctionType(function.__code__, function.__globals__)
-    copy.__qualname__ = f"{variant}_{function.__name__}_{_source_digest()}"
+    copy.__qualname__ = f"{variant}_{function.__name__}_{_source_digest(function.__module__)}"
+    _kernel_names.add(copy.__qualname__)
     try:
         return cast(_Function, numba.njit(copy, cache=True, **_OPTIONS))
     except RuntimeError:  # Neither the package nor the user's cache folder can be written.
         return cast(_Function, numba.njit(copy, **_OPTIONS))
 
 
+_IMPORT = re.compile(r"^from pcfgkit\.([\w.]+) import (\w+)?", re.MULTILINE)
+
+
 @cache
-def _source_digest() -> str:
-    sources = b"".join(
-        path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))
-    )
-    return hashlib.sha256(sources + bytes([IS_X86])).hexdigest()[:12]
+def _source_digest(module: str) -> str:
+    """Of a module, and of all that it imports from this package."""
+    sources: dict[Path, str] = {}
+    pending = [module.removeprefix("pcfgkit.")]
+    while pending:
+        path = Path(__file__).parents[1].joinpath(*pending.pop().split(".")).with_suffix(".py")
+        if path not in sources and path.is_file():
+            sources[path] = path.read_text("utf-8")
+            for imported, name in _IMPORT.findall(sources[path]):
+                pending += [imported, f"{imported}.{name}"]
+    return hashlib.sha256(f"{[*sources.values()]}{IS_X86}".encode()).hexdigest()[:12]
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         name = started.data["dispatcher"].py_func.__qualname__
-        if name.endswith(_source_digest()):
+        if name in _kernel_names:
             what = name.rpartition("_")[0].replace("_", " ")
             logging.getLogger("pcfgkit").info("compiling %s; later runs will skip this", what)
 
