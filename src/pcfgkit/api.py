@@ -15,6 +15,7 @@ from pcfgkit.errors import (
 from pcfgkit.formats.dense import DenseArrays
 from pcfgkit.formats.detection import looks_like_grammar
 from pcfgkit.formats.penn import read_parses, read_trees, write_trees
+from pcfgkit.formats.rna import read_rna
 from pcfgkit.formats.sentences import read_corpus, write_sentences
 from pcfgkit.formats.sheets import Sheet, read_sheet
 from pcfgkit.inference.bracketed import BracketedCorpus, bracketed, read_bracketed
@@ -57,12 +58,12 @@ from pcfgkit.model.markov import unmarkovize
 from pcfgkit.model.rna import Rna
 from pcfgkit.model.rule import Rule, Symbol
 from pcfgkit.model.tree import Tree
-from pcfgkit.rna.corpus import RnaCorpus, read_rna, rna_corpus
+from pcfgkit.rna.corpus import RnaCorpus, rna_corpus
 from pcfgkit.rna.folding import Fold, PairScores, fold, pair_scores
 from pcfgkit.rna.grammars import g6
 from pcfgkit.treebank.baselines import baseline_trees
 from pcfgkit.treebank.bracketing import treebank_brackets
-from pcfgkit.treebank.clean import clean_tree, tagged_words
+from pcfgkit.treebank.clean import clean_tree, merged_labels, tagged_words
 from pcfgkit.treebank.export import export_treebank
 from pcfgkit.treebank.extract import extract
 from pcfgkit.treebank.scoring import Scores, evaluate
@@ -137,6 +138,7 @@ __all__ = [
     "k_best",
     "log_prob",
     "looks_like_grammar",
+    "merged_labels",
     "min_risk_parse",
     "next_words",
     "pair_scores",

@@ -89,3 +89,14 @@ def test_samples_with_spaces_and_classes_read_back(cli):
     drawn = cli("sample -g u.pcfg -n 9 --known-words").out
     rows = cli("surprisal -g u.pcfg --json", stdin=drawn).rows
     assert [(row["surprisal"], row["unknown"]) for row in rows] == [(2, []), (0, [])] * 9
+
+
+@pytest.mark.parametrize("flag", ["--raw", "--tokenized", "--group-by item"])
+def test_regions_are_read_in_context_and_keep_their_rows(cli, flag):
+    Path("n.pcfg").write_text("S -> 'a' 'a' 'a' 'b' [0.75] | 'a' 'a' 'a' 'c' [0.25]")
+    Path("s.csv").write_text("item,region,text\n1,1,a a\n1,4,c\n1,2,\n1,3,a\n1,5,\n")
+    result = cli(f"surprisal -g n.pcfg s.csv --json {flag}")
+    assert [row["region"] for row in result.rows] == ["1", "1", "3", "4", "4"]
+    assert [row["surprisal"] for row in result.rows] == pytest.approx([0, 0, 0, 2, 0])
+    assert "joined 5 rows into 1 sentence" in result.err
+    assert "joined" not in cli("surprisal -g n.pcfg s.csv --group-by none").err

@@ -155,7 +155,6 @@ def test_fasta(tmp_path):
     ("text", "message"),
     [
         (">p\nMKLV", "line 2: 'L'"),
-        (">a\n>b\nAC", "no bases"),
         (">a\nACGU\n(.)", "3 columns"),
         (">a\nACGU\n((.)", "never closes"),
         ("# STOCKHOLM 1.0\na ACGU\n#=GR b SS <..>\n//", "no sequence"),

@@ -10,15 +10,17 @@ from typer import Option
 
 import pcfgkit as pk
 from pcfgkit.cli.console import say
-from pcfgkit.cli.options import CorpusFormat
-from pcfgkit.cli.readers import CorpusReader
+from pcfgkit.cli.options import CorpusFormat, KeepLabels
+from pcfgkit.cli.readers import CorpusReader, say_merged_labels
 from pcfgkit.cli.report import counted
 from pcfgkit.errors import UsageError
 
 _BRACKETS = ("brackets", "labelled-brackets")
 _TREES = ("tree-brackets", "tree-tag-brackets", "labelled-tree-brackets")
-_RNA = ("fasta", "stockholm", "rna-sequences")
-_RNA_FILE = re.compile(r"\.(fa|fna|fasta|sto|stk|stockholm)(\.gz)?$", re.IGNORECASE)
+_RNA = ("fasta", "stockholm", "bpseq", "ct", "rna-sequences")
+_RNA_FILE = re.compile(
+    r"(?i)\.(a?fa|fas|fna|fasta|sto|stk|sth|stockholm|bpseq|ct|dbn?|fold|vienna)(\.gz)?$"
+)
 
 _Format = Annotated[
     str | None,
@@ -33,6 +35,7 @@ _Format = Annotated[
 @dataclass(frozen=True)
 class AnnotatedReader(CorpusReader):
     corpus_format: _Format = None
+    keep_labels: KeepLabels = False
 
     def read(self, path: str, grammar: pk.Grammar | None = None) -> pk.Corpus:
         """What `train`, `log_prob` and `expected_counts` take."""
@@ -41,16 +44,26 @@ class AnnotatedReader(CorpusReader):
         is_of_bases = grammar is not None and set(grammar.words) <= set("ACGUTacgut")
         if format is None and is_of_bases and _RNA_FILE.search(path):
             format = "fasta"
+        if self.keep_labels and format not in (*_TREES, "labelled-brackets"):
+            raise UsageError(f"--keep-labels is for trees; give --corpus-format {_TREES[-1]}")
         if format not in (*_BRACKETS, *_TREES, *_RNA):
-            return super().read(path)
-        if self.empty_sentences:
-            raise UsageError(f"--empty-sentences does not apply to {format}; drop it")
+            return super().read(path, grammar)
         labelled = format.startswith("labelled")
         if format in _BRACKETS:
-            return pk.read_bracketed(path, labelled=labelled, encoding=self.encoding)
+            return pk.read_bracketed(
+                path,
+                labelled=labelled,
+                encoding=self.encoding,
+                empty_sentences=self.empty_sentences,
+            )
+        if self.empty_sentences:
+            raise UsageError(f"--empty-sentences does not apply to {format}; drop it")
         if format in _TREES:
             trees = pk.read_trees(path, encoding=self.encoding)
-            return pk.treebank_brackets(trees, labelled=labelled, tags="tag" in format)
+            tags, keep = "tag" in format, self.keep_labels
+            if (labelled or tags) and not keep:
+                say_merged_labels(trees)
+            return pk.treebank_brackets(trees, labelled=labelled, tags=tags, keep_labels=keep)
         if grammar is None:
             raise UsageError("RNA needs a grammar that pairs bases; start from one, such as -g g6")
         records = pk.read_rna(path, encoding=self.encoding)

@@ -53,8 +53,16 @@ SpacedLeaves = Annotated[
         help="Whether (NNP New York) holds one word or two.  [default: one in square brackets]",
     ),
 ]
+KeepLabels = Annotated[
+    bool, Option("--keep-labels", help="Keep the trees' labels whole: do not cut NP-SBJ-1 to NP.")
+]
 EmptySentences = Annotated[
-    bool, Option("--empty-sentences", help="Read a blank line as the sentence of no words.")
+    bool | None,
+    Option(
+        "--empty-sentences/--skip-blank-lines",
+        help="Whether a blank line is the sentence of no words.  [default: skip it, but ask if "
+        "the grammar derives that sentence]",
+    ),
 ]
 EndToken = Annotated[
     bool, Option("--end-token", help="Count an end token per sentence in the perplexity.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pcfgkit as pk
 from pcfgkit.cli import options
+from pcfgkit.cli.console import say
 
 
 @dataclass(frozen=True)
@@ -30,23 +31,41 @@ class GrammarReader:
 @dataclass(frozen=True)
 class CorpusReader:
     corpus_format: options.CorpusFormat = None
-    empty_sentences: options.EmptySentences = False
+    empty_sentences: options.EmptySentences = None
     encoding: options.Encoding = None
 
-    def read(self, path: str) -> pk.Corpus:
-        return pk.read_corpus(
+    def read(self, path: str, grammar: pk.Grammar | None = None) -> pk.Corpus:
+        from pcfgkit.inference.blank_lines import check_blank_lines  # It imports NumPy.
+
+        corpus = pk.read_corpus(
             path,
             format=self.corpus_format,
             encoding=self.encoding,
             empty_sentences=self.empty_sentences,
         )
+        if grammar is not None:
+            check_blank_lines(grammar, corpus)
+        return corpus
 
 
 @dataclass(frozen=True)
 class TreebankReader:
     spaced_leaves: options.SpacedLeaves = None
+    keep_labels: options.KeepLabels = False
     encoding: options.Encoding = None
 
     def read(self, *paths: str) -> list[pk.Tree]:
         read = partial(pk.read_trees, encoding=self.encoding, spaced_leaves=self.spaced_leaves)
-        return [tree for path in paths for tree in read(path)]
+        trees = [tree for path in paths for tree in read(path)]
+        if not self.keep_labels:
+            say_merged_labels(trees)
+        return trees
+
+
+def say_merged_labels(trees: list[pk.Tree]) -> None:
+    def first(names: list[str], most: int) -> str:
+        return ", ".join(names[:most] + [f"{len(names) - most:,} more"] * (len(names) > most))
+
+    if merged := pk.merged_labels(trees):
+        groups = [f"{label} ({first(cut, 3)})" for label, cut in merged.items()]
+        say(f"merged labels into {first(groups, 6)}; --keep-labels keeps them whole")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pcfgkit as pk
 from pcfgkit.cli.console import say
@@ -23,13 +23,19 @@ def _beside(sheet: pk.Sheet | None, names: Sequence[str]) -> list[str]:
     return result
 
 
+def _with_cells(
+    rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None
+) -> Iterable[tuple[pk.WordSurprisal, tuple[str, ...]]]:
+    return zip(rows, sheet.cells_for(rows) if sheet else [()] * len(rows), strict=True)
+
+
 def table_rows(rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None) -> Iterator[list[str]]:
     """Cells spelt as R spells them, which pandas reads too."""
     yield _beside(sheet, _COLUMNS)
-    for row in rows:
+    for row, cells in _with_cells(rows, sheet):
         bits = row.surprisal
         yield [
-            *(sheet.rows[row.line] if sheet else ()),
+            *cells,
             str(row.line),
             str(row.position),
             row.word,
@@ -42,15 +48,20 @@ def table_rows(rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None) -> Iter
 
 def json_rows(rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None) -> Iterator[str]:
     names = _beside(sheet, [*pk.WordSurprisal._fields, "first_impossible"])
-    for row in rows:
-        values = *(sheet.rows[row.line] if sheet else ()), *row, row.surprisal == math.inf
+    for row, cells in _with_cells(rows, sheet):
+        values = *cells, *row, row.surprisal == math.inf
         yield json_line(**dict(zip(names, values, strict=True)))
 
 
-def say_problems(rows: Sequence[pk.WordSurprisal], blank_lines: Sequence[int]) -> None:
-    if blank_lines:
-        lines = listed([f"line {line}" for line in blank_lines])
-        say(f"left out {counted(len(blank_lines), 'row')} with no text: {lines}")
+def say_how_rows_were_read(sheet: pk.Sheet, corpus: pk.Corpus) -> None:
+    if len(sheet.sentences) < len(sheet.rows):
+        say(f"joined {counted(len(sheet.rows), 'row')} into {counted(len(corpus), 'sentence')}")
+    if blank := sorted({lines[0] for lines in sheet.sentences}.difference(corpus.lines)):
+        lines = listed([f"line {line}" for line in blank])
+        say(f"left out {counted(len(blank), 'row')} with no text: {lines}")
+
+
+def say_problems(rows: Sequence[pk.WordSurprisal]) -> None:
     if unknown := Counter(token for row in rows for token in row.unknown):
         words = listed([repr(word) for word, _ in unknown.most_common()])
         say(f"treated {counted(len(unknown), 'word')} as unknown: {words}")

@@ -3,6 +3,7 @@
 import re
 
 from pcfgkit.formats.lines import line_error, lines_of
+from pcfgkit.formats.penn import without_escapes
 from pcfgkit.model.brackets import Bracket
 
 _WORD = r"[^() \t\f\v]"
@@ -12,13 +13,13 @@ _PLAIN, _LABELLED = re.compile(rf"[()]|{_WORD}+"), re.compile(rf"\({_WORD}*|\)|{
 def bracketed_lines(
     text: str, source: str, labelled: bool
 ) -> list[tuple[int, list[str], list[Bracket]]]:
-    """Each sentence's line, words and brackets. A sentence runs on while a bracket is open."""
+    """Each line's number, words and brackets. A sentence runs on while a bracket is open."""
+    if "\\(" in text:
+        text = without_escapes(text)
     sentences: list[tuple[int, list[str], list[Bracket]]] = []
     unclosed: list[int] = []
     for number, line in enumerate(lines_of(text), 1):
         tokens = (_LABELLED if labelled else _PLAIN).findall(line)
-        if not tokens:
-            continue
         if not unclosed:
             sentences.append((number, [], []))
         _, words, brackets = sentences[-1]

@@ -1,36 +1,33 @@
-"""Writing CSV and TSV rows that a spreadsheet shows as text."""
+"""The one writer of CSV and TSV rows, whose cells a spreadsheet never runs."""
 
-import csv
-import io
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import PurePath
+from collections.abc import Callable, Iterable
 
-from pcfgkit.formats.files import FilePath
+from pcfgkit.formats.files import FilePath, suffix_of
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t"}
-_SIGNS = "-=+@＝＋－＠"
-_FORMULA = re.compile(rf"\s*[{_SIGNS}]\s*\S|[\t\r]")
-_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?\s*")
+_DELIMITERS = {"csv": ",", "tsv": "\t"}
+_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]\s*\S|[\t\r]")
+_NUMBER = re.compile(r"\s*[-+]?([.,]?\d[\d.,]*([eE][-+]?\d+)?%?|[iI]nf)\s*")
 
 
 def delimiter_for(path: FilePath) -> str | None:
     """The delimiter that a file's suffix implies, if it is a sheet's."""
-    return _DELIMITERS.get(PurePath(os.fspath(path)).suffix.lower())
+    return _DELIMITERS.get(suffix_of(path))
 
 
-def sheet_lines(rows: Iterable[Sequence[str]], delimiter: str) -> Iterator[str]:
-    """Rows as lines. A cell that a spreadsheet would run gets an apostrophe in front."""
-    needs_care = re.compile(rf'[{_SIGNS}{delimiter}"\t\r\n]').search
-    for row in rows:
-        text = "".join(row)
-        yield delimiter.join(row) if text and not needs_care(text) else _escaped(row, delimiter)
+def row_writer(path: FilePath, delimiter: str | None = None) -> Callable[[Iterable[object]], str]:
+    """What makes a row's line for this output. A formula gets an apostrophe in front.
 
+    The delimiter is the one that the path implies, or else the given one. With neither, the rows
+    are for tools such as `cut`: they have tabs, and a quote within a cell is left as it is.
+    """
+    chosen = delimiter_for(path) or delimiter
+    needs_quotes = re.compile(f'[{chosen}"\r\n]' if chosen else r'^ *"|[\t\r\n]').search
 
-def _escaped(row: Sequence[str], delimiter: str) -> str:
-    line = io.StringIO()
-    csv.writer(line, delimiter=delimiter).writerow(
-        "'" + cell if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell for cell in row
-    )
-    return line.getvalue().removesuffix("\r\n")
+    def cell(value: object) -> str:
+        text = str(value)
+        if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+            text = "'" + text
+        return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
+
+    return lambda row: (chosen or "\t").join(map(cell, row)) or '""'

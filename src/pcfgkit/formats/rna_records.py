@@ -1,4 +1,4 @@
-"""What FASTA and Stockholm share: residues, gaps, and structures in WUSS or dot-bracket form."""
+"""What the RNA formats share: residues, gaps, and structures in WUSS or dot-bracket form."""
 
 import re
 from collections import defaultdict
@@ -9,10 +9,10 @@ from string import ascii_lowercase, ascii_uppercase
 from pcfgkit.formats.lines import excerpt, line_error
 from pcfgkit.model.rna import BASES_OF, Pairs, Rna
 
-_GAPS = ".-_~"
+_GAPS = ".-_~*"
 _UNPAIRED = ".,:_-~"
 _OPENER = dict(zip(")>]}" + ascii_lowercase, "(<[{" + ascii_uppercase, strict=True))
-_LETTERS = "".join(BASES_OF) + "TX"
+_LETTERS = "".join(BASES_OF) + "TXI"
 _NOT_A_RESIDUE = re.compile(f"[^{_LETTERS}{_LETTERS.lower()}{re.escape(_GAPS)}]")
 
 
@@ -24,13 +24,8 @@ def checked_residues(text: str, source: str, line: int) -> str:
 
 
 def record(name: str, residues: str, structure: str | None, source: str, line: int) -> Rna:
-    """A sequence without its gaps. A base whose partner is a gap is unpaired."""
-    is_base = [each not in _GAPS for each in residues]
-    sequence = "".join(each for each in residues if each not in _GAPS)
-    if not sequence:
-        raise line_error(source, line, f"{excerpt(name)} has no bases; add them, or remove it")
     if structure is None:
-        return Rna(name, sequence, line=line)
+        return columns_to_rna(name, residues, None, line)
     try:
         if len(structure) != len(residues):
             raise ValueError(f"has {len(structure):,} columns, not {len(residues):,}")
@@ -38,6 +33,15 @@ def record(name: str, residues: str, structure: str | None, source: str, line: i
     except ValueError as error:
         problem = f"the structure of {excerpt(name)} {error}; correct it"
         raise line_error(source, line, problem) from None
+    return columns_to_rna(name, residues, found, line)
+
+
+def columns_to_rna(name: str, residues: str, found: tuple[Pairs, Pairs] | None, line: int) -> Rna:
+    """A sequence without its gaps. A base whose partner is a gap is unpaired."""
+    is_base = [each not in _GAPS for each in residues]
+    sequence = "".join(each for each in residues if each not in _GAPS)
+    if found is None:
+        return Rna(name, sequence, line=line)
     place = list(accumulate(is_base, initial=0))
     pairs, knots = (
         tuple((place[i], place[j]) for i, j in each if is_base[i] and is_base[j]) for each in found

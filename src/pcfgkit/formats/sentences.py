@@ -53,7 +53,7 @@ def read_corpus(
     *,
     format: str | None = None,
     encoding: str | None = None,
-    empty_sentences: bool = False,
+    empty_sentences: bool | None = None,
 ) -> Corpus:
     """A file's sentences, with their line numbers. The path `-` is standard input.
 
@@ -62,8 +62,9 @@ def read_corpus(
     "conllu-xpos". The default is the words, of lines or of CoNLL-U as the content shows; it
     refuses a treebank, whose brackets would become words.
 
-    A blank line is skipped, or with `empty_sentences` is the sentence of no words. The words of a
-    large corpus are kept in a temporary file, so it need not fit in memory.
+    A blank line is the sentence of no words if `empty_sentences` is true, and is otherwise
+    skipped. If it is None and there is one, a grammar that derives that sentence refuses the
+    corpus. The words of a large corpus are kept in a temporary file, so it need not fit in memory.
     """
     blocks = read_line_blocks(path, encoding)
     return _from_blocks(blocks, source_name(path), format, empty_sentences)
@@ -76,7 +77,7 @@ def read_yields(path: FilePath, is_counted: bool) -> Corpus:
 
 
 def corpus_from_text(
-    text: str, source: str, format: str | None = None, empty_sentences: bool = False
+    text: str, source: str, format: str | None = None, empty_sentences: bool | None = None
 ) -> Corpus:
     return _from_blocks(iter([lines_of(text)]), source, format, empty_sentences)
 
@@ -85,7 +86,7 @@ def _from_blocks(
     blocks: Iterator[list[str]],
     source: str,
     format: str | None,
-    empty_sentences: bool,
+    empty_sentences: bool | None,
     colons: bool = True,
 ) -> Corpus:
     first: list[str] = next(blocks, [])
@@ -94,7 +95,7 @@ def _from_blocks(
         format = _format_of(first, source)
     if format in conllu.COLUMNS:
         column = conllu.read_column(lines, conllu.COLUMNS[format], source)
-        return _corpus(column, source)
+        return corpus_of_rows(column, source, False)
     split = _SPLITTERS.get("words" if format == "counts" else format.removeprefix("counts+"))
     if split is None:
         choices = ", ".join([*_SPLITTERS, "counts", "counts+characters", *conllu.COLUMNS])
@@ -117,9 +118,8 @@ def _from_blocks(
         except FormatError as error:
             raise line_error(source, number, error) from None
 
-    keeps_empty = empty_sentences or counts is not None
     rows = ((number, words_on(number, line)) for number, line in numbered)
-    return _corpus((row for row in rows if row[1] or keeps_empty), source, counts)
+    return corpus_of_rows(rows, source, counts is not None or empty_sentences, counts)
 
 
 def _format_of(lines: list[str], source: str) -> str:
@@ -157,14 +157,23 @@ def _without_counts(
         yield number, match[2].removeprefix(" :" if has_colons else "")
 
 
-def _corpus(
-    rows: Iterable[tuple[int, Sequence[str]]], source: str, counts: Sequence[float] | None = None
+def corpus_of_rows(
+    rows: Iterable[tuple[int, Sequence[str]]],
+    source: str,
+    empty_sentences: bool | None,
+    counts: Sequence[float] | None = None,
 ) -> Corpus:
-    """`counts` may be filled as the rows are read."""
+    """Each row is a line's number and its words. `counts` may be filled as the rows are read."""
     lines = array("q")
+    blank = None
 
     def checked() -> Iterator[Words]:
+        nonlocal blank
         for number, words in rows:
+            if not words and not empty_sentences:
+                if empty_sentences is None:
+                    blank = blank or f"{source}, line {number}"
+                continue
             if len(words) > MAX_WORDS:
                 raise LimitError(
                     f"{source}, line {number}: the sentence has more than {MAX_WORDS:,} words; "
@@ -175,8 +184,9 @@ def _corpus(
 
     sentences = kept(checked())
     if isinstance(sentences, tuple):
-        return Corpus(sentences, tuple(lines), None if counts is None else tuple(counts))
-    return Corpus(sentences, lines, counts)
+        counts = None if counts is None else tuple(counts)
+        return Corpus(sentences, tuple(lines), counts, skipped_blank=blank)
+    return Corpus(sentences, lines, counts, skipped_blank=blank)
 
 
 def write_sentences(path: FilePath, sentences: Iterable[Sequence[str]]) -> None:

@@ -2,20 +2,20 @@
 
 from collections import defaultdict
 
-from pcfgkit.formats.lines import excerpt, line_error, lines_of
+from pcfgkit.formats.lines import excerpt, line_error
 from pcfgkit.formats.rna_records import checked_residues, record
 from pcfgkit.model.rna import Rna
 
 
-def stockholm_records(text: str, source: str) -> list[Rna]:
+def stockholm_records(lines: list[str], source: str) -> list[Rna]:
     records: list[Rna] = []
     residues: dict[str, list[str]] = defaultdict(list)
     structures: dict[str | None, list[str]] = defaultdict(list)  # None holds the consensus.
     starts: dict[str, int] = {}
     block: set[str] = set()
-    for number, line in enumerate([*lines_of(text), "//"], 1):
-        match line.split():
-            case ["//"] | ["#", "STOCKHOLM", _]:
+    for number, line in enumerate([*lines, "//"], 1):
+        match ["//"] if line.startswith(("//", "# STOCKHOLM")) else line.split():
+            case ["//"]:
                 for name in structures.keys() - residues.keys() - {None}:
                     problem = f"{name!r} has a structure but no sequence; correct the name"
                     raise line_error(source, number, problem)

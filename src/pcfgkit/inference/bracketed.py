@@ -1,7 +1,7 @@
 """Sentences whose trees must hold given brackets."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -74,12 +74,21 @@ def bracketed(
 
 
 def read_bracketed(
-    path: FilePath, *, labelled: bool = False, encoding: str | None = None
+    path: FilePath,
+    *,
+    labelled: bool = False,
+    encoding: str | None = None,
+    empty_sentences: bool | None = None,
 ) -> BracketedCorpus:
-    """A file of sentences with round brackets, written as for `bracketed`."""
+    """A file of sentences with round brackets, written as for `bracketed`; see `read_corpus`."""
     found = bracketed_lines(read_text(path, encoding), source_name(path), labelled)
-    corpus = bracketed(each[1:] for each in found)
-    return BracketedCorpus(corpus.sentences, [each[0] for each in found], None, corpus.brackets)
+    blanks = [f"{source_name(path)}, line {each[0]}" for each in found if not any(each[1:])]
+    found = [each for each in found if empty_sentences or any(each[1:])]
+    return replace(
+        bracketed(each[1:] for each in found),
+        lines=[each[0] for each in found],
+        skipped_blank=blanks[0] if blanks and empty_sentences is None else None,
+    )
 
 
 class _PreparedBrackets(Prepared):

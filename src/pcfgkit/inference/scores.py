@@ -12,6 +12,7 @@ from pcfgkit.compile.compiled import Compiled, LayoutName
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.scratch import lengths_of
 from pcfgkit.inference.annotated import AnnotatedCorpus, refuse_layout
+from pcfgkit.inference.blank_lines import check_blank_lines
 from pcfgkit.inference.encoding import Encoded, encode
 from pcfgkit.inference.exact import Shard, evaluate
 from pcfgkit.inference.subtotals import ExpectedCounts as ExpectedCounts
@@ -43,6 +44,7 @@ def log_prob(
     progress: Progress | None = None,
 ) -> Floats:
     """The natural log of the total weight of each sentence's trees; -inf if it has none."""
+    check_blank_lines(grammar, sentences)
     if isinstance(sentences, AnnotatedCorpus):
         refuse_layout(layout)
         return sentences.prepared(grammar, threads, progress).run(grammar, "inside").log_probs
@@ -59,6 +61,7 @@ def expected_counts(
     progress: Progress | None = None,
 ) -> ExpectedCounts:
     """The E-step: each rule's uses, averaged over each sentence's trees by their weights."""
+    check_blank_lines(grammar, sentences)
     if isinstance(sentences, AnnotatedCorpus):
         refuse_layout(layout)
         return sentences.prepared(grammar, threads, progress).run(grammar, "counts")

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from pcfgkit.compile.masses import masses
+from pcfgkit.inference.blank_lines import check_blank_lines
 from pcfgkit.inference.lookalikes import unknown_words
 from pcfgkit.inference.prefixes import prefix_logs
 from pcfgkit.inference.scores import Progress
@@ -55,6 +56,7 @@ def surprisal(
     Probabilities are relative to the grammar's total mass. With `raw`, the sentences are text as
     people type it: each word is cut into the grammar's tokens, whose surprisals are added up.
     """
+    check_blank_lines(grammar, sentences)
     corpus = Corpus.of(sentences)
     texts = (
         list(map(Tokenizer(grammar.table.word_index).split, map(" ".join, corpus))) if raw else None

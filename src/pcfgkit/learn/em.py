@@ -11,6 +11,7 @@ from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import FilePath
 from pcfgkit.formats.scratch import lengths_of, piece_spans
 from pcfgkit.inference.annotated import AnnotatedCorpus, refuse_layout
+from pcfgkit.inference.blank_lines import check_blank_lines
 from pcfgkit.inference.scores import Progress
 from pcfgkit.learn.checkpoint import Checkpoint
 from pcfgkit.learn.data import LocalSentences, Runner, Threads, TrainingSet
@@ -72,6 +73,7 @@ def train_steps(
         raise UsageError("a GPU takes no threads, cluster or layout; drop them, or the device")
 
     def prepared(given: Sentences) -> TrainingSet:
+        check_blank_lines(grammar, given)
         if device != "cpu" and isinstance(given, AnnotatedCorpus | TrainingSet):
             raise UsageError("a GPU takes only plain sentences; drop device (--device)")
         if isinstance(given, AnnotatedCorpus):

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -62,6 +62,8 @@ class Corpus:
     lines: Sequence[int]
     counts: Sequence[float] | None = None
     """How many times each sentence counts in likelihoods and expected counts, if not once."""
+    skipped_blank: str | None = field(default=None, kw_only=True, compare=False, repr=False)
+    """The file and line of the first blank line, if such lines were skipped unasked."""
 
     def __post_init__(self) -> None:
         if self.counts is not None:

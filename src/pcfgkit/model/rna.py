@@ -12,11 +12,11 @@ BASES_OF = {
 }
 """The bases that each IUPAC code stands for."""
 
-_SYNONYMS = str.maketrans("TX", "UN")
+_SYNONYMS = str.maketrans("TXI", "UNA")
 
 
 def codes_of(letters: str) -> str:
-    """The letters in upper case, with U for T and N for X."""
+    """The letters in upper case, with U for T, N for X and, as in Easel, A for inosine."""
     return letters.upper().translate(_SYNONYMS)
 
 

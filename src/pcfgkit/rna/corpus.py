@@ -1,6 +1,5 @@
 """RNA sequences, with or without their structures, as data for scores and training."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import index
@@ -8,10 +7,7 @@ from operator import index
 import numpy as np
 
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.fasta import fasta_records
-from pcfgkit.formats.files import FilePath, read_text, source_name
 from pcfgkit.formats.rna_records import checked_residues, nest, record
-from pcfgkit.formats.stockholm import stockholm_records
 from pcfgkit.inference.annotated import AnnotatedCorpus, Prepared
 from pcfgkit.inference.bracketed import bracketed
 from pcfgkit.inference.scores import ExpectedCounts, Progress
@@ -19,15 +15,6 @@ from pcfgkit.model.arrays import Ints
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.rna import Pairs, Rna, codes_of, dot_bracket
 from pcfgkit.rna.grammars import Reading
-
-_STOCKHOLM = re.compile(r"^\W?(# STOCKHOLM|#=G[FCSR] |//\s*$)", re.MULTILINE)
-
-
-def read_rna(path: FilePath, *, encoding: str | None = None) -> list[Rna]:
-    """The sequences of a FASTA or Stockholm file, whichever it is."""
-    text = read_text(path, encoding)
-    reader = stockholm_records if _STOCKHOLM.search(text) else fasta_records
-    return reader(text, source_name(path))
 
 
 def records_of(sequences: Iterable[Rna | str]) -> list[Rna]:

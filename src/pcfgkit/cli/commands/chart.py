@@ -14,6 +14,7 @@ from pcfgkit.cli.console import say
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.errors import UsageError
+from pcfgkit.formats.delimited import delimiter_for, row_writer
 from pcfgkit.formats.figures import power_text
 
 _HEADER = "p", "q", "symbol", "inside β", "outside α", "posterior", "words"
@@ -55,7 +56,9 @@ def chart(
         result = _draw(grammar, words, output, suffix, values, top)
     else:
         result = pk.chart(grammar, words)
-        report.write_results(output, map(_json_line, result.cells()) if json else _table(result))
+        report.write_results(
+            output, map(_json_line, result.cells()) if json else _table(result, output)
+        )
     if result.log_prob == -math.inf:
         say("no parse for this sentence; `pcfgkit check` says why")
     else:
@@ -108,9 +111,12 @@ def _exp(log: float) -> float:
         return math.inf
 
 
-def _table(result: pk.Chart) -> Iterator[str]:
+def _table(result: pk.Chart, output: str) -> Iterator[str]:
     from pcfgkit.viz.terminal import aligned, isolated
 
+    if delimiter_for(output):
+        rows = [_HEADER, *(_row(cell, cell.symbol, result) for cell in result.cells())]
+        return map(row_writer(output), rows)
     shown = {name: isolated(name) for name in result.grammar.nonterminals}
     return aligned([_HEADER, *(_row(cell, shown[cell.symbol], result) for cell in result.cells())])
 

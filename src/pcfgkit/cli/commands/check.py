@@ -39,7 +39,7 @@ def check(
         corpus_file = "-"
     check_paths(output, corpus_file, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
-    corpus = pk.Corpus.of([]) if corpus_file is None else corpus_reader.read(corpus_file)
+    corpus = pk.Corpus.of([]) if corpus_file is None else corpus_reader.read(corpus_file, grammar)
     found, failed = pk.check_grammar(grammar), 0
 
     def lines() -> Iterator[str]:

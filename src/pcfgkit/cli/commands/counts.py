@@ -6,6 +6,7 @@ from pcfgkit.cli.annotated import AnnotatedReader
 from pcfgkit.cli.console import progress_bar
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import GrammarReader
+from pcfgkit.formats.delimited import row_writer
 
 
 def counts(
@@ -27,12 +28,11 @@ def counts(
     expected = pk.expected_counts(grammar, corpus, threads=threads, progress=progress_bar)
     rules = rule_texts(grammar.table, grammar.nonterminals)
     rows = zip(rules, expected.counts.tolist(), grammar.weights.tolist(), strict=True)
+    row = row_writer(output)
     report.write_results(
         output,
         (
-            report.json_line(rule=rule, count=count, weight=weight)
-            if json
-            else f"{count!r}\t{rule}"
+            report.json_line(rule=rule, count=count, weight=weight) if json else row([count, rule])
             for rule, count, weight in rows
         ),
     )

@@ -12,11 +12,12 @@ from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import GrammarReader
+from pcfgkit.formats.delimited import row_writer
 
 
 def fold(
     sequence_file: Annotated[
-        str, Argument(metavar="FASTA", help="FASTA or Stockholm; - is standard input.")
+        str, Argument(metavar="FASTA", help="FASTA, Stockholm, BPSEQ or CT; - is standard input.")
     ] = "-",
     grammar_file: options.GrammarFile = "g6",
     output: options.Output = "-",
@@ -51,11 +52,12 @@ def fold(
     )
     if probabilities:
         rows = (
-            f"{record.name.expandtabs(1)}\t{i}\t{j}\t{chance:.6g}"
+            (record.name.expandtabs(1), i, j, f"{chance:.6g}")
             for record, found in both
             for i, j, chance in _chances(found)
         )
-        report.write_results(probabilities, ["name\ti\tj\tprobability", *rows])
+        table = [("name", "i", "j", "probability"), *rows]
+        report.write_results(probabilities, map(row_writer(probabilities, "\t"), table))
     report.say_unparsed([record.line for record, found in both if found is None])
     scores = pk.pair_scores(records, folds, pseudoknots=pseudoknots)
     if scores.sequences:

@@ -18,6 +18,8 @@ from pcfgkit.cli.decoder import Decoder
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import CorpusReader, GrammarReader
 from pcfgkit.errors import UsageError
+from pcfgkit.formats.delimited import row_writer
+from pcfgkit.formats.files import source_name
 
 _NO_PARSE: Sequence[tuple[Any, float]] = [("(())", -math.inf)]
 
@@ -41,6 +43,8 @@ def parse(
 
     With one sentence, -o FILE.svg draws its tree.
     """
+    from pcfgkit.inference.blank_lines import check_blank_lines  # It imports NumPy.
+
     if draw and json:
         raise UsageError("JSON cannot hold drawings; give either --draw or --json")
     is_picture = pictures.picture_suffix(output, ".svg", json=json)
@@ -52,6 +56,9 @@ def parse(
         for line, words in zip(text.lines, text, strict=True)
         if words or corpus_reader.empty_sentences
     }
+    if corpus_reader.empty_sentences is None and len(sentences) < len(text):
+        blank = f"{source_name(corpus_file)}, line {min({*text.lines} - sentences.keys())}"
+        check_blank_lines(grammar, replace(text, skipped_blank=blank))
     if is_picture and (len(sentences) != 1 or decoder.makes_lists or entropy):
         raise UsageError(
             f"{output} holds one tree; give one sentence and no --k-best, --samples or "
@@ -67,6 +74,7 @@ def parse(
         extras = ({"entropy": nats} for nats in entropies.tolist())
 
     def lines() -> Iterator[str]:
+        row = row_writer(output)
         for line in text.lines:
             if line not in sentences:
                 yield from [] if json else [""]
@@ -80,7 +88,7 @@ def parse(
                 continue
             for tree, score in found or _NO_PARSE:
                 before = (line, score) if decoder.makes_lists else ()
-                yield "\t".join(map(str, [*before, *extra.values(), tree]))
+                yield row([*before, *extra.values(), tree])
                 if draw and found:
                     yield from pk.tree_text(tree, width=shutil.get_terminal_size()[0]).splitlines()
 

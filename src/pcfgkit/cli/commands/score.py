@@ -8,6 +8,7 @@ from pcfgkit.cli.annotated import AnnotatedReader
 from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import GrammarReader
+from pcfgkit.formats.delimited import row_writer
 
 
 def score(
@@ -32,10 +33,11 @@ def score(
     weigh = pk.log_prob if prune is None else partial(pk.pruned_log_prob, prune=prune)
     log_probs = weigh(grammar, corpus, threads=threads, progress=progress_bar)
     rows = zip(corpus.lines, log_probs.tolist(), map(" ".join, corpus), strict=True)
+    row = row_writer(output)
     report.write_results(
         output,
         (
-            report.json_line(line=line, log_prob=log, sentence=text) if json else f"{log!r}\t{text}"
+            report.json_line(line=line, log_prob=log, sentence=text) if json else row([log, text])
             for line, log, text in rows
         ),
     )

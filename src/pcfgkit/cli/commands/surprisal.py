@@ -9,8 +9,8 @@ from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import CorpusReader, GrammarReader
-from pcfgkit.cli.surprisal_table import json_rows, say_problems, table_rows
-from pcfgkit.formats.delimited import delimiter_for, sheet_lines
+from pcfgkit.cli.surprisal_table import json_rows, say_how_rows_were_read, say_problems, table_rows
+from pcfgkit.formats.delimited import delimiter_for, row_writer
 
 
 def surprisal(
@@ -29,6 +29,14 @@ def surprisal(
             help="A sheet's column of text.  [default: sentence, text or stimulus]",
         ),
     ] = None,
+    group_by: Annotated[
+        str | None,
+        Option(
+            metavar="A,B",
+            help="Join a sheet's rows that share these columns into a sentence; none joins no "
+            "rows.  [default: by item and condition, if rows hold regions or words]",
+        ),
+    ] = None,
     raw: Annotated[
         bool | None,
         Option("--raw/--tokenized", help="Whether to tokenise.  [default: raw for a sheet]"),
@@ -43,15 +51,19 @@ def surprisal(
     check_paths(output, corpus_file, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
     sheet = None
-    if column is not None or (delimiter_for(corpus_file) and not corpus_reader.corpus_format):
-        sheet = pk.read_sheet(corpus_file, column, encoding=corpus_reader.encoding)
+    is_named_a_sheet = delimiter_for(corpus_file) and not corpus_reader.corpus_format
+    if is_named_a_sheet or column is not None or group_by is not None:
+        keys = None if group_by is None else [] if group_by == "none" else group_by.split(",")
+        sheet = pk.read_sheet(corpus_file, column, group_by=keys, encoding=corpus_reader.encoding)
         corpus = sheet.corpus(empty_sentences=corpus_reader.empty_sentences)
     else:
         corpus = corpus_reader.read(corpus_file)
     raw = sheet is not None if raw is None else raw
     rows = pk.surprisal(grammar, corpus, raw=raw, threads=threads, progress=progress_bar)
-    delimiter = delimiter_for(output) or ("," if sheet and sheet.delimiter != "\t" else "\t")
+    row = row_writer(output, "," if sheet and sheet.delimiter != "\t" else "\t")
     report.write_results(
-        output, json_rows(rows, sheet) if json else sheet_lines(table_rows(rows, sheet), delimiter)
+        output, json_rows(rows, sheet) if json else map(row, table_rows(rows, sheet))
     )
-    say_problems(rows, sorted(sheet.rows.keys() - corpus.lines) if sheet else [])
+    if sheet:
+        say_how_rows_were_read(sheet, corpus)
+    say_problems(rows)
