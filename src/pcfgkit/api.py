@@ -1,6 +1,7 @@
 """The public names. Use them as `pcfgkit.<name>`."""
 
 from pcfgkit.analysis.masses import total_mass
+from pcfgkit.engines.executor import ExpectedCounts
 from pcfgkit.errors import (
     DivergenceError,
     FileError,
@@ -11,13 +12,13 @@ from pcfgkit.errors import (
     PcfgError,
     UsageError,
 )
+from pcfgkit.formats.bracketed import bracketed, read_bracketed
 from pcfgkit.formats.dense import DenseArrays
 from pcfgkit.formats.detection import looks_like_grammar
 from pcfgkit.formats.penn import read_parses, read_trees, write_trees
 from pcfgkit.formats.rna import read_rna
 from pcfgkit.formats.sentences import read_corpus, write_sentences
 from pcfgkit.formats.sheets import Sheet, read_sheet
-from pcfgkit.inference.bracketed import BracketedCorpus, bracketed, read_bracketed
 from pcfgkit.inference.chart import Cell, Chart, chart
 from pcfgkit.inference.entropy import entropy
 from pcfgkit.inference.failures import Failure, UnknownWord, diagnose
@@ -31,7 +32,6 @@ from pcfgkit.inference.pieces import Piece
 from pcfgkit.inference.prefixes import prefix_log_probs
 from pcfgkit.inference.samples import sample_parses
 from pcfgkit.inference.scores import (
-    ExpectedCounts,
     Perplexity,
     expected_counts,
     log_prob,
@@ -50,10 +50,11 @@ from pcfgkit.learn.settings import Settings
 from pcfgkit.learn.split_merge.refine import refine, refine_steps
 from pcfgkit.learn.split_merge.refinement import Refinement
 from pcfgkit.learn.start import random_grammar
-from pcfgkit.model.brackets import Bracket
+from pcfgkit.model.brackets import Bracket, BracketedCorpus
 from pcfgkit.model.corpus import Corpus
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.hmm import Hmm
+from pcfgkit.model.lattice import Edge, Lattice
 from pcfgkit.model.markov import unmarkovize
 from pcfgkit.model.rna import Rna
 from pcfgkit.model.rule import Rule, Symbol
@@ -82,6 +83,7 @@ __all__ = [
     "Corpus",
     "DenseArrays",
     "DivergenceError",
+    "Edge",
     "ExpectedCounts",
     "Failure",
     "FileError",
@@ -93,6 +95,7 @@ __all__ = [
     "GrammarReport",
     "Hmm",
     "HmmFit",
+    "Lattice",
     "LimitError",
     "NextWords",
     "NoParseError",

@@ -14,7 +14,7 @@ from pcfgkit.engines.linear import best as linear_best
 from pcfgkit.engines.linear.hmm import ChainLayout
 from pcfgkit.engines.linear.plan import LinearLayout
 from pcfgkit.engines.linear.prefixes import LinearForwardLayout
-from pcfgkit.engines.precision import Range
+from pcfgkit.engines.precision import Precision
 from pcfgkit.inference import prefixes
 
 
@@ -122,9 +122,9 @@ def test_a_grammar_that_unfolds_exponentially_is_left_to_a_chart():
 def ranges_used(monkeypatch):
     used, run = set(), LinearLayout.run
 
-    def spy(layout, task, range_, posteriors):
-        used.add(range_)
-        return run(layout, task, range_, posteriors)
+    def spy(layout, task, precision, posteriors):
+        used.add(precision)
+        return run(layout, task, precision, posteriors)
 
     monkeypatch.setattr(LinearLayout, "run", spy)
     return used
@@ -150,7 +150,7 @@ def test_harmless_underflow_stays_in_float64(ranges_used):
     hmm = pk.Hmm([1, tiny], [[1, tiny], [0.5, 0.5]], [[0.5, 0.5], [tiny, 1]])
     log_probs = pk.expected_counts(hmm.to_grammar(), [["0", "1"] * 50_000]).log_probs
     assert log_probs.tolist() == close_to([100_000 * math.log(0.5)])
-    assert ranges_used == {Range.FLUSH, Range.ROUND_UP}
+    assert ranges_used == {Precision.FLUSH, Precision.ROUND_UP}
 
 
 def log_weight_of(grammar, tree):

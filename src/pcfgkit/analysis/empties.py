@@ -14,7 +14,7 @@ from pcfgkit.simd.wide import over, to_float, wide
 
 def name_some(table: RuleTable, flags: Bools) -> str:
     """The flagged nonterminals, for a message."""
-    names = [table.nonterminals[index] for index in np.flatnonzero(flags)]
+    names = [*dict.fromkeys(table.nonterminals[index] for index in np.flatnonzero(flags))]
     return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
 
 

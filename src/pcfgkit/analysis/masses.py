@@ -1,24 +1,19 @@
 """The weight of all finite trees, for the symbols that the start symbol uses."""
 
-from weakref import WeakKeyDictionary
-
 from pcfgkit.analysis.empties import name_some
 from pcfgkit.analysis.fixed_points import tree_weights
 from pcfgkit.analysis.usage import usage
 from pcfgkit.errors import DivergenceError
+from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.simd.packs import Values
 from pcfgkit.simd.wide import is_infinite, to_float
 
-_MASSES: WeakKeyDictionary[Grammar, Values] = WeakKeyDictionary()
 
-
+@per_grammar
 def masses(grammar: Grammar) -> Values:
     """A wide value per nonterminal, which is 0 if no tree of the start symbol holds it."""
-    if grammar not in _MASSES:
-        allowed = usage(grammar).used[grammar.table.parents]
-        _MASSES[grammar] = tree_weights(grammar.table, grammar.weights, allowed)
-    return _MASSES[grammar]
+    return tree_weights(grammar.table, grammar.weights, usage(grammar).used[grammar.table.parents])
 
 
 def finite_masses(grammar: Grammar, purpose: str) -> Values:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pcfgkit.engines.job import Lexicon
-from pcfgkit.model.arrays import Indices, Ints, grouped, indices
+from pcfgkit.engines.base import WORD
+from pcfgkit.model.arrays import Ints, grouped
+from pcfgkit.model.derived import per_table
 from pcfgkit.model.table import RuleTable
-from pcfgkit.simd.packs import Values
 
 
 class Symbols:
@@ -15,7 +15,7 @@ class Symbols:
     a lexicon entry of weight 1 that belongs to no rule.
     """
 
-    def __init__(self, table: RuleTable, start: int, all_phrasal: bool = False) -> None:
+    def __init__(self, table: RuleTable, start: int, all_phrasal: bool) -> None:
         self.table = table
         is_lexical = table.lengths == 1
         is_lexical[is_lexical] = table.children[table.offsets[:-1][is_lexical]] < 0
@@ -44,10 +44,18 @@ class Symbols:
         self.entry_symbol = np.concatenate(emitters)[order]
         self.entry_rule = np.concatenate([lexical, np.full(len(inner_words), len(table))])[order]
         """Each lexicon entry's rule, or `len(table)` for none."""
-        self._starts = indices(self.entry_start)
+        self.entry_codes = np.where(self.entry_rule < len(table), self.entry_rule, WORD)
 
     def parents(self, rules: Ints) -> Ints:
         return self.of_nonterminal[self.table.parents[rules]]
 
-    def lexicon(self, entry_symbol: Indices, entry_weights: Values) -> Lexicon:
-        return Lexicon(self._starts, entry_symbol, entry_weights)
+    def spread(self, by_nonterminal: Ints) -> Ints:
+        """The same by symbol, with -1 for the tags that stand for words."""
+        result = np.full(self.count, -1)
+        result[self.of_nonterminal] = by_nonterminal
+        return result
+
+
+@per_table
+def symbols_of(table: RuleTable, start: int, all_phrasal: bool) -> Symbols:
+    return Symbols(table, start, all_phrasal)

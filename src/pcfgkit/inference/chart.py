@@ -7,18 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.engines.batch import Batch, word_numbers
-from pcfgkit.engines.charts import prepare
-from pcfgkit.engines.choose import Compiled
-from pcfgkit.engines.precision import Range
-from pcfgkit.engines.sparse.plan import chart_view, filled
+from pcfgkit.engines.base import Query, Result, Want
+from pcfgkit.engines.executor import for_each
 from pcfgkit.errors import LimitError, UsageError
-from pcfgkit.model.arrays import Bools, Floats
+from pcfgkit.model.arrays import Floats
 from pcfgkit.model.corpus import Sentence, words_of
+from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.runtime.threads import run_alone
 from pcfgkit.simd.packs import Values
-from pcfgkit.simd.wide import over, times, to_float, to_log
+from pcfgkit.simd.wide import over, times, to_float, to_log, wide
 
 
 class Cell(NamedTuple):
@@ -37,13 +34,11 @@ class Chart:
     """
 
     def __init__(
-        self, grammar: Grammar, words: tuple[str, ...], inside: Values, outside: Values
+        self, grammar: Grammar, words: tuple[str, ...], inside: Values, outside: Values, log: float
     ) -> None:
-        """`inside` and `outside` are wide values, indexed by [end, nonterminal, start]."""
-        self.grammar, self.words = grammar, words
-        self._inside, self._outside = inside, outside
-        self._total = inside[len(words), grammar.start_index, :1]
-        self.log_prob = float(to_log(self._total)[0])
+        """`inside` and `outside` are wide values, indexed by [start, end, nonterminal]."""
+        self.grammar, self.words, self.log_prob = grammar, words, log
+        self._inside, self._outside, self._total = inside, outside, _wide_exp(log)
 
     def inside(self, symbol: str, start: int, end: int) -> float:
         """β: the weight with which the symbol derives the span's words."""
@@ -68,9 +63,7 @@ class Chart:
         """Every symbol and span with an inside or outside weight, by width and then start."""
         names = self.grammar.nonterminals
         for width in range(1, len(self.words) + 1):
-            inside, outside = (
-                each.diagonal(-width, 0, 2).T for each in (self._inside, self._outside)
-            )
+            inside, outside = (each.diagonal(width).T for each in (self._inside, self._outside))
             live = (inside["mantissa"] > 0) | (outside["mantissa"] > 0)
             inside, outside = inside[live], outside[live]
             columns = (
@@ -103,25 +96,31 @@ class Chart:
                 f"({start}, {end}) is not a span of this sentence; "
                 f"use 0 ≤ start < end ≤ {len(self.words)}, as in words[start:end]"
             )
-        return end, number, slice(start, start + 1)
+        return start, end, slice(number, number + 1)
+
+
+def _wide_exp(log: float) -> Values:
+    power = round(log / math.log(2)) if log > -math.inf else 0
+    return wide([math.exp(log - power * math.log(2))], power)
 
 
 def chart(grammar: Grammar, words: Sentence) -> Chart:
-    """The full chart of one sentence. Outside weights are true even where inside ones are 0."""
+    """The full chart of one sentence. Outside weights are true even where inside ones are 0.
+
+    With brackets or span weights, α is the posterior times Z over β, and so 0 wherever β is.
+    """
     words = words_of(words)
-    layout = Compiled.of(grammar).unpruned
-    symbols, length = layout.symbols, len(words)
-    tokens = word_numbers(grammar.table, words)
-    batch = Batch(tokens % (len(grammar.words) + 1), np.array([0, length]), np.ones(1))
-    arrays = layout.arrays(Range.WIDE)._replace(prune=False)
+    encoded, size = encode(grammar.table, [words], keep_all=True), len(grammar.nonterminals)
+    is_free = not (encoded.batches[0].brackets or encoded.batches[0].spans)
+    want = Want.SPAN_INSIDES | (Want.SPAN_OUTSIDES if is_free else Want.SPAN_POSTERIORS)
 
-    def work(stop: Bools) -> Chart:
-        job, report = prepare(symbols, batch, np.zeros_like(tokens), Range.WIDE, True, stop)
-        with filled(arrays, job, report) as (_, rows):
-            inside, outside = (
-                chart_view(arrays, each, length)[:, symbols.of_nonterminal]
-                for each in (rows.inside, rows.outside)
-            )
-        return Chart(grammar, words, inside, outside)
+    def read(result: Result, *_: object) -> list[Chart]:
+        [(posteriors, inside, outside, _)], [log] = result.spans, result.log_probs.tolist()
+        if not is_free:
+            divisor = np.where(inside["mantissa"] > 0, inside, wide([1.0]))
+            outside = over(times(wide(posteriors), _wide_exp(log)), divisor)
+        return [Chart(grammar, words, inside, outside, log)]
 
-    return run_alone(work, 20 * float(layout.seconds(batch.lengths)[0]))
+    [found] = for_each(grammar, encoded, Query(want, np.arange(size), size, wide=True), read, 1)
+    assert found is not None
+    return found

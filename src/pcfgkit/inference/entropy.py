@@ -5,13 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pcfgkit.engines.batch import Batch, encode
-from pcfgkit.engines.choose import Compiled
-from pcfgkit.engines.exact import evaluate
-from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
-from pcfgkit.inference.scores import Progress
-from pcfgkit.model.arrays import Bools, Floats
+from pcfgkit.engines.base import Query, Result, Want
+from pcfgkit.engines.executor import Progress, for_each
+from pcfgkit.model.arrays import Floats
 from pcfgkit.model.corpus import Sentence
+from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar
 
 
@@ -23,20 +21,10 @@ def entropy(
     progress: Progress | None = None,
 ) -> Floats:
     """The entropy of each sentence's posterior over trees, in nats; -inf if it has no tree."""
-    compiled = Compiled.of(grammar)
-    layout = compiled.layout(None)
-    # The spare last place is for lexicon entries with no rule. A rule of weight 0 has no count.
-    logs = np.log(np.append(np.where(grammar.weights > 0, grammar.weights, 1.0), 1.0))
 
-    def of_one(sentence: Batch, stop: Bools) -> float | None:
-        shard = evaluate(compiled, layout, sentence, True, stop)
-        if stop[0] or shard.log_probs[0] == -math.inf:
-            return None
-        expected = sum((logs[rules] * counts).sum() for rules, counts in shard.additions)
-        if shard.gradient is not None:
-            expected += (logs[:-1] * layout.rule_counts(shard.gradient)).sum()
-        return max(0.0, float(shard.log_probs[0] - expected))
+    def read(result: Result, *_: object) -> Floats:
+        return np.where(result.log_probs > -np.inf, np.maximum(result.entropies, 0), -np.inf)
 
     encoded = encode(grammar.table, sentences)
-    found = for_each_sentence(one_at_a_time(of_one), layout, encoded, True, threads, progress)
+    found = for_each(grammar, encoded, Query(Want.ENTROPY), read, threads, progress)
     return np.array([-math.inf if value is None else value for value in found])

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.engines.batch import word_numbers
+from pcfgkit.engines.executor import Progress
 from pcfgkit.inference.lookalikes import Vocabulary, is_unspaced_script, unknown_words
 from pcfgkit.inference.pieces import Piece, largest_pieces
 from pcfgkit.inference.prefixes import prefix_log_probs
-from pcfgkit.inference.scores import Progress, log_prob
+from pcfgkit.inference.scores import log_prob
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.vocabulary import word_numbers
 
 _MOST_NAMED = 20
 # Few single words of a script that is typed without spaces have more characters.

@@ -10,7 +10,7 @@ from pcfgkit.analysis.fixed_points import neumann_solver, products
 from pcfgkit.analysis.graphs import components, derivable, per_child, rules_where_all, spread
 from pcfgkit.analysis.masses import masses
 from pcfgkit.analysis.usage import Usage, usage
-from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.sparse.sums import sums_of
 from pcfgkit.errors import DivergenceError
 from pcfgkit.model.arrays import Bools, sum_by
 from pcfgkit.model.grammar import Grammar
@@ -105,7 +105,7 @@ def _cycles(grammar: Grammar, nullable: Bools) -> tuple[tuple[str, ...], ...]:
 
 def _divergence(grammar: Grammar) -> str | None:
     try:
-        Compiled.of(grammar).layout("sparse")
+        sums_of(grammar, False)
     except DivergenceError as error:
         return str(error)
     return None

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pcfgkit.engines.batch import Batch
 from pcfgkit.engines.charts import prepare
-from pcfgkit.engines.precision import Range
+from pcfgkit.engines.leaves import Leaves, entries_of
+from pcfgkit.engines.precision import Precision
 from pcfgkit.engines.sparse.arrays import row_pitch, work_from
-from pcfgkit.engines.sparse.plan import chart_view
-from pcfgkit.engines.sparse.prefixes import ForwardLayout
-from pcfgkit.inference.prefixes import advance, tokens_of
+from pcfgkit.engines.sparse.prefixes import SparsePrefixes, prefixes_of
+from pcfgkit.inference.prefixes import refuse_annotated
 from pcfgkit.inference.surprisal import bits_between
 from pcfgkit.model.arrays import Floats, Ints, row_of_each
 from pcfgkit.model.corpus import Sentence, words_of
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.vocabulary import tokens_of
 from pcfgkit.runtime.limits import require_memory
 from pcfgkit.runtime.scratch import borrowed, bytes_for
 from pcfgkit.simd.packs import Values
@@ -43,7 +43,7 @@ class NextWords:
         return math.exp(self.log_end)
 
     def prob(self, word: str) -> float:
-        [token] = tokens_of(self.grammar, [word])
+        [token] = tokens_of(self.grammar.table, [word])
         return math.exp(self.log_probs[token]) if token < len(self.log_probs) else 0.0
 
     def most_likely(self, count: int | None = None) -> list[tuple[str, float]]:
@@ -56,11 +56,12 @@ class NextWords:
 class _Columns:
     """The kernel's memory, in wide range so that no word ever has to be read twice."""
 
-    def __init__(self, layout: ForwardLayout, length: int) -> None:
+    def __init__(self, layout: SparsePrefixes, length: int) -> None:
         self.layout, self.capacity = layout, row_pitch(length) - 1
-        self.grammar = layout.sparse.arrays(Range.WIDE)
+        self.grammar = layout.sparse.arrays(Precision.WIDE)
+        self.entries = entries_of(layout.sparse.grammar, layout.symbols)
         self.resume = np.zeros(2, np.int64)
-        requests, loan = layout.requests(self.capacity, Range.WIDE), ExitStack()
+        requests, loan = layout.requests(self.capacity, Precision.WIDE), ExitStack()
         require_memory(bytes_for(requests), length)
         self.memory = loan.enter_context(borrowed(requests))
         weakref.finalize(self, loan.close)
@@ -72,7 +73,7 @@ class _Columns:
         new.resume[:] = self.resume
         mine, theirs, lanes = self.work, new.work, row_pitch(done)
         for source, target, size in (
-            (self.rows, new.rows, (done + 1) * self.layout.predictor(Range.WIDE).width),
+            (self.rows, new.rows, (done + 1) * self.layout.predictor(Precision.WIDE).width),
             (mine.inside.pairs, theirs.inside.pairs, used),
             (mine.live_pairs, theirs.live_pairs, done * len(self.grammar.pairs.parent)),
             (mine.live_counts, theirs.live_counts, 2 * done),
@@ -85,27 +86,25 @@ class _Columns:
         return new
 
     def _chart(self) -> Values:
-        return _raw(chart_view(self.grammar, self.work.inside, self.capacity))
+        """As [end, phrasal symbol, start]."""
+        return _raw(self.work.inside.chart.reshape(self.capacity + 1, -1, self.capacity + 1))
 
     def _tags(self) -> Values:
         return self.work.inside.tags.reshape(-1, self.capacity + 1)
 
     def read(self, tokens: Ints) -> tuple[Values, Values]:
         """The weight of each new prefix, and of the sentence that ends after them."""
-        batch = Batch(tokens, np.array([0, len(tokens)]), np.ones(1))
-        job, report = prepare(
-            self.layout.symbols, batch, np.zeros_like(tokens), Range.WIDE, False, np.zeros(1, bool)
-        )
-        weights = advance(
-            self.layout, Range.WIDE, self.memory, self.capacity, self.resume, job, report
-        )
+        leaves = Leaves(self.layout.symbols, self.entries, tokens, np.array([0, len(tokens)]))
+        job, report, _ = prepare(leaves, np.ones(1), Precision.WIDE, False, np.zeros(1, bool))
+        memory = self.memory, self.capacity, self.resume
+        weights = self.layout.advance(Precision.WIDE, *memory, job, report)
         self.resume[0] += np.count_nonzero(weights["mantissa"])
         return weights, report.totals
 
     def next_weights(self) -> Values:
         """The weight of the prefix that each word would make."""
-        symbols, lexicon = self.layout.symbols, self.grammar.lexicon
-        row = self.rows[self.resume[0] * self.layout.predictor(Range.WIDE).width :]
+        symbols, lexicon = self.layout.symbols, self.entries.lexicon(Precision.WIDE)
+        row = self.rows[self.resume[0] * self.layout.predictor(Precision.WIDE).width :]
         terms = times(row[lexicon.symbol], lexicon.weight)
         return wide_sum_by(row_of_each(symbols.entry_count), terms, len(symbols.table.words))
 
@@ -119,7 +118,8 @@ class Prefix:
     """The words read so far. Each new word costs one column of the chart."""
 
     def __init__(self, grammar: Grammar, words: Sentence = ()) -> None:
-        layout, words = ForwardLayout.of(grammar), words_of(words)
+        layout, words = prefixes_of(grammar), words_of(words)
+        refuse_annotated([words])
         self.grammar = grammar
         self.words: tuple[str, ...] = ()
         self._weight = layout.total_mass
@@ -161,7 +161,7 @@ class Prefix:
         return NextWords(self.grammar, logs[:-1], float(logs[-1]))
 
     def _read(self, words: tuple[str, ...]) -> None:
-        weights, self._sentence = self._columns.read(tokens_of(self.grammar, words))
+        weights, self._sentence = self._columns.read(tokens_of(self.grammar.table, words))
         self.words += words
         if words:
             self._weight = weights[-1:]

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pcfgkit.engines.batch import word_numbers
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.unknown import is_class
+from pcfgkit.model.vocabulary import word_numbers
 
 _UNSPACED_SCRIPTS = "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "CJK", "HIRAGANA", "KATAKANA"
 _MOST_NEAREST, _SHORTLIST, _LEAST_LIKENESS = 3, 25, 0.6

@@ -1,26 +1,27 @@
 """The tree with the most expected correct brackets (minimum Bayes risk)."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pcfgkit.engines.batch import Batch, encode
-from pcfgkit.engines.choose import Compiled
-from pcfgkit.engines.precision import Range, in_range
-from pcfgkit.engines.sparse.backtrace import WORD
-from pcfgkit.engines.sparse.plan import SparseLayout
-from pcfgkit.engines.symbols import Symbols
+from pcfgkit.engines.base import WORD, Query, Result, Want
+from pcfgkit.engines.executor import Progress, for_each
+from pcfgkit.engines.precision import Precision, in_precision
+from pcfgkit.engines.sparse.sums import sums_of
+from pcfgkit.engines.symbols import symbols_of
 from pcfgkit.errors import UsageError
-from pcfgkit.inference.decoding.dense_posteriors import Expected, expected_nodes
-from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
-from pcfgkit.inference.decoding.labels import Labels
-from pcfgkit.inference.scores import Progress
 from pcfgkit.inference.trees import make_tree
-from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges, row_of_each
+from pcfgkit.model.arrays import Bools, Floats, Ints, sum_by
+from pcfgkit.model.batch import Annotated, Batch
 from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.derived import per_table
+from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.markov import is_part, node_label
+from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tree import Tree
 
 _Nodes = list[tuple[int, int]]
@@ -28,6 +29,31 @@ _Nodes = list[tuple[int, int]]
 
 # A posterior is exact to about this, so a smaller gain may be only rounding.
 _ROUNDING = 1e-11
+
+
+class _Labels(NamedTuple):
+    """The labels that trees show. Those of phrases come first, led by the root's."""
+
+    of_symbol: Ints
+    """Per nonterminal, with a last place for no nonterminal."""
+    columns: Ints
+    """The same for the nonterminals that are nodes with a phrase's label, and -1 for the rest."""
+    shown_by: Ints
+    """Per label, a nonterminal that shows it."""
+    phrasal: int
+
+
+@per_table
+def _labels_of(table: RuleTable, start: int) -> _Labels:
+    symbols, numbers = symbols_of(table, start, False), dict[str, int]()
+    names = [node_label(table.nonterminals[at]) for at in symbols.nonterminal_of.tolist()]
+    in_order = np.array([numbers.setdefault(name, len(numbers)) for name in names])
+    of_symbol, phrasal = in_order[symbols.of_nonterminal], in_order[: symbols.phrasal].max() + 1
+    hidden = np.array([*map(is_part, table.nonterminals)])
+    order = np.lexsort((hidden, of_symbol))
+    shown_by = order[np.unique(of_symbol[order], return_index=True)[1]]
+    columns = np.where(hidden | (of_symbol >= phrasal), -1, of_symbol)
+    return _Labels(np.append(of_symbol, len(numbers)), columns, shown_by, int(phrasal))
 
 
 class Bracketing(NamedTuple):
@@ -51,54 +77,83 @@ def min_risk_parse(
     """
     if not 0 <= bracket_cost <= 1:
         raise UsageError(f"the bracket cost is {bracket_cost}; use a number from 0 to 1")
-    corpus, compiled = Corpus.of(sentences), Compiled.of(grammar)
-    layout = compiled.sparse
-    shown = Labels.of(grammar, layout.symbols)
-    stacked = _stacker(layout, shown)
+    corpus, shown = Corpus.of(sentences), _labels_of(grammar.table, grammar.start_index)
+    stacked = _stacker(grammar, shown)
 
-    def of_one(sentence: Batch, stop: Bools) -> tuple[_Nodes, float] | None:
-        found = expected_nodes(compiled, sentence, stop)
-        return found and _decode(
-            layout.symbols, shown, sentence.tokens, found, bracket_cost, stacked
-        )
+    def read(result: Result, batch: Batch, places: Ints) -> Iterator[Bracketing | None]:
+        for at, place in enumerate(places.tolist()):
+            if result.log_probs[at] == -np.inf:
+                yield None
+                continue
+            own, words = batch.part(at, at + 1), corpus.sentences[place]
+            edges, chances, tags = _along_path(shown, own, result.leaves[at], result.spans[at][0])
+            needed = _needed(own, chances)
+            nodes, correct = _decode(shown, chances, needed, tags, bracket_cost, stacked)
+            path = words.words_on(edges.tolist()) if isinstance(words, Annotated) else words
+            yield Bracketing(make_tree(grammar, nodes, path), correct)
 
-    encoded = encode(grammar.table, corpus)
-    results = for_each_sentence(one_at_a_time(of_one), layout, encoded, True, threads, progress)
-    return [
-        result and Bracketing(make_tree(grammar, result[0], words), result[1])
-        for words, result in zip(corpus, results, strict=True)
-    ]
+    query = Query(Want.SPAN_POSTERIORS | Want.LEAF_POSTERIORS, shown.columns, shown.phrasal)
+    return for_each(grammar, encode(grammar.table, corpus), query, read, threads, progress)
+
+
+def _along_path(
+    shown: _Labels, sentence: Batch, leaves: NDArray[Any], chances: Floats
+) -> tuple[Ints, Floats, list[int]]:
+    """The likeliest edges, the chances of phrases between their ends, and their likeliest tags."""
+    starts = edges = np.arange(len(sentence.tokens))
+    ends = starts + 1
+    if sentence.edges:
+        starts, ends = sentence.edges.values["start"], sentence.edges.values["end"]
+        edges = _likeliest_path(starts, ends, sum_by(leaves["edge"], leaves["chance"], len(starts)))
+    # A node right above a word is a tag, whatever else its symbol can do.
+    tag, edge = shown.of_symbol[leaves["symbol"]], leaves["edge"]
+    own = tag < shown.phrasal
+    np.subtract.at(chances, (starts[edge[own]], ends[edge[own]], tag[own]), leaves["chance"][own])
+    same_tag = np.unique(edge * (len(shown.shown_by) + 1) + tag, return_inverse=True)[1]
+    order = np.lexsort((-np.bincount(same_tag, leaves["chance"])[same_tag], edge))
+    tags = tag[order[edge[order].searchsorted(edges)]].tolist()
+    borders = np.append(0, ends[edges])
+    return edges, chances[np.ix_(borders, borders)] if sentence.edges else chances, tags
+
+
+def _likeliest_path(starts: Ints, ends: Ints, chances: Floats) -> Ints:
+    """The edges, from first to last, that are expected to have the most positions right."""
+    best: dict[int, tuple[float, list[int]]] = {0: (0.0, [])}
+    for edge in np.argsort(ends, kind="stable").tolist():
+        if chances[edge] > 0 and starts[edge] in best:
+            gain, path = best[starts[edge]]
+            gain += chances[edge] * (ends[edge] - starts[edge])
+            if gain > best.get(ends[edge], (-1,))[0]:
+                best[ends[edge]] = gain, [*path, edge]
+    return np.array(best[ends.max()][1])
+
+
+def _needed(sentence: Batch, chances: Floats) -> Bools:
+    """For each bracket that must be a node, the likeliest label on its span."""
+    needed = np.zeros(chances.shape, bool)
+    if sentence.brackets and sentence.requires_nodes:
+        starts, ends = (sentence.brackets.values[name] for name in ("start", "end"))
+        labels = chances[starts, ends].argmax(axis=1)
+        needed[starts, ends, labels] = True
+    return needed
 
 
 def _decode(
-    symbols: Symbols,
-    shown: Labels,
-    tokens: Ints,
-    found: Expected,
+    shown: _Labels,
+    chances: Floats,
+    needed: Bools,
+    tags: list[int],
     cost: float,
     stacked: Callable[[tuple[int, ...]], list[int]],
 ) -> tuple[_Nodes, float]:
-    length, names = len(tokens), shown.nonterminals
-    starts, ends, nodes, leaves = found
+    length, names = len(tags), shown.shown_by
     if not length:
         return [(int(names[0]), 0)], 0.0
-    chances = np.zeros((length + 1, length + 1, shown.phrasal))
-    chances[starts, ends] = shown.summed(nodes)
-    # A node right above a word is a tag, whatever else its symbol can do.
-    counts = symbols.entry_count[tokens]
-    word = row_of_each(counts)
-    emitter = symbols.entry_symbol[ranges(symbols.entry_start[tokens], counts)]
-    emitter = emitter.clip(max=len(symbols.nonterminal_of))
-    tag, own = shown.of_symbol[emitter], (emitter < symbols.phrasal) | shown.is_part[emitter]
-    np.subtract.at(chances, (word[own], word[own] + 1, tag[own]), leaves[own])
-    same_tag = np.unique(word * (len(names) + 1) + tag, return_inverse=True)[1]
-    tag_chances = np.bincount(same_tag, leaves)[same_tag]
-    tags = tag[np.lexsort((-tag_chances, word))[offsets_of(counts)[:-1]]].tolist()
     root_is_tag = length == 1 and tags[0] == 0 and chances[0, 1, 0] < 0.5
     chances[0, length, 0] -= 1
     chances = chances.clip(0, 1)
-    chosen = chances > cost + _ROUNDING
-    middles = best_middles(((chances - cost) * chosen).sum(axis=2))
+    chosen = (chances > cost + _ROUNDING) | (needed & (chances > _ROUNDING))
+    middles = best_middles(((chances - cost) * chosen + length * needed).sum(axis=2))
 
     has_bracket = np.asarray(chosen.any(axis=2))
     labels, sizes, correct = [int(names[0])], [0], 0.0
@@ -140,27 +195,29 @@ def best_middles(gains: Floats) -> Ints:
     return middles
 
 
-def _stacker(layout: SparseLayout, shown: Labels) -> Callable[[tuple[int, ...]], list[int]]:
+def _stacker(grammar: Grammar, shown: _Labels) -> Callable[[tuple[int, ...]], list[int]]:
     """Orders the labels of one span: A goes above B if the chain A ⇒ B outweighs B ⇒ A."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import dijkstra
 
-    plan, size = layout.plan, shown.phrasal
-    pairs = plan.splits.pair[plan.unary]
-    edges = (
-        shown.of_symbol[plan.splits.pair_parent[pairs]],
-        shown.of_symbol[plan.splits.pair_last[pairs]],
-    )
-    weights = in_range(layout.split_weights[plan.unary], Range.ROUND_UP)
-    graph = coo_array((weights, edges), shape=(size, size)).tocsr()
-    graph.eliminate_zeros()
-    graph.data = 1e-6 - np.log(graph.data.clip(max=1))
+    @cache
+    def costs() -> Any:
+        from scipy.sparse import coo_array
+
+        sums = sums_of(grammar, False)
+        plan, label = sums.plan, shown.of_symbol[sums.symbols.nonterminal_of]
+        edges = label[plan.splits.pair_parent[plan.splits.pair[plan.unary]]], label[plan.step_child]
+        weights = in_precision(sums.split_weights[plan.unary], Precision.ROUND_UP)
+        graph = coo_array((weights, edges), shape=(shown.phrasal, shown.phrasal)).tocsr()
+        graph.eliminate_zeros()
+        graph.data = 1e-6 - np.log(graph.data.clip(max=1))
+        return graph
 
     @cache
     def stacked(labels: tuple[int, ...]) -> list[int]:
         if len(labels) == 1:
             return list(labels)
-        costs = dijkstra(graph, indices=labels)[:, labels]
-        return [labels[at] for at in np.argsort((costs > costs.T).sum(axis=1), kind="stable")]
+        from scipy.sparse.csgraph import dijkstra
+
+        own = dijkstra(costs(), indices=labels)[:, labels]
+        return [labels[at] for at in np.argsort((own > own.T).sum(axis=1), kind="stable")]
 
     return stacked

@@ -8,6 +8,7 @@ import numpy as np
 
 from pcfgkit.engines.batch import Batch, encode
 from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.executor import Progress
 from pcfgkit.engines.subcategories.arrays import BlockGrammar, Forest
 from pcfgkit.engines.subcategories.blocks import passes
 from pcfgkit.engines.subcategories.levels import Levels, has_subcategories
@@ -18,7 +19,7 @@ from pcfgkit.inference.annotated import AnnotatedCorpus
 from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
 from pcfgkit.inference.decoding.posteriors import posteriors
 from pcfgkit.inference.decoding.viterbi import viterbi_parse
-from pcfgkit.inference.scores import Progress, log_prob
+from pcfgkit.inference.scores import log_prob
 from pcfgkit.inference.trees import Parse, tree_of_rules
 from pcfgkit.model.arrays import Bools, Floats, Ints
 from pcfgkit.model.corpus import Corpus, Sentence

@@ -5,16 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.engines.batch import Batch
-from pcfgkit.engines.charts import prepare
-from pcfgkit.engines.choose import Compiled
-from pcfgkit.engines.precision import Range
-from pcfgkit.engines.sparse.plan import chart_view, filled
-from pcfgkit.inference.prefixes import tokens_of
-from pcfgkit.model.arrays import Bools, Floats
+from pcfgkit.engines.base import Query, Want
+from pcfgkit.engines.executor import for_each
+from pcfgkit.model.arrays import Floats
+from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import treebank_label
-from pcfgkit.runtime.threads import run_alone
 from pcfgkit.simd.wide import to_log
 
 WINDOW = 100
@@ -50,15 +46,8 @@ def largest_pieces(grammar: Grammar, words: tuple[str, ...], around: int) -> tup
 
 def _log_insides(grammar: Grammar, words: tuple[str, ...]) -> Floats:
     """As [end, nonterminal, start]. `chart` is far slower, as its outside pass can skip nothing."""
-    layout, length = Compiled.of(grammar).unpruned, len(words)
-    batch = Batch(tokens_of(grammar, words), np.array([0, length]), np.ones(1))
-    arrays, symbols = layout.arrays(Range.WIDE), layout.symbols
-    is_set = np.tri(length + 1, dtype=bool)[:, None]
-
-    def work(stop: Bools) -> Floats:
-        job, report = prepare(symbols, batch, np.zeros_like(batch.tokens), Range.WIDE, False, stop)
-        with filled(arrays, job, report) as (_, rows):
-            inside = chart_view(arrays, rows.inside, length)[:, symbols.of_nonterminal]
-        return to_log(np.where(is_set, inside, np.zeros(1, inside.dtype)))
-
-    return run_alone(work, float(layout.seconds(batch.lengths)[0]))
+    encoded, size = encode(grammar.table, [words], keep_all=True), len(grammar.nonterminals)
+    query = Query(Want.SPAN_INSIDES, np.arange(size), size, wide=True)
+    [spans] = for_each(grammar, encoded, query, lambda result, *_: result.spans, 1)
+    assert spans is not None
+    return to_log(spans.inside).transpose(1, 2, 0)

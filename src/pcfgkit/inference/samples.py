@@ -2,50 +2,84 @@
 
 import math
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from itertools import accumulate
 
 import numpy as np
 
-from pcfgkit.engines.choose import Compiled
-from pcfgkit.engines.sparse.backtrace import WORD
-from pcfgkit.engines.sparse.best import check_size
-from pcfgkit.engines.sparse.forest import Item
+from pcfgkit.engines.base import Forest, Query, Result, Want, check_size
+from pcfgkit.engines.executor import Progress, for_each
 from pcfgkit.errors import UsageError
-from pcfgkit.inference.decoding.forests import summed_forest
-from pcfgkit.inference.trees import Parse, tree_of_rules
-from pcfgkit.model.corpus import Sentence, words_of
+from pcfgkit.inference.trees import Parse, tree_of
+from pcfgkit.model.arrays import Ints
+from pcfgkit.model.batch import Batch
+from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar
+
+Seed = int | Sequence[int]
 
 
 def sample_parses(
-    grammar: Grammar, words: Sentence, count: int = 1, *, seed: int | Sequence[int] = 0
+    grammar: Grammar, words: Sentence, count: int = 1, *, seed: Seed = 0
 ) -> list[Parse]:
     """Independent trees of the sentence, each with chance weight/Z; none if it has no tree."""
-    if count < 0 or np.min(seed) < 0:
-        raise UsageError(f"count is {count} and seed is {seed}; use 0 or more for both")
-    words, random = words_of(words), np.random.default_rng(seed).random
-    forest = summed_forest(Compiled.of(grammar), words)
-    if forest is None:
-        return []
+    return sample_lists(grammar, [words], count, [seed], threads=1)[0]
+
+
+def sample_lists(
+    grammar: Grammar,
+    sentences: Iterable[Sentence],
+    count: int,
+    seeds: Sequence[Seed],
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> list[list[Parse]]:
+    """`sample_parses` for each sentence, with its own seed."""
+    if count < 0 or any(np.min(seed) < 0 for seed in seeds):
+        raise UsageError(f"count is {count} and seed is {seeds[0]}; use 0 or more for both")
+    corpus = Corpus.of(sentences)
+    encoded, lists = encode(grammar.table, corpus), [list[Parse]() for _ in corpus]
+
+    def read(result: Result, _: Batch, places: Ints) -> list[None]:
+        log, words = float(result.log_probs[0]), corpus.sentences[places[0]]
+        # Repeats of a sentence share its forest, but not its draws.
+        for at in np.flatnonzero(encoded.place == encoded.place[places[0]]).tolist():
+            drawn = _draws(result.forests[0], count if log > -math.inf else 0, seeds[at])
+            lists[at] = [Parse(tree_of(grammar, codes, words), log + own) for codes, own in drawn]
+        return [None]
+
+    for_each(grammar, encoded, Query(Want.SUMMED_FOREST), read, threads, progress)
+    return lists
+
+
+def _draws(forest: Forest, count: int, seed: Seed) -> list[tuple[list[int], float]]:
+    """Each tree's codes, and the log of its chance."""
+    random, drawn = np.random.default_rng(seed).random, []
 
     @cache
-    def running_totals(item: Item) -> list[float]:
+    def running_totals(item: Hashable) -> list[float]:
         logs = forest.options(item).logs
         return list(accumulate(math.exp(log - logs[0]) for log in logs))
 
-    step_of = cache(lambda item, rank: forest.options(item).step(rank))
-    parses = []
+    @cache
+    def taken(item: Hashable, rank: int) -> tuple[tuple[int, ...], tuple[Hashable, ...], float]:
+        logs, step = forest.options(item)
+        return *step(rank), logs[rank] - logs[0] - math.log(running_totals(item)[-1])
+
     for _ in range(count):
-        rules: list[int] = []
-        pending = [forest.root]
+        codes: list[int] = []
+        pending, log_chance = [forest.root], 0.0
         while pending:
             totals = running_totals(item := pending.pop())
-            step = step_of(item, bisect(totals, random() * totals[-1], hi=len(totals) - 1))
-            rules += step.rules
-            pending += reversed(step.items)
-            check_size(len(rules))
-        log = math.fsum(forest.rule_logs[[rule for rule in rules if rule != WORD]].tolist())
-        parses.append(Parse(tree_of_rules(grammar, rules, words), log))
-    return parses
+            more, items, log = taken(
+                item, bisect(totals, random() * totals[-1], hi=len(totals) - 1)
+            )
+            codes += more
+            pending += reversed(items)
+            log_chance += log
+            check_size(len(codes))
+        drawn.append((codes, log_chance))
+    return drawn

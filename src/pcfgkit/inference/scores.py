@@ -1,29 +1,20 @@
 """Sentence probabilities, expected counts and perplexity."""
 
 import math
-from collections.abc import Callable, Iterable
-from contextlib import closing
-from itertools import islice
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.engines.batch import Encoded, encode
-from pcfgkit.engines.choose import Compiled, LayoutName
-from pcfgkit.engines.exact import Shard, evaluate
+from pcfgkit.engines.base import Want
+from pcfgkit.engines.executor import ExpectedCounts, Progress, Threads, e_step
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.scratch import lengths_of
-from pcfgkit.inference.annotated import AnnotatedCorpus, refuse_layout
 from pcfgkit.inference.blank_lines import check_blank_lines
-from pcfgkit.inference.subtotals import ExpectedCounts as ExpectedCounts
-from pcfgkit.inference.subtotals import stretches_of, subtotal, total
-from pcfgkit.model.arrays import Bools, Floats
+from pcfgkit.model.arrays import Floats
 from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.runtime.threads import Chunk, chunks_of, run_in_order, thread_count
-
-Progress = Callable[[float], None]
-"""Called in the caller's thread with the fraction of the work that is done."""
 
 
 class Perplexity(NamedTuple):
@@ -40,16 +31,13 @@ def log_prob(
     sentences: Iterable[Sentence],
     *,
     threads: int | None = None,
-    layout: LayoutName | None = None,
+    layout: str | None = None,
     progress: Progress | None = None,
 ) -> Floats:
     """The natural log of the total weight of each sentence's trees; -inf if it has none."""
     check_blank_lines(grammar, sentences)
-    if isinstance(sentences, AnnotatedCorpus):
-        refuse_layout(layout)
-        return sentences.prepared(grammar, threads, progress).run(grammar, "inside").log_probs
     encoded = encode(grammar.table, sentences)
-    return sweep(grammar, encoded, False, threads, layout, progress).log_probs
+    return e_step(Threads(threads, layout), grammar, encoded, Want.TOTAL, progress).log_probs
 
 
 def expected_counts(
@@ -57,37 +45,13 @@ def expected_counts(
     sentences: Iterable[Sentence],
     *,
     threads: int | None = None,
-    layout: LayoutName | None = None,
+    layout: str | None = None,
     progress: Progress | None = None,
 ) -> ExpectedCounts:
     """The E-step: each rule's uses, averaged over each sentence's trees by their weights."""
     check_blank_lines(grammar, sentences)
-    if isinstance(sentences, AnnotatedCorpus):
-        refuse_layout(layout)
-        return sentences.prepared(grammar, threads, progress).run(grammar, "counts")
-    return sweep(grammar, encode(grammar.table, sentences), True, threads, layout, progress)
-
-
-def sweep(
-    grammar: Grammar,
-    encoded: Encoded,
-    outside: bool,
-    threads: int | None,
-    layout_name: LayoutName | None,
-    progress: Progress | None,
-) -> ExpectedCounts:
-    """Run the inside pass on every sentence, and the outside pass if counts are wanted."""
-    compiled, batch = Compiled.of(grammar), encoded.batch
-    layout = compiled.layout(layout_name)
-    chunks = chunks_of(layout, batch.lengths, outside)
-
-    def work(chunk: Chunk, stop: Bools) -> Shard:
-        return evaluate(compiled, layout, batch.part(chunk.start, chunk.end), outside, stop)
-
-    rules, stretches = len(grammar.table) * outside, stretches_of(chunks, len(grammar.table))
-    with closing(run_in_order(work, chunks, thread_count(threads), progress)) as shards:
-        parts = (subtotal(layout, islice(shards, len(jobs)), rules) for jobs in stretches)
-        return total(parts, rules, encoded.place)
+    encoded = encode(grammar.table, sentences)
+    return e_step(Threads(threads, layout), grammar, encoded, Want.RULE_COUNTS, progress)
 
 
 def log_likelihood(weights: Floats, log_probs: Floats) -> float:

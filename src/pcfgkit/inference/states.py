@@ -1,18 +1,19 @@
 """Which state of a left- or right-linear grammar emits each word."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.engines.batch import Batch, encode
-from pcfgkit.engines.choose import Compiled
-from pcfgkit.engines.exact import exact_linear
-from pcfgkit.inference.decoding.each import for_each_sentence
-from pcfgkit.inference.scores import Progress
-from pcfgkit.model.arrays import Bools, Floats
+from pcfgkit.engines.base import Query, Result, Want
+from pcfgkit.engines.executor import Progress, for_each
+from pcfgkit.engines.linear.engine import LinearEngine
+from pcfgkit.model.arrays import Floats, ranges
+from pcfgkit.model.batch import Batch
 from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.rewriting import rewritten, with_tagged_words
 
 
 class StatePosteriors(NamedTuple):
@@ -30,20 +31,33 @@ def state_posteriors(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> StatePosteriors:
-    """Forward–backward's posteriors, in linear time. The grammar must be left- or right-linear."""
-    layout, corpus = Compiled.of(grammar).linear, Corpus.of(sentences)
-    states = tuple(grammar.nonterminals[index] for index in layout.plan.states[0])
+    """Forward–backward's posteriors, in linear time if the grammar is left- or right-linear."""
+    table, query = grammar.table, Query(Want.STATES)
+    states = np.unique(table.parents[table.rule_of_child[table.children < 0]])
+    encoded = encode(table, Corpus.of(sentences), keep_all=True)
+    if all(
+        not each.rewrite and LinearEngine(grammar).cost(each, query) for each in encoded.batches
+    ):
+        found = for_each(
+            grammar, encoded, query, lambda result, *_: result.states, threads, progress
+        )
+    else:
+        rewriting = with_tagged_words(table, grammar.start_index)
 
-    def decode(batch: Batch, stop: Bools) -> list[Floats | None]:
-        once = batch._replace(repeats=np.ones(len(batch.repeats)))
-        rows = exact_linear(layout, once, True, True, stop).posteriors
+        def read(result: Result, batch: Batch, _: object) -> Iterator[Floats]:
+            for at, leaves in enumerate(result.leaves):
+                rows, starts = np.zeros((batch.lengths[at], len(states))), leaves["edge"]
+                widths = np.ones_like(starts)
+                if batch.edges:
+                    edges = batch.edges.part(at, at + 1).values[starts]
+                    starts, widths = edges["start"], edges["end"] - edges["start"]
+                state = states.searchsorted(rewriting.symbol_of[leaves["symbol"]]).repeat(widths)
+                np.add.at(rows, (ranges(starts, widths), state), leaves["chance"].repeat(widths))
+                yield rows
+
+        own, query = rewritten(grammar, rewriting), Query(Want.LEAF_POSTERIORS)
+        found = for_each(own, encoded, query, read, threads, progress)
+    posteriors = [rows for rows in found if rows is not None]
+    for rows in posteriors:
         rows.flags.writeable = False
-        return [*np.split(rows.reshape(len(batch.tokens), len(states)), batch.offsets[1:-1])]
-
-    encoded = encode(grammar.table, corpus)
-    found = for_each_sentence(decode, layout, encoded, True, threads, progress)
-    posteriors = [
-        np.zeros((len(words), len(states))) if rows is None else rows
-        for words, rows in zip(corpus, found, strict=True)
-    ]
-    return StatePosteriors(states, posteriors)
+    return StatePosteriors(tuple(grammar.nonterminals[index] for index in states), posteriors)

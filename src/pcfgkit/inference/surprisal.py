@@ -6,10 +6,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from pcfgkit.analysis.masses import masses
+from pcfgkit.engines.executor import Progress
 from pcfgkit.inference.blank_lines import check_blank_lines
 from pcfgkit.inference.lookalikes import unknown_words
-from pcfgkit.inference.prefixes import prefix_logs
-from pcfgkit.inference.scores import Progress
+from pcfgkit.inference.prefixes import prefix_logs, refuse_annotated
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.tokenizer import Tokenizer
@@ -58,6 +58,7 @@ def surprisal(
     """
     check_blank_lines(grammar, sentences)
     corpus = Corpus.of(sentences)
+    refuse_annotated(corpus)
     texts = (
         list(map(Tokenizer(grammar.table.word_index).split, map(" ".join, corpus))) if raw else None
     )

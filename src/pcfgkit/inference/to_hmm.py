@@ -4,8 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from pcfgkit.engines.choose import Compiled
-from pcfgkit.engines.precision import Range
+from pcfgkit.engines.precision import Precision
 from pcfgkit.errors import GrammarError, LimitError
 from pcfgkit.model.arrays import Floats
 from pcfgkit.model.grammar import Grammar
@@ -33,7 +32,7 @@ def to_hmm(grammar: Grammar) -> Hmm:
             "use the grammar itself"
         )
     emitter, target, source = states.T
-    machine = layout.machine(Range.FLUSH)
+    machine = layout.machine(Precision.FLUSH)
 
     arcs, entries, words = layout.plan.readings()
     emissions = np.zeros((len(states), len(grammar.words)))

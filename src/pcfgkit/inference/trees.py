@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcfgkit.engines.sparse.backtrace import WORD
+from pcfgkit.engines.base import WORD
 from pcfgkit.model.arrays import Ints
+from pcfgkit.model.batch import Annotated
+from pcfgkit.model.derived import per_table
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.model.markov import node_label, treebank_label
+from pcfgkit.model.markov import node_label, shown_labels
 from pcfgkit.model.table import RuleTable
-from pcfgkit.model.tree import Tree
+from pcfgkit.model.tree import Tree, collector_paused
 
 
 class Parse(NamedTuple):
@@ -26,7 +29,7 @@ def make_tree(grammar: Grammar, nodes: Iterable[tuple[int, int]], words: Sequenc
 
     A nonterminal of `WORD` stands for the next of the caller's own words. Markovisation is undone.
     """
-    labels, unread = _shown_labels(grammar.table), list(words)
+    labels, unread = shown_labels(grammar.table), list(words)
     values: list[Tree | str] = []  # From right to left.
     starts: list[int] = []  # Of each node that awaits its parent; a part has several values.
     (root, _), *below = nodes
@@ -52,20 +55,31 @@ def _tag(label: str, word: str) -> Tree:
     return Tree(label, [word])
 
 
-def _shown_labels(table: RuleTable) -> list[str | None]:
-    if treebank_label not in table.plans:
-        table.plans[treebank_label] = list(map(treebank_label, table.nonterminals))
-    labels: list[str | None] = table.plans[treebank_label]
-    return labels
+@per_table
+def _nodes_by_code(table: RuleTable) -> tuple[Ints, Ints]:
+    """The nonterminal and the number of children of each code of a tree. The last is a word's."""
+    tags = np.arange(len(table.nonterminals))
+    return np.r_[table.parents, tags, WORD], np.r_[table.lengths, np.ones_like(tags), 0]
 
 
-def tree_of_rules(grammar: Grammar, rules: ArrayLike, words: Sequence[str]) -> Tree:
-    """The tree of these rules and `WORD`s, parents first."""
-    return make_tree(grammar, nodes_of(grammar.table, np.asarray(rules)), words)
+def trees_of(
+    grammar: Grammar, codes: Sequence[Ints], sentences: Iterable[Sequence[str]]
+) -> list[Tree | None]:
+    """The trees that an engine wrote as `WORD` says, with None for no codes."""
+    every = np.concatenate(codes).clip(min=WORD)
+    nodes = [*zip(*(each[every].tolist() for each in _nodes_by_code(grammar.table)), strict=True)]
+    trees: list[Tree | None] = []
+    with collector_paused():
+        for own, end, words in zip(codes, accumulate(map(len, codes)), sentences, strict=True):
+            if isinstance(words, Annotated):
+                words = words.words_on((-2 - own[own < WORD]).tolist())
+            trees.append(
+                make_tree(grammar, nodes[end - len(own) : end], words) if len(own) else None
+            )
+    return trees
 
 
-def nodes_of(table: RuleTable, rules: Ints) -> list[tuple[int, int]]:
-    """Rules and `WORD`s as `make_tree` takes them."""
-    is_word = rules == WORD
-    symbols, sizes = np.where(is_word, WORD, table.parents[rules]), table.lengths[rules] * ~is_word
-    return list(zip(symbols.tolist(), sizes.tolist(), strict=True))
+def tree_of(grammar: Grammar, codes: ArrayLike, words: Sequence[str]) -> Tree:
+    [tree] = trees_of(grammar, [np.asarray(codes)], [words])
+    assert tree is not None
+    return tree

@@ -17,8 +17,8 @@ from distributed import Client, Future, KilledWorker
 
 from pcfgkit.engines.batch import Batch, Encoded
 from pcfgkit.engines.choose import LayoutName
+from pcfgkit.engines.executor import Progress
 from pcfgkit.errors import LimitError, PcfgError, UsageError
-from pcfgkit.inference.scores import Progress
 from pcfgkit.inference.subtotals import ExpectedCounts, stretches_of, total
 from pcfgkit.learn.cluster_tasks import Parcel, Reply, run_stretch
 from pcfgkit.learn.data import Pass, counted_rules, layout_for

@@ -9,8 +9,9 @@ import numpy as np
 from pcfgkit.engines.base import Costs
 from pcfgkit.engines.batch import Batch, Encoded, encode, word_numbers
 from pcfgkit.engines.choose import Compiled, LayoutName
+from pcfgkit.engines.executor import Progress
 from pcfgkit.inference.decoding.viterbi import best_counts
-from pcfgkit.inference.scores import Progress, sweep
+from pcfgkit.inference.scores import sweep
 from pcfgkit.inference.subtotals import ExpectedCounts, stretches_of, total
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.corpus import Corpus, Sentence

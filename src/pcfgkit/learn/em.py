@@ -7,12 +7,12 @@ from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from pcfgkit.engines.choose import LayoutName
+from pcfgkit.engines.executor import Progress
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import FilePath
 from pcfgkit.formats.scratch import lengths_of, piece_spans
 from pcfgkit.inference.annotated import AnnotatedCorpus, refuse_layout
 from pcfgkit.inference.blank_lines import check_blank_lines
-from pcfgkit.inference.scores import Progress
 from pcfgkit.learn.checkpoint import Checkpoint
 from pcfgkit.learn.data import LocalSentences, Runner, Threads, TrainingSet
 from pcfgkit.learn.fit import Fit

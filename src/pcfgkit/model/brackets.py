@@ -1,10 +1,16 @@
 """Spans of a sentence that its trees must have as phrases."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import starmap
 from operator import index
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from pcfgkit.errors import UsageError
+from pcfgkit.model.batch import BRACKET, Annotated, Batch, Rows, label_numbers
+from pcfgkit.model.corpus import Corpus
+from pcfgkit.model.markov import bears
+from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tree import Tree
 
 
@@ -14,6 +20,64 @@ class Bracket(NamedTuple):
     start: int
     end: int
     label: str | None = None
+
+
+class Bracketed(Annotated):
+    """Words whose trees must have a node for each bracket."""
+
+    annotation: tuple[Bracket, ...]
+    non_crossing = False
+
+    @property
+    def kind(self) -> object:
+        return type(self) if self.annotation else None
+
+    @classmethod
+    def batch(cls, table: RuleTable, sentences: Sequence[Self], plain: Batch) -> Batch:
+        number = label_numbers()
+        rows = [[(a, b, number[label]) for a, b, label in each.annotation] for each in sentences]
+        labels: Any = tuple(number)[1:]
+        brackets = Rows.of(rows, BRACKET)
+        return plain._replace(brackets=brackets, labels=labels, non_crossing=cls.non_crossing)
+
+    def why_no_parse(self, table: RuleTable) -> str | None:
+        for *_, label in self.annotation:
+            if label is not None and not bears(table, label).any():
+                return f"the grammar lacks its label {label!r}; read the brackets without labels"
+        if self.annotation and not self.non_crossing:
+            return (
+                "each bracket must be one whole phrase, not just some children of a longer rule; "
+                "check the rules, or ask only that no phrase cross one (--non-crossing)"
+            )
+        return None
+
+    def is_met_by(self, tree: Tree) -> bool:
+        """Whether the tree has a node for each bracket, if it must."""
+        nodes = iter(brackets_of(tree, True)[1])
+        return self.non_crossing or all(
+            any(node[:2] == own[:2] and own.label in (None, node.label) for node in nodes)
+            for own in self.annotation
+        )
+
+
+class Uncrossed(Bracketed):
+    """Words whose trees may have no node that crosses a bracket (Pereira and Schabes 1992)."""
+
+    non_crossing = True
+
+
+@dataclass(frozen=True)
+class BracketedCorpus(Corpus):
+    """Sentences, each with its brackets, outermost first. `bracketed` makes one."""
+
+    brackets: tuple[tuple[Bracket, ...], ...] = ()
+    non_crossing: bool = False
+
+    def __post_init__(self) -> None:
+        kind = Uncrossed if self.non_crossing else Bracketed
+        both = zip(self.sentences, self.brackets, strict=True)
+        vars(self)["sentences"] = tuple(starmap(kind, both))
+        super().__post_init__()
 
 
 def nested(spans: Iterable[Sequence[Any]], length: int) -> tuple[Bracket, ...]:

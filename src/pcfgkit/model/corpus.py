@@ -3,15 +3,16 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import chain, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import Floats, Ints, offsets_of
+from pcfgkit.model.batch import Annotated
 
 Sentence = str | Sequence[str]
 """A sequence of words, or a string to split on ASCII whitespace."""
@@ -23,7 +24,11 @@ def words_of(sentence: Sentence) -> tuple[str, ...]:
     """A sentence's words. Other spaces, such as U+00A0, belong to the word that holds them."""
     if isinstance(sentence, str):
         return tuple(_WORD.findall(sentence))
+    if isinstance(sentence, Annotated):
+        return sentence
     try:
+        if type(sentence) not in (list, tuple) and _is_keyed(sentence, Mapping | Set):
+            raise TypeError
         words = tuple(sentence)
         "".join(words)  # The quickest check that every word is a string.
     except TypeError:
@@ -33,6 +38,11 @@ def words_of(sentence: Sentence) -> tuple[str, ...]:
     return words
 
 
+def _is_keyed(given: object, kinds: Any) -> bool:
+    """Whether going through it gives keys or a table's column names, and not its contents."""
+    return isinstance(given, kinds) or hasattr(given, "columns")
+
+
 class Numbered(NamedTuple):
     """Distinct sentences, longest first, as places in their own list of words."""
 
@@ -40,9 +50,10 @@ class Numbered(NamedTuple):
     tokens: Ints
     offsets: Ints
     place: Ints  # Of each original sentence among the distinct ones.
+    is_annotated: bool  # Whether some sentence says more than its words.
 
     @classmethod
-    def of(cls, sentences: Iterable[tuple[str, ...]]) -> "Numbered":
+    def of(cls, sentences: Sequence[tuple[str, ...]]) -> "Numbered":
         distinct: defaultdict[tuple[str, ...], int] = defaultdict(count().__next__)
         first_seen = np.fromiter(map(distinct.__getitem__, sentences), np.int64)
         lengths = np.fromiter(map(len, distinct), np.int64, len(distinct))
@@ -51,7 +62,8 @@ class Numbered(NamedTuple):
         words: defaultdict[str, int] = defaultdict(count().__next__)
         in_order = chain.from_iterable(map(list(distinct).__getitem__, order.tolist()))
         tokens = np.fromiter(map(words.__getitem__, in_order), np.int64, offsets[-1])
-        return cls(list(words), tokens, offsets, order.argsort()[first_seen])
+        is_annotated = any(issubclass(each, Annotated) for each in set(map(type, sentences)))
+        return cls(list(words), tokens, offsets, order.argsort()[first_seen], is_annotated)
 
 
 @dataclass(frozen=True)
@@ -93,6 +105,11 @@ class Corpus:
             raise UsageError(
                 f"expected many sentences but got the single {type(sentences).__name__} "
                 f"{sentences!r:.80}; put one sentence in a list, or read a file with read_corpus"
+            )
+        if _is_keyed(sentences, Mapping) or not isinstance(sentences, Iterable):
+            raise UsageError(
+                f"expected sentences but got a {type(sentences).__name__}; pass a list of them, "
+                "or one column of a table, such as table['sentence']"
             )
         split = tuple(map(words_of, sentences))
         return cls(split, range(1, len(split) + 1))

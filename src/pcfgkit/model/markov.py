@@ -7,6 +7,10 @@ digit is a version.
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from pcfgkit.model.arrays import Bools
+from pcfgkit.model.derived import per_table
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tree import Tree
 
@@ -50,10 +54,22 @@ def pooled(symbol: str) -> str:
     return symbol + _PART + "<pool>"
 
 
+@per_table
 def is_markovized(table: RuleTable) -> bool:
-    if is_markovized not in table.plans:
-        table.plans[is_markovized] = any(node_label(n) != n for n in table.nonterminals)
-    return bool(table.plans[is_markovized])
+    return any(node_label(name) != name for name in table.nonterminals)
+
+
+@per_table
+def shown_labels(table: RuleTable) -> list[str | None]:
+    """Each nonterminal's `treebank_label`."""
+    return [*map(treebank_label, table.nonterminals)]
+
+
+@per_table
+def bears(table: RuleTable, label: str | None) -> Bools:
+    """The nonterminals that are nodes with this label, or with any. A symbol's name will do too."""
+    both = zip(table.nonterminals, shown_labels(table), strict=True)
+    return np.array([shown is not None and label in (None, name, shown) for name, shown in both])
 
 
 def is_part(symbol: str) -> bool:

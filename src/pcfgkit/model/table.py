@@ -1,6 +1,6 @@
 """A grammar's structure: its symbols and rules, without weights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -46,8 +46,8 @@ class RuleTable:
         self.parents = frozen_copy(parents, np.int64)
         self.offsets = frozen_copy(offsets, np.int64)
         self.children = frozen_copy(children, np.int64)
-        self.plans: dict[object, Any] = {}
-        """What has been compiled from this table, kept here so that it lives exactly as long."""
+        self.derived: dict[Hashable, Any] = {}
+        """What `per_table` has worked out, kept here so that it lives exactly as long."""
         self._check_limits()
 
     def _check_limits(self) -> None:

@@ -9,10 +9,10 @@ import numpy as np
 from pcfgkit.engines.batch import Batch, encode
 from pcfgkit.engines.choose import Compiled
 from pcfgkit.engines.exact import evaluate
+from pcfgkit.engines.executor import Progress
 from pcfgkit.errors import UsageError
 from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
 from pcfgkit.inference.decoding.posteriors import posteriors
-from pcfgkit.inference.scores import Progress
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.rna import Pairs, Rna, dot_bracket

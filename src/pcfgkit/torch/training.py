@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from pcfgkit.engines.batch import Batch, Encoded
+from pcfgkit.engines.executor import Progress
 from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.formats.dense import obstacle
-from pcfgkit.inference.scores import Progress
 from pcfgkit.inference.subtotals import ExpectedCounts, total
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.torch.dense import PCFG

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from pcfgkit.inference.bracketed import BracketedCorpus, bracketed
-from pcfgkit.model.brackets import brackets_of
+from pcfgkit.formats.bracketed import bracketed
+from pcfgkit.model.brackets import BracketedCorpus, brackets_of
 from pcfgkit.model.tree import Tree
 from pcfgkit.treebank.clean import checked_trees, clean_tree
 

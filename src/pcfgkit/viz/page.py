@@ -18,10 +18,10 @@ import numpy as np
 
 from pcfgkit.analysis.empties import Empties
 from pcfgkit.analysis.graphs import rules_where_all
-from pcfgkit.errors import LimitError
+from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.inference.chart import Chart
-from pcfgkit.inference.prefixes import tokens_of
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.vocabulary import tokens_of
 from pcfgkit.simd.wide import to_log
 from pcfgkit.viz import cells
 from pcfgkit.viz.labels import reads_right_to_left, visible
@@ -41,8 +41,14 @@ def chart_html(
     sentence lacks), or 100,000 pairs of a symbol and a span that have a weight.
     """
     cells.check_length(len(chart.words), MOST_WORDS)
+    if getattr(chart.words, "kind", None):
+        raise UsageError(
+            "a page explains the textbook's sums, which brackets and lattices change; draw an .svg"
+        )
     grammar = chart.grammar
-    codes = (~tokens_of(grammar, chart.words)).tolist()  # An unseen word has its class's code.
+    codes = (
+        ~tokens_of(grammar.table, chart.words)
+    ).tolist()  # An unseen word has its class's code.
     data = {
         "words": [visible(word) for word in chart.words],
         "codes": codes,

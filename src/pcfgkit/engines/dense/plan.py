@@ -10,7 +10,7 @@ from pcfgkit.engines.dense import arrays
 from pcfgkit.engines.dense.arrays import in_lanes
 from pcfgkit.engines.dense.passes import dense_passes
 from pcfgkit.engines.job import Job, Report
-from pcfgkit.engines.precision import Range, any_flushed
+from pcfgkit.engines.precision import Precision, any_flushed
 from pcfgkit.engines.symbols import Symbols
 from pcfgkit.model.arrays import Floats, Ints, indices
 from pcfgkit.model.grammar import Grammar
@@ -103,7 +103,7 @@ class DenseLayout:
         gradient = 8 * sum(self.plan.shape.sizes) * outside
         return bytes_for(arrays.work_requests(self._arrays, sentences, length, outside)) + gradient
 
-    def run(self, job: Job, report: Report, range_: Range) -> Values:
+    def run(self, job: Job, report: Report, precision: Precision) -> Values:
         with self._filled(job, report) as (gradient, _):
             return gradient
 

@@ -16,7 +16,7 @@ from pcfgkit.engines.linear.hmm_passes import (
     pitch_for,
 )
 from pcfgkit.engines.linear.plan import LinearLayout, LinearPlan
-from pcfgkit.engines.precision import Range, any_flushed, in_range
+from pcfgkit.engines.precision import Precision, any_flushed, in_precision
 from pcfgkit.model.arrays import Indices, Ints, offsets_of
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.scratch import Request, aligned_zeros, borrowed, bytes_for
@@ -101,13 +101,15 @@ class ChainLayout(LinearLayout):
         moves = plan.tables(self.weights).moves.reshape(plan.states, -1)
         self._moves_back = aligned_zeros(moves.size)
         self._moves_back.reshape(moves.shape)[:, : plan.states] = moves[:, : plan.states].T
-        self._plain = self._chain(Range.FLUSH)
+        self._plain = self._chain(Precision.FLUSH)
 
-    def _chain(self, range_: Range) -> Chain:
+    def _chain(self, precision: Precision) -> Chain:
         plan, reads_forwards = self._chain_plan, self.plan.automaton.is_mirrored
-        weights = plan.tables(in_range(self.weights, range_))
+        weights = plan.tables(in_precision(self.weights, precision))
         few = (0,) * plan.states if plan.states <= TILE else ()
-        return Chain(plan.states, few, reads_forwards, weights, in_range(self._moves_back, range_))
+        return Chain(
+            plan.states, few, reads_forwards, weights, in_precision(self._moves_back, precision)
+        )
 
     def _requests(self, length: int, outside: bool, like: Values) -> list[Request]:
         rows = max(length, _BAND_CELLS // self._pitch) if outside else 2 * BAND
@@ -120,9 +122,9 @@ class ChainLayout(LinearLayout):
     def _emitters(self) -> Indices:
         return self._chain_plan.emitters
 
-    def _fill(self, task: Task, range_: Range, results: Results, gradient: Values) -> bool:
-        is_wide = range_ is Range.WIDE
-        chain = self._chain(range_) if is_wide else self._plain
+    def _fill(self, task: Task, precision: Precision, results: Results, gradient: Values) -> bool:
+        is_wide = precision is Precision.WIDE
+        chain = self._chain(precision) if is_wide else self._plain
         run = kernel(chain_passes, f"{'wide' if is_wide else 'plain'}_{len(chain.few)}")
         with borrowed(self._requests(int(task.offsets[1]), task.outside, gradient)) as memory:
             return bool(run(chain, task, Rows(*memory), results, self._chain_plan.tables(gradient)))

@@ -21,7 +21,7 @@ from pcfgkit.engines.linear.arrays import (
 )
 from pcfgkit.engines.linear.automaton import Automaton
 from pcfgkit.engines.linear.passes import linear_passes, tiled_linear_passes
-from pcfgkit.engines.precision import Range, any_flushed, in_range
+from pcfgkit.engines.precision import Precision, any_flushed, in_precision
 from pcfgkit.engines.symbols import Symbols
 from pcfgkit.model.arrays import (
     Floats,
@@ -146,7 +146,9 @@ class LinearLayout(ABC):
     @abstractmethod
     def memory(self, sentences: int, length: int, outside: bool) -> int: ...
 
-    def run(self, task: Task, range_: Range, posteriors: bool) -> tuple[Results, Values, bool]:
+    def run(
+        self, task: Task, precision: Precision, posteriors: bool
+    ) -> tuple[Results, Values, bool]:
         """The results, their gradient, and whether anything may have been flushed to 0."""
         count, dtype = len(task.repeats), task.repeats.dtype
         gradient = aligned_zeros(len(self.weights) * task.outside * dtype.itemsize // 8).view(dtype)
@@ -156,7 +158,7 @@ class LinearLayout(ABC):
         return (
             results,
             gradient,
-            self._fill(task, range_, results, gradient) or self.flushes_weights,
+            self._fill(task, precision, results, gradient) or self.flushes_weights,
         )
 
     @abstractmethod
@@ -164,7 +166,7 @@ class LinearLayout(ABC):
         """For each thing that reads a word, its place in `plan.states`."""
 
     @abstractmethod
-    def _fill(self, task: Task, range_: Range, results: Results, gradient: Values) -> bool:
+    def _fill(self, task: Task, precision: Precision, results: Results, gradient: Values) -> bool:
         """Run the kernel. Returns whether anything underflowed."""
 
     def rule_counts(self, gradient: Values) -> Floats:
@@ -192,17 +194,19 @@ class AutomatonLayout(LinearLayout):
         closures = closed.closure, transposed_steps.close(wide_edges).closure
         self._runs = [runs_of(closure) for closure in closures]
         self.flushes_weights = any(map(any_flushed, (self.weights, *(c.factor for c in closures))))
-        self._machines: dict[Range, Machine] = {}
-        self.machine(Range.FLUSH)  # Before the threads, which would each make it.
+        self._machines: dict[Precision, Machine] = {}
+        self.machine(Precision.FLUSH)  # Before the threads, which would each make it.
 
-    def machine(self, range_: Range) -> Machine:
-        if range_ not in self._machines:
+    def machine(self, precision: Precision) -> Machine:
+        if precision not in self._machines:
             closures = (
-                Runs(start, Links(target, source, in_range(factors, range_)))
+                Runs(start, Links(target, source, in_precision(factors, precision)))
                 for start, (target, source, factors) in self._runs
             )
-            self._machines[range_] = self.plan.machine(in_range(self.weights, range_), *closures)
-        return self._machines[range_]
+            self._machines[precision] = self.plan.machine(
+                in_precision(self.weights, precision), *closures
+            )
+        return self._machines[precision]
 
     def job_size(self, wanted: int, length: int) -> int:
         wanted = super().job_size(wanted, length)
@@ -218,13 +222,13 @@ class AutomatonLayout(LinearLayout):
     def _emitters(self) -> Indices:
         return self.plan.states[1]
 
-    def _fill(self, task: Task, range_: Range, results: Results, gradient: Values) -> bool:
+    def _fill(self, task: Task, precision: Precision, results: Results, gradient: Values) -> bool:
         longest = task.offsets[1::TILE] - task.offsets[:-1:TILE]
         length = int(longest[0])
         is_tiled = len(task.tokens) >= _FEWEST_LANES * longest.sum() and self._can_tile(length)
         passes = tiled_linear_passes if is_tiled else linear_passes
-        run = kernel(passes, "wide" if range_ is Range.WIDE else "plain")
+        run = kernel(passes, "wide" if precision is Precision.WIDE else "plain")
         requests = self.plan.requests(TILE if is_tiled else 1, length, task.outside, gradient)
         with borrowed(requests) as memory:
             parts = Gradient(*self.plan.parts(gradient))
-            return bool(run(self.machine(range_), task, Work(*memory), results, parts))
+            return bool(run(self.machine(precision), task, Work(*memory), results, parts))

@@ -8,7 +8,7 @@ from pcfgkit.engines.choose import Compiled
 from pcfgkit.engines.linear.arrays import Task, Work
 from pcfgkit.engines.linear.plan import AutomatonLayout, LinearPlan
 from pcfgkit.engines.linear.prefix_passes import linear_prefixes
-from pcfgkit.engines.precision import Range, any_flushed, in_range
+from pcfgkit.engines.precision import Precision, any_flushed, in_precision
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.scratch import borrowed, bytes_for
@@ -48,12 +48,12 @@ class LinearForwardLayout:
     def memory(self, sentences: int, length: int, outside: bool) -> int:
         return bytes_for(self.layout.plan.requests(1, length, False, self._onward))
 
-    def run(self, task: Task, range_: Range) -> tuple[Values, bool]:
+    def run(self, task: Task, precision: Precision) -> tuple[Values, bool]:
         """Wide weights, per sentence of each prefix and then the whole, and the underflow flag."""
-        size, is_wide = len(task.tokens) + len(task.repeats), range_ is Range.WIDE
+        size, is_wide = len(task.tokens) + len(task.repeats), precision is Precision.WIDE
         values, exponents = np.zeros(size, task.repeats.dtype), np.zeros(size)
         run = kernel(linear_prefixes, "wide" if is_wide else "plain")
-        machine, onward = self.layout.machine(range_), in_range(self._onward, range_)
+        machine, onward = self.layout.machine(precision), in_precision(self._onward, precision)
         with borrowed(self.layout.plan.requests(1, 0, False, values)) as memory:
             underflowed = run(machine, onward, task, Work(*memory), values, exponents)
         return values if is_wide else wide(values, exponents), underflowed

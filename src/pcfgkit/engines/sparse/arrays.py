@@ -3,15 +3,18 @@
 Symbols below `phrasal` get chart rows. The rest are tags, which only ever cover one word.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pcfgkit.analysis.closure import Closure
-from pcfgkit.engines.job import Lexicon
+from pcfgkit.engines.job import Job, Spans
 from pcfgkit.model.arrays import Indices, Ints
-from pcfgkit.runtime.scratch import Request
+from pcfgkit.runtime.limits import require_memory
+from pcfgkit.runtime.scratch import Request, borrowed, bytes_for
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.packs import TILE, Values
 
@@ -65,8 +68,36 @@ class SparseGrammar(NamedTuple):
     pairs: Pairs
     closure: Closure
     empty: Values  # Per phrasal symbol, its weight of deriving nothing.
-    lexicon: Lexicon
     prune: bool  # Skip items with no inside weight; their outside weights are then wrong.
+
+
+class Parts(NamedTuple):
+    """The charts of a job, which `job.offsets` cuts. A sentence is one, and each bracket another.
+
+    A bracket's widest cell is closed under unary chains only up to the symbols that meet it. Their
+    weights then move to the lexicon, as the entries of one token of the part around it.
+    """
+
+    first: Ints  # Each sentence's first part. Its root is its last.
+    token: Ints  # Per part, the token that it becomes, or -1 for a root.
+    source: Indices  # Per entry of such a token, the symbol whose weight it takes.
+    closures: Closure
+    closure_span: Ints  # Per part, where its widest cell's steps start and end among those.
+    borders: Ints  # Per token, its start and end in the sentence. Empty if nothing is a bracket.
+    gate: Ints  # Per phrasal symbol, the span label whose weight its one unary rule has, or -1.
+    gate_steps: Ints  # The closure's steps for those rules.
+
+
+class SpanRules(NamedTuple):
+    """What makes one chart's cells differ from each other."""
+
+    stops_at: int  # The end of the widest cell if it takes `closure`, or else -1.
+    closure: Closure
+    gate: Ints
+    gate_steps: Ints
+    weights: Values  # As [start, end, span label].
+    side: int
+    labels: int
 
 
 class Weights(NamedTuple):
@@ -107,6 +138,31 @@ def place_of(
     return rows.tags, (symbol - grammar.phrasal) * pitch + start
 
 
+@step
+def span_rules(parts: Parts, spans: Spans, sentence: int, part: int, length: int) -> SpanRules:
+    own, every = slice(0, 0), parts.closures
+    if parts.token[part] >= 0:
+        own = slice(parts.closure_span[part, 0], parts.closure_span[part, 1])
+    first, side = (spans.first[sentence], spans.side[sentence]) if spans.labels else (0, 0)
+    return SpanRules(
+        length if parts.token[part] >= 0 else -1,
+        Closure(every.target[own], every.source[own], every.factor[own]),
+        parts.gate,
+        parts.gate_steps,
+        spans.weights[first * spans.labels :],
+        side,
+        spans.labels,
+    )
+
+
+@step
+def gate_at(rules: SpanRules, symbol: int, start: int, end: int) -> int:
+    """Where a gate's weight on a span is."""
+    at: int = (start * rules.side + end) * rules.labels + rules.gate[symbol]
+    return at
+
+
+@step
 def row_pitch(length: int) -> int:
     return (length + TILE) & -TILE
 
@@ -143,3 +199,13 @@ def work_requests(grammar: SparseGrammar, length: int, outside: bool) -> list[Re
 
 def work_from(arrays: list[NDArray[Any]]) -> Work:
     return Work(Weights(*arrays[:4]), Weights(*arrays[4:8]), *arrays[8:])
+
+
+@contextmanager
+def work_for(grammar: SparseGrammar, job: Job) -> Iterator[Work]:
+    """Borrowed memory for any of the job's charts."""
+    length = int(np.diff(job.offsets).max())
+    requests = work_requests(grammar, length, job.outside)
+    require_memory(bytes_for(requests), length)
+    with borrowed(requests) as memory:
+        yield work_from(memory)

@@ -7,15 +7,22 @@ uses, with the same additions in the same order. Of equal choices it takes the f
 import math
 from typing import NamedTuple
 
-from pcfgkit.engines.job import Job
-from pcfgkit.engines.sparse.arrays import NO_ROW, SparseGrammar, Work
-from pcfgkit.engines.sparse.passes import inside_pass
+from pcfgkit.engines.base import WORD
+from pcfgkit.engines.job import Found, Job, Spans, entry_width
+from pcfgkit.engines.sparse.arrays import (
+    NO_ROW,
+    Parts,
+    SpanRules,
+    SparseGrammar,
+    Work,
+    gate_at,
+    row_pitch,
+    span_rules,
+)
+from pcfgkit.engines.sparse.passes import fill_part, inside_pass
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import padded
-
-WORD = -1
-"""Stands for the next word, in a list of a tree's rules."""
+from pcfgkit.simd.packs import put
 
 
 class Choices(NamedTuple):
@@ -30,7 +37,6 @@ class Choices(NamedTuple):
     last: Ints
     stop: Ints
     children: Ints
-    entry_rule: Ints  # Per lexicon entry, its rule or `WORD`.
     empty_rule: Ints  # Per phrasal symbol, its best empty tree's top rule and its children.
     empty_first: Ints
     empty_stop: Ints
@@ -45,44 +51,72 @@ class Walk(NamedTuple):
     reached: Ints
     is_done: Ints
     borders: Ints  # Where each child of one rule starts.
+    chosen: Ints  # Per position, the entry that the tree reads it by.
+    entry_codes: Ints  # As `Leaves.entry_codes` gives them.
 
 
-class Found(NamedTuple):
-    log_probs: Floats
-    rules: Ints  # The trees' rules and words, parents first.
-    ends: Ints  # Where each sentence's end.
+class _Chart(NamedTuple):
+    """One part, whose rows are in `work`."""
+
+    first: int
+    pitch: int
+    log: float  # Of its best tree, which a bracket's chart no longer holds.
+    rules: SpanRules
 
 
 def best_trees(
-    grammar: SparseGrammar, choices: Choices, job: Job, work: Work, walk: Walk, found: Found
+    grammar: SparseGrammar,
+    choices: Choices,
+    job: Job,
+    parts: Parts,
+    spans: Spans,
+    work: Work,
+    walk: Walk,
+    found: Found,
 ) -> bool:
-    """Returns False if `found.rules` is too short. The stack must hold as many items."""
-    count = 0
+    """Writes each sentence's parts from its root down, as trees of their own.
+
+    Returns False if `found.codes` is too short. The stack must hold as many items.
+    """
+    count = written = 0
     for sentence in range(len(found.log_probs)):
-        first = job.offsets[sentence]
-        length = job.offsets[sentence + 1] - first
-        inside_pass(grammar, job, work, first, length)
+        total = inside_pass(grammar, job, parts, spans, work, sentence, walk.rows)
         if job.stop[0]:
             break
-        pitch = padded(length + 1)
-        found.log_probs[sentence] = work.inside.chart[length * grammar.phrasal * pitch]["log"]
-        if found.log_probs[sentence] > -math.inf:
-            words = job.tokens[first : first + length]
-            count = _trace(grammar, choices, words, work, walk, found.rules, count)
-            if count < 0:
-                return False
-        found.ends[sentence] = count
+        put(work.cell, 0, total)
+        found.log_probs[sentence] = work.cell[0]["log"]
+        for part in range(parts.first[sentence + 1] - 1, parts.first[sentence] - 1, -1):
+            first, length = job.offsets[part], job.offsets[part + 1] - job.offsets[part]
+            root, log = 0, found.log_probs[sentence]
+            if log > -math.inf and parts.token[part] >= 0:
+                fill_part(grammar, job, parts, spans, work, sentence, part)
+                entry = walk.chosen[parts.token[part]]
+                root, log = parts.source[entry] + 0, job.lexicon.weight[entry]["log"]
+            if log > -math.inf and not job.stop[0]:
+                rules = span_rules(parts, spans, sentence, part, length)
+                chart = _Chart(first, row_pitch(length), log, rules)
+                walk.stack[0], walk.stack[1], walk.stack[2] = root, 0, length
+                count = _trace(grammar, choices, job, chart, work, walk, found.codes, count)
+                if count < 0:
+                    return False
+            found.ends[written] = count
+            written += 1
     return True
 
 
 @step
 def _trace(
-    grammar: SparseGrammar, choices: Choices, words: Ints, work: Work, walk: Walk, out: Ints, n: int
+    grammar: SparseGrammar,
+    choices: Choices,
+    job: Job,
+    chart: _Chart,
+    work: Work,
+    walk: Walk,
+    out: Ints,
+    n: int,
 ) -> int:
-    """Write a tree at `out[n:]`. Returns where it ends, or -1 if it does not fit."""
-    stack, pitch = walk.stack, padded(len(words) + 1)
-    stack[0], stack[1], stack[2] = 0, 0, len(words)
-    top = 3
+    """Write the tree of the stack's item at `out[n:]`. Returns its end, or -1 if it does not fit."""
+    stack, top = walk.stack, 3
     chain_start = chain_end = -1
     while top:
         top -= 3
@@ -97,21 +131,20 @@ def _trace(
                 top += 3
             continue
         if symbol >= grammar.phrasal:
-            pair, middle = ~_entry(grammar, words[start], symbol), start
+            pair, middle = ~_entry(job, chart.first, symbol, start, end), start
         else:
             # A chain is found once and then followed, so that it cannot loop.
             if start != chain_start or end != chain_end:
-                _find_chain(grammar, choices, words, work, walk, symbol, start, end)
+                _find_chain(grammar, choices, job, chart, work, walk, symbol, start, end)
                 chain_start, chain_end = start, end
             pair, middle = walk.onward[2 * symbol], walk.onward[2 * symbol + 1]
         if pair < 0:
-            if choices.entry_rule[~pair] != WORD:
-                out[n] = choices.entry_rule[~pair]
-                n += 1
+            walk.chosen[chart.first + end - 1], out[n] = ~pair, walk.entry_codes[~pair]
+            n += out[n] != WORD
             out[n] = WORD
             n += 1
             continue
-        split = _best_split(grammar, choices, work, walk, pitch, pair, start, middle)
+        split = _best_split(grammar, choices, work, walk, chart.pitch, pair, start, middle)
         out[n] = choices.rule[split]
         n += 1
         first, last = choices.first[split], choices.last[split]
@@ -147,7 +180,8 @@ def _log_pair(grammar: SparseGrammar, work: Work, pair: int, start: int, middle:
 def _find_chain(
     grammar: SparseGrammar,
     choices: Choices,
-    words: Ints,
+    job: Job,
+    chart: _Chart,
     work: Work,
     walk: Walk,
     symbol: int,
@@ -158,7 +192,7 @@ def _find_chain(
 
     Dijkstra's search finds the unary chain that loses least, and ends on cycles that cost nothing.
     """
-    pitch = padded(len(words) + 1)
+    pitch, rules = chart.pitch, chart.rules
     walk.reached[0], walk.loss[symbol], walk.via[symbol] = symbol, 0.0, -1
     count, least = 1, math.inf
     best_symbol = best_pair = best_middle = 0
@@ -171,9 +205,13 @@ def _find_chain(
             break
         walk.is_done[current] = 1
         own = _log_inside(grammar, work, pitch, current, start, end)
-        entry = _entry(grammar, words[start], current) if end == start + 1 else -1
+        if own == -math.inf:
+            own = chart.log
+        if len(rules.gate_steps) and rules.gate[current] >= 0:
+            own -= rules.weights[gate_at(rules, current, start, end)]["log"]
+        entry = _entry(job, chart.first, current, start, end)
         if entry >= 0:
-            lost = loss + max(own - grammar.lexicon.weight[entry]["log"], 0.0)
+            lost = loss + max(own - job.lexicon.weight[entry]["log"], 0.0)
             if lost < least:
                 least, best_symbol, best_pair, best_middle = lost, current, ~entry, start
         for pair in choices.pairs[choices.pair_start[current] : choices.pair_start[current + 1]]:
@@ -203,12 +241,12 @@ def _find_chain(
 
 
 @step
-def _entry(grammar: SparseGrammar, word: int, symbol: int) -> int:
-    lexicon = grammar.lexicon
-    for place, emitter in enumerate(lexicon.symbol[lexicon.start[word] : lexicon.start[word + 1]]):
-        if emitter == symbol:
-            entry: int = lexicon.start[word] + place
-            return entry
+def _entry(job: Job, first: int, symbol: int, start: int, end: int) -> int:
+    lexicon, token = job.lexicon, job.tokens[first + end - 1]
+    if end == start + 1 or len(lexicon.width):
+        for entry in range(lexicon.start[token] + 0, lexicon.start[token + 1] + 0):
+            if lexicon.symbol[entry] == symbol and entry_width(lexicon, entry) == end - start:
+                return entry
     return -1
 
 

@@ -1,48 +1,30 @@
 """Any grammar as the sparse kernel's arrays in log weights, with maxima in place of sums."""
 
-from typing import Protocol
+from itertools import pairwise
 
 import numpy as np
 
 from pcfgkit.analysis.empties import name_some
 from pcfgkit.analysis.usage import usage
-from pcfgkit.engines.base import Costs
-from pcfgkit.engines.job import Job
+from pcfgkit.engines.base import WORD, Result, check_size
+from pcfgkit.engines.job import Found, Job, Spans
+from pcfgkit.engines.leaves import Leaves
+from pcfgkit.engines.precision import Precision, in_precision
 from pcfgkit.engines.sparse import arrays
-from pcfgkit.engines.sparse.backtrace import WORD, Choices, Found, Walk, best_trees
-from pcfgkit.engines.sparse.plan import SparsePlan
-from pcfgkit.errors import DivergenceError, LimitError
+from pcfgkit.engines.sparse.arrays import Parts, work_for
+from pcfgkit.engines.sparse.backtrace import Choices, Walk, best_trees
+from pcfgkit.engines.sparse.parts import with_own_gates
+from pcfgkit.engines.sparse.plan import SparsePlan, plan_of
+from pcfgkit.errors import DivergenceError
 from pcfgkit.model.arrays import Bools, Floats, Ints, grouped, offsets_of, sum_by
+from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.runtime.scratch import borrowed, bytes_for
 from pcfgkit.simd.arithmetic import BEST
 from pcfgkit.simd.jit import kernel
 
-MOST_NODES = 1_000_000
-"""In one tree. Empty rules can make a tree exponentially larger than its grammar."""
-
-
-class Decoder(Costs, Protocol):
-    def best_trees(self, job: Job) -> Found:
-        """The heaviest tree of each sentence of a `best_job`."""
-
-
-def best_job(tokens: Ints, offsets: Ints, stop: Bools) -> Job:
-    ones = np.zeros(len(tokens), BEST)
-    return Job(tokens, offsets, ones, ones, False, False, stop)
-
-
-def check_size(nodes: int) -> None:
-    if nodes > MOST_NODES:
-        raise LimitError(
-            f"a tree has more than {MOST_NODES:,} nodes; "
-            "look for empty rules or unary cycles that multiply nodes without adding words"
-        )
-
 
 def log_weights(grammar: Grammar) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(grammar.weights)
+    return in_precision(grammar.weights, Precision.BEST)["log"]
 
 
 def choices_of(plan: SparsePlan, split_logs: Floats, empty_rules: Ints) -> Choices:
@@ -58,14 +40,13 @@ def choices_of(plan: SparsePlan, split_logs: Floats, empty_rules: Ints) -> Choic
         splits.last_entry,
         table.offsets[splits.rule + 1],
         symbols.children,
-        np.where(symbols.entry_rule < len(table), symbols.entry_rule, WORD),
         empty_rules,
         table.offsets[empty_rules],
         table.offsets[empty_rules + 1],
     )
 
 
-class BestLayout:
+class SparseBest:
     """Refuses a grammar in which a cycle gains weight, since no tree is then the best."""
 
     def __init__(self, plan: SparsePlan, grammar: Grammar) -> None:
@@ -90,8 +71,8 @@ class BestLayout:
         splits = logs[plan.splits.rule]
         splits += sum_by(plan.trailing[0], empty[plan.trailing[1]], len(splits))
         leading = sum_by(plan.leading[0], empty[plan.leading[1]], len(plan.unary))
-        closure, rising[phrasal] = plan.steps.close_best(splits[plan.unary] + leading)
-        entries = np.append(logs, 0.0)[symbols.entry_rule]
+        self.step_weights = (splits[plan.unary] + leading).view(BEST)
+        closure, rising[phrasal] = plan.steps.close_best(self.step_weights["log"])
         self.arrays = arrays.SparseGrammar(
             symbols.phrasal,
             symbols.count,
@@ -99,36 +80,53 @@ class BestLayout:
             plan.pairs,
             closure,
             empty[phrasal].view(BEST),
-            symbols.lexicon(plan.entry_symbol, entries.view(BEST)),
             prune=True,
         )
         self.choices = choices_of(plan, splits, empty_rules[phrasal])
         return rising
 
-    def seconds(self, lengths: Ints) -> Floats:
-        return self.plan.seconds(lengths)
-
-    def job_size(self, wanted: int, length: int) -> int:
-        return wanted
-
-    def memory(self, sentences: int, length: int, outside: bool) -> int:
-        return bytes_for(arrays.work_requests(self.arrays, length, False))
-
-    def best_trees(self, job: Job) -> Found:
-        length, count, size = int(job.offsets[1]), len(job.offsets) - 1, self.symbols.phrasal
-        widest = int(self.symbols.table.lengths.max())
-        room = 8 * (len(job.tokens) + count) + widest + 64
-        with borrowed(arrays.work_requests(self.arrays, length, False)) as memory:
-            work = arrays.work_from(memory)
+    def best_trees(self, leaves: Leaves, job: Job, parts: Parts, spans: Spans) -> Result:
+        size, widest = self.symbols.phrasal, int(self.symbols.table.lengths.max())
+        room = 8 * (len(job.tokens) + len(parts.token)) + widest + 64
+        grammar, run = with_own_gates(self.arrays, parts), kernel(best_trees, "best")
+        with work_for(grammar, job) as work:
             while True:
                 walk = Walk(
                     np.empty(3 * room, np.int64),
-                    np.empty((widest + 1) * arrays.row_pitch(length)),
+                    np.empty((widest + 1) * len(work.positions)),
                     np.full(size, np.inf),
                     *(np.zeros(n, np.int64) for n in (size, 2 * size, size, size, widest + 1)),
+                    np.empty_like(job.tokens),
+                    leaves.entry_codes(),
                 )
-                found = Found(np.zeros(count), np.empty(room, np.int64), np.zeros(count, np.int64))
-                if kernel(best_trees, "best")(self.arrays, self.choices, job, work, walk, found):
-                    return found
-                check_size(room - int(found.ends.max()))
+                codes, ends = np.empty(room, np.int64), np.zeros_like(parts.token)
+                found = Found(np.zeros(len(job.repeats)), codes, ends)
+                if run(grammar, self.choices, job, parts, spans, work, walk, found):
+                    break
+                check_size(room - int(ends.max()))
                 room *= 4
+        result = leaves.trees(found, job.stop)
+        if leaves.parts and not job.stop[0]:
+            own = pairwise(parts.first.tolist())
+            result.trees = [_spliced(result.trees[start:end]) for start, end in own]
+        return result
+
+
+def _spliced(trees: list[Ints]) -> Ints:
+    """One tree from those of a sentence's parts, in which `WORD` stands for the next of them."""
+    unread, codes = (iter(each.tolist()) for each in trees), []
+    path = [next(unread)]
+    while path:
+        code = next(path[-1], None)
+        if code is None:
+            path.pop()
+        elif code == WORD:
+            path.append(next(unread))
+        else:
+            codes.append(code)
+    return np.array(codes, np.int64)
+
+
+@per_grammar
+def best_of(grammar: Grammar, all_phrasal: bool) -> SparseBest:
+    return SparseBest(plan_of(grammar.table, grammar.start_index, all_phrasal), grammar)

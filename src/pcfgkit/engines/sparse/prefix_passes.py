@@ -12,8 +12,8 @@ Nothing here depends on where a rule began, so a column costs O(n) beside the ch
 from typing import NamedTuple
 
 from pcfgkit.analysis.closure import Closure, close
-from pcfgkit.engines.job import Job, Report
-from pcfgkit.engines.sparse.arrays import SparseGrammar, Work
+from pcfgkit.engines.job import Job, Lexicon, Report
+from pcfgkit.engines.sparse.arrays import SpanRules, SparseGrammar, Work
 from pcfgkit.engines.sparse.completion import complete_symbols
 from pcfgkit.engines.sparse.passes import read_word
 from pcfgkit.model.arrays import Indices, Ints
@@ -67,6 +67,7 @@ def prefix_passes(
 ) -> None:
     """Weigh each sentence and its prefixes, as far as the first impossible word."""
     done, pitch = forward.resume[0], forward.pitch
+    rules = SpanRules(-1, grammar.closure, work.ends[:0], work.ends[:0], grammar.empty[:0], 0, 0)
     for sentence in range(len(report.totals)):
         first = job.offsets[sentence]
         length = job.offsets[sentence + 1] - first
@@ -78,9 +79,9 @@ def prefix_passes(
         for end in range(done + (done > 0), done + length + 1):
             if end and not _extend_prefix(grammar, predictor, job, work, forward, first, end):
                 break
-            complete_symbols(grammar, work, end, pitch)
+            complete_symbols(grammar, rules, work, end, pitch)
             if end < done + length:
-                next_bits = _emitter_bits(grammar, job.tokens[first + end - done])
+                next_bits = _emitter_bits(job.lexicon, job.tokens[first + end - done])
                 _predict(grammar, predictor, work, forward, end, next_bits)
             elif forward.will_resume:
                 _predict(grammar, predictor, work, forward, end, -1)
@@ -101,7 +102,7 @@ def _extend_prefix(
     end: int,
 ) -> bool:
     """Take in the word that ends at `end`. Returns whether to go on."""
-    lexicon, pitch, start = grammar.lexicon, forward.pitch, end - 1
+    lexicon, pitch, start = job.lexicon, forward.pitch, end - 1
     token = first + start - forward.resume[0]
     word, prefix = job.tokens[token], zero_of(forward.rows)
     for entry in range(lexicon.start[word], lexicon.start[word + 1]):
@@ -115,10 +116,10 @@ def _extend_prefix(
 
 
 @step
-def _emitter_bits(grammar: SparseGrammar, word: int) -> int:
+def _emitter_bits(lexicon: Lexicon, word: int) -> int:
     bits = 0
-    for entry in range(grammar.lexicon.start[word], grammar.lexicon.start[word + 1]):
-        bits |= 1 << (grammar.lexicon.symbol[entry] & 63)
+    for entry in range(lexicon.start[word], lexicon.start[word + 1]):
+        bits |= 1 << (lexicon.symbol[entry] & 63)
     return bits
 
 

@@ -1,8 +1,7 @@
-"""Any grammar as the arrays of the forward pass. See `kernels.forward`."""
+"""Any grammar as the arrays of `prefix_passes`."""
 
 from itertools import pairwise
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,15 +11,19 @@ from pcfgkit.analysis.graphs import spread
 from pcfgkit.analysis.masses import finite_masses
 from pcfgkit.analysis.unary import UnarySteps
 from pcfgkit.analysis.usage import usage
-from pcfgkit.engines.choose import Compiled
-from pcfgkit.engines.precision import Range, any_flushed, in_range
-from pcfgkit.engines.sparse.arrays import work_requests
-from pcfgkit.engines.sparse.prefix_passes import Predictor
+from pcfgkit.engines.job import Job, Report
+from pcfgkit.engines.precision import Precision, any_flushed, in_precision
+from pcfgkit.engines.sparse.arrays import row_pitch, work_from, work_requests
+from pcfgkit.engines.sparse.prefix_passes import Forward, Predictor, prefix_passes
+from pcfgkit.engines.sparse.sums import sums_of
 from pcfgkit.engines.symbols import Symbols
 from pcfgkit.errors import DivergenceError
-from pcfgkit.model.arrays import Bools, Floats, Ints, grouped, indices, offsets_of
+from pcfgkit.model.arrays import Bools, Ints, grouped, indices, offsets_of
+from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.runtime.scratch import Request, bytes_for
+from pcfgkit.runtime.limits import require_memory
+from pcfgkit.runtime.scratch import Request, borrowed, bytes_for
+from pcfgkit.simd.jit import kernel
 from pcfgkit.simd.packs import TILE, Values
 from pcfgkit.simd.wide import times, wide, wide_sum_by
 
@@ -80,14 +83,13 @@ def _joined(*parts: Closure) -> Closure:
     return Closure(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class ForwardLayout:
+class SparsePrefixes:
     """Refuses a grammar whose total mass is infinite."""
 
     def __init__(self, grammar: Grammar) -> None:
         mass = finite_masses(grammar, "prefix probabilities")
         self.total_mass = mass[[grammar.start_index]]
-        self.compiled = Compiled.of(grammar)
-        self.sparse = self.compiled.sparse
+        self.sparse = sums_of(grammar, False)
         self.symbols = self.sparse.symbols
         use = usage(grammar)
         empty = times(self.sparse.empty, wide(use.used * 1.0))
@@ -99,7 +101,7 @@ class ForwardLayout:
         self.flushes_weights = self.sparse.flushes_weights or any(
             map(any_flushed, (predictor.edge_factor, predictor.steps.factor))
         )
-        self._predictors = {Range.WIDE: predictor}
+        self._predictors = {Precision.WIDE: predictor}
 
     def _per_symbol(self, per_nonterminal: Values, for_words: float) -> Values:
         words = wide(np.full(self.symbols.count - len(per_nonterminal), for_words))
@@ -168,35 +170,50 @@ class ForwardLayout:
             )
         return closed.closure
 
-    @staticmethod
-    def of(grammar: Grammar) -> "ForwardLayout":
-        if grammar not in _LAYOUTS:
-            _LAYOUTS[grammar] = ForwardLayout(grammar)
-        return _LAYOUTS[grammar]
-
-    def predictor(self, range_: Range) -> Predictor:
-        if range_ not in self._predictors:
-            exact = self._predictors[Range.WIDE]
-            self._predictors[range_] = exact._replace(
-                edge_factor=in_range(exact.edge_factor, range_),
-                steps=exact.steps._replace(factor=in_range(exact.steps.factor, range_)),
+    def predictor(self, precision: Precision) -> Predictor:
+        if precision not in self._predictors:
+            exact = self._predictors[Precision.WIDE]
+            self._predictors[precision] = exact._replace(
+                edge_factor=in_precision(exact.edge_factor, precision),
+                steps=exact.steps._replace(factor=in_precision(exact.steps.factor, precision)),
             )
-        return self._predictors[range_]
+        return self._predictors[precision]
 
-    def seconds(self, lengths: Ints) -> Floats:
-        return self.sparse.seconds(lengths)
-
-    def job_size(self, wanted: int, length: int) -> int:
-        return wanted
-
-    def memory(self, sentences: int, length: int, outside: bool) -> int:
-        return bytes_for(self.requests(length, Range.FLUSH))
-
-    def requests(self, length: int, range_: Range) -> list[Request]:
+    def requests(self, length: int, precision: Precision) -> list[Request]:
         """Room for the forward rows, one more row, and then the sparse kernel's work."""
-        grammar, width = self.sparse.arrays(range_), self.predictor(range_).width
+        grammar, width = self.sparse.arrays(precision), self.predictor(precision).width
         rows = [(size * width, grammar.empty.dtype) for size in (length + 1, 1)]
         return [*rows, *work_requests(grammar, length, False)]
 
+    def advance(
+        self,
+        precision: Precision,
+        memory: list[Values],
+        capacity: int,
+        resume: Ints | None,
+        job: Job,
+        report: Report,
+    ) -> Values:
+        """Run the kernel in `requests(capacity, precision)`. Gives each token's prefix weight.
 
-_LAYOUTS: WeakKeyDictionary[Grammar, ForwardLayout] = WeakKeyDictionary()
+        With `resume`, the job's one sentence continues what is in memory, and can be continued too.
+        """
+        rows, done, *work = memory
+        state = np.zeros(2, np.int64) if resume is None else resume
+        prefixes = np.zeros_like(job.scales)
+        forward = Forward(rows, done, row_pitch(capacity), state, resume is not None, prefixes)
+        arrays = self.sparse.arrays(precision), self.predictor(precision)
+        kernel(prefix_passes, precision.variant)(*arrays, job, work_from(work), forward, report)
+        return prefixes
+
+    def prefixes(self, precision: Precision, job: Job, report: Report) -> Values:
+        longest = int(job.offsets[1])
+        requests = self.requests(longest, precision)
+        require_memory(bytes_for(requests), longest)
+        with borrowed(requests) as memory:
+            return self.advance(precision, memory, longest, None, job, report)
+
+
+@per_grammar
+def prefixes_of(grammar: Grammar) -> SparsePrefixes:
+    return SparsePrefixes(grammar)

@@ -24,7 +24,7 @@ from pcfgkit.simd.packs import (
 def extend_strings(grammar: SparseGrammar, work: Work, end: int, pitch: int) -> int:
     """Walk the trie breadth first, filling a row for each live node. Returns their number."""
     trie, queue, positions = grammar.trie, work.queue, work.positions
-    chart, tags, _, rows = work.inside
+    beta, tags, _, rows = work.inside
     length = padded(end + 1)
     next_word, keep_all = work.next_word[end], not grammar.prune
     clear(rows, 0, length + GUARD)
@@ -58,7 +58,7 @@ def extend_strings(grammar: SparseGrammar, work: Work, end: int, pitch: int) -> 
                 while split >= 0 and positions[split] >= lane:
                     middle = positions[split]
                     left = (middle * grammar.phrasal + symbol) * pitch
-                    sums += tile_at(chart, left + lane) * value_at(rows, source + middle)
+                    sums += tile_at(beta, left + lane) * value_at(rows, source + middle)
                     split -= 1
                 put(rows, target + lane, sums)
     work.first_child[count] = count
@@ -70,8 +70,8 @@ def extend_strings_adjoint(
     grammar: SparseGrammar, work: Work, end: int, pitch: int, count: int
 ) -> None:
     """Pass the outside weights of the column's trie rows down to the symbols in them."""
-    chart, tags, _, rows = work.inside
-    d_chart, d_tags, _, d_rows = work.outside
+    beta, tags, _, rows = work.inside
+    alpha, alpha_tags, _, d_rows = work.outside
     length = padded(end + 1)
     for entry in range(count - 1, -1, -1):
         if work.first_child[entry] == work.first_child[entry + 1]:
@@ -84,15 +84,15 @@ def extend_strings_adjoint(
                 tag = (symbol - grammar.phrasal) * pitch
                 for lane in range(0, length, TILE):
                     outer, rest, at = tile_at(d_rows, target + lane), source + lane + 1, tag + lane
-                    put(d_tags, at, tile_at(d_tags, at) + outer * tile_at(rows, rest))
+                    put(alpha_tags, at, tile_at(alpha_tags, at) + outer * tile_at(rows, rest))
                     put(d_rows, rest, tile_at(d_rows, rest) + outer * tile_at(tags, at))
                 continue
             for split in range(splits):
                 middle = work.positions[split]
                 left = (middle * grammar.phrasal + symbol) * pitch
                 rest_weight = value_at(rows, source + middle)
-                add_scaled(d_chart, left, rest_weight, d_rows, target, middle + 1)
-                add_value(d_rows, source + middle, dot(chart, left, d_rows, target, middle + 1))
+                add_scaled(alpha, left, rest_weight, d_rows, target, middle + 1)
+                add_value(d_rows, source + middle, dot(beta, left, d_rows, target, middle + 1))
 
 
 @step

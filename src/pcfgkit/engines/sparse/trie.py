@@ -19,11 +19,13 @@ class Splits(NamedTuple):
     rule: Ints
     last_entry: Ints  # Y's place in `table.children`.
     pair: Ints
+    node: Ints
     is_unary: Bools  # Y is phrasal and all of γ is nullable.
     pair_parent: Ints
     pair_last: Ints
     pair_lookahead: Ints
     word_bit: Ints
+    node_parent: Ints
     node_symbol: Ints
     node_lookahead: Ints
     child_start: Ints
@@ -57,11 +59,13 @@ def split_rules(symbols: Symbols, child_is_nullable: Bools) -> Splits:
         rule=rule,
         last_entry=entries,
         pair=pair,
+        node=node,
         is_unary=can_begin & (last < symbols.phrasal),
         pair_parent=pair_parent,
         pair_last=pair_last,
         pair_lookahead=lookahead[pair_last],
         word_bit=word_bit,
+        node_parent=node_parent,
         node_symbol=node_symbol,
         node_lookahead=spread(np.arange(1, size), node_parent[1:], own_lookahead),
         child_start=1 + offsets_of(np.bincount(node_parent[1:], minlength=size)),

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pcfgkit.engines.executor import Progress
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import FilePath
 from pcfgkit.inference.parse import parse
-from pcfgkit.inference.scores import Progress
 from pcfgkit.learn.split_merge.backbone import Backbone
 from pcfgkit.learn.split_merge.checkpoint import RefinementCheckpoint
 from pcfgkit.learn.split_merge.estimator import Estimator

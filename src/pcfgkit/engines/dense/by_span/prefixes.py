@@ -10,7 +10,7 @@ from pcfgkit.engines.dense.by_span.cells import Cells, Table
 from pcfgkit.engines.dense.by_span.plan import ZERO, TablePlan, spread_out
 from pcfgkit.engines.dense.by_span.prefix_passes import Ahead, table_prefixes
 from pcfgkit.engines.job import Job, Report
-from pcfgkit.engines.precision import Range, any_flushed, in_range
+from pcfgkit.engines.precision import Precision, any_flushed, in_precision
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.scratch import Request, bytes_for
@@ -36,17 +36,17 @@ class TableForwardLayout:
         closed = UnarySteps(*np.divmod(np.arange(len(corners)), plan.phrasal), size).close(corners)
         self._corners, self.is_finite = closed.closure, not closed.diverges.any()
         self.flushes_weights = any_flushed(self._weights) or any_flushed(self._corners.factor)
-        self._arrays: dict[Range, tuple[Table, Values, Closure]] = {}
-        self._in_range(Range.FLUSH)  # Before the threads, which would each make them.
+        self._arrays: dict[Precision, tuple[Table, Values, Closure]] = {}
+        self._in_precision(Precision.FLUSH)  # Before the threads, which would each make them.
 
-    def _in_range(self, range_: Range) -> tuple[Table, Values, Closure]:
-        if range_ not in self._arrays:
-            plan, weights = self._plan, in_range(self._weights, range_)
+    def _in_precision(self, precision: Precision) -> tuple[Table, Values, Closure]:
+        if precision not in self._arrays:
+            plan, weights = self._plan, in_precision(self._weights, precision)
             by_parent = np.full((plan.phrasal, plan.size, padded(plan.size)), ZERO)
             by_parent[plan.parent, plan.left, plan.right] = plan.binary
-            corners = self._corners._replace(factor=in_range(self._corners.factor, range_))
-            self._arrays[range_] = plan.table(weights), spread_out(weights, by_parent), corners
-        return self._arrays[range_]
+            corners = self._corners._replace(factor=in_precision(self._corners.factor, precision))
+            self._arrays[precision] = plan.table(weights), spread_out(weights, by_parent), corners
+        return self._arrays[precision]
 
     def seconds(self, lengths: Ints) -> Floats:
         return self._plan.seconds(lengths)
@@ -55,17 +55,22 @@ class TableForwardLayout:
         return wanted
 
     def memory(self, sentences: int, length: int, outside: bool) -> int:
-        return bytes_for(self.requests(length, Range.FLUSH))
+        return bytes_for(self.requests(length, Precision.FLUSH))
 
-    def requests(self, length: int, range_: Range) -> list[Request]:
+    def requests(self, length: int, precision: Precision) -> list[Request]:
         """The room in `Ahead`, and then the arrays of `Cells`."""
-        like, pitch = self._in_range(range_)[1], padded(self._plan.size)
+        like, pitch = self._in_precision(precision)[1], padded(self._plan.size)
         rows = [(count * pitch, like.dtype) for count in (1, length * self._plan.size)]
         return [*rows, *self._plan.requests(length, like)]
 
-    def prefixes(self, range_: Range, memory: list[Values], job: Job, report: Report) -> Values:
-        (table, by_parent, corners), prefixes = self._in_range(range_), np.zeros_like(job.scales)
+    def prefixes(
+        self, precision: Precision, memory: list[Values], job: Job, report: Report
+    ) -> Values:
+        (table, by_parent, corners), prefixes = (
+            self._in_precision(precision),
+            np.zeros_like(job.scales),
+        )
         ahead, cells = Ahead(by_parent, corners, *memory[:2]), Cells(*memory[2:])
-        run = kernel(table_prefixes, "wide" if range_ is Range.WIDE else "plain")
+        run = kernel(table_prefixes, "wide" if precision is Precision.WIDE else "plain")
         run(table, ahead, job, cells, report, prefixes)
         return prefixes

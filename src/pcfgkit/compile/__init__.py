@@ -1,1 +1,0 @@
-"""Any grammar to a kernel's arrays, and the kernel's counts back to its rules."""

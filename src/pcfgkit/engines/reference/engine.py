@@ -1,0 +1,6 @@
+class ReferenceEngine:
+    def __init__(self, grammar):
+        pass
+
+    def cost(self, batch, query):
+        return None
