@@ -84,3 +84,51 @@ def test_a_counted_sentence_trains_like_its_repeats(cli):
     cli(f"{line} counted.pcfg --corpus-format counts", stdin="2 a b\n1 a")
     cli(f"{line} repeated.pcfg", stdin="a b\na\na b")
     assert Path("counted.pcfg").read_text() == Path("repeated.pcfg").read_text()
+
+
+CHORDS = "(C (G-7 (D-7b5 z) (G-7 x)) (C y))\n(C (C-7 x) (C y))\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "extract chords.ptb --plain",
+        "convert chords.ptb --to tags",
+        "convert chords.ptb --to clean-trees",
+        "refine chords.ptb --cycles 1 --heldout chords.ptb -o -",
+    ],
+)
+def test_labels_are_kept_or_their_merging_is_told(cli, line):
+    Path("chords.ptb").write_text(CHORDS)
+    cut, whole = cli(line), cli(f"{line} --keep-labels")
+    assert "C-7" not in cut.out
+    assert "G (G-7)" in cut.err
+    assert "C (C-7)" in cut.err
+    assert "C-7" in whole.out
+    assert "merged" not in whole.err
+
+
+@pytest.mark.parametrize("mode", ["", "--evalb"])
+def test_eval_compares_whole_labels_on_request(cli, mode):
+    Path("chords.ptb").write_text(CHORDS)
+    line, test = f"eval chords.ptb --json {mode}", CHORDS.replace("(G-7 (", "(G-9 (")
+    cut, whole = (cli(f"{line} {keep}", stdin=test).rows[0] for keep in ("", "--keep-labels"))
+    assert cut["matched_brackets"] == cut["gold_brackets"] == whole["matched_brackets"] + 1
+
+
+def test_tree_brackets_keep_labels(cli):
+    cli("extract --plain --keep-labels -o chords.pcfg", stdin=CHORDS)
+    line = "score - -g chords.pcfg --json --corpus-format labelled-tree-brackets"
+    cut, whole = (cli(f"{line} {keep}", stdin=CHORDS) for keep in ("", "--keep-labels"))
+    assert cut.rows[0]["log_prob"] is None
+    assert "C (C-7)" in cut.err
+    assert whole.rows[0]["log_prob"] < 0
+    assert "is for trees" in cli("score corpus.txt -g g.pcfg --keep-labels").err
+
+
+@pytest.mark.parametrize("options", ["", "--entropy"])
+def test_eval_accepts_parses_that_look_like_annotation(cli, options):
+    Path("gold.mrg").write_text("(S (SYM *) (CD 0))\n(S (-NONE- *))\n(S (N owls))\n")
+    Path("odd.pcfg").write_text("S -> NP WNP E [1]\nNP -> '*' [1]\nWNP -> '0' [1]\nE -> [1]\n")
+    parsed = cli(f"parse -g odd.pcfg {options}", stdin=cli("convert gold.mrg").out).out
+    assert cli("eval gold.mrg --json", stdin=parsed).rows[0]["parsed"] == 2

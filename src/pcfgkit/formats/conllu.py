@@ -1,4 +1,4 @@
-"""CoNLL-U and CoNLL-X: a word per line in ten columns, and a blank line after each sentence."""
+"""CoNLL-U, CoNLL-U Plus and CoNLL-X: a word per line, and a blank line after each sentence."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,34 +8,58 @@ from pcfgkit.formats.lines import excerpt, line_error
 
 COLUMNS = {"conllu-words": 1, "conllu-tags": 3, "conllu-xpos": 4}
 
+_STANDARD = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
+_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
 _WORD_ROW = re.compile(r"\d+(?:\t[^\t]+){5}\t(?:\d+|_)(?:\t[^\t]+){3}")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
 
 
 def looks_like_conllu(lines: Iterable[str]) -> bool:
-    rows = (line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#"))
-    return any(map(_WORD_ROW.fullmatch, islice(rows, 5)))
+    rows = (row for row in map(str.strip, lines) if row and not _is_comment(row))
+    return any(_WORD_ROW.fullmatch(row) or _DECLARATION.match(row) for row in islice(rows, 5))
+
+
+def _is_comment(line: str) -> bool:
+    return line.startswith("#") and not _DECLARATION.match(line)
 
 
 def read_column(lines: Iterable[str], column: int, source: str) -> Iterator[tuple[int, list[str]]]:
-    """Each sentence's first line and one column, without multiword tokens and empty nodes."""
+    """Each sentence's first line and one column, without multiword tokens and empty nodes.
+
+    `column` counts the ten standard columns. CoNLL-U Plus declares where that one is.
+    """
+    name, width = _STANDARD[column], len(_STANDARD)
+    id_column: int | None = 0
     first = 0
     values: list[str] = []
     for number, line in enumerate(map(str.strip, lines), 1):
         fields = line.split("\t")
-        if not line or line.startswith("#") or _NOT_A_WORD.fullmatch(fields[0]):
+        if line.startswith("#") and (declared := _DECLARATION.match(line)):
+            names = declared[1].upper().split()
+            if name not in names:
+                problem = f"global.columns has no {name}; add it, or choose another corpus format"
+                raise line_error(source, number, problem)
+            column, width = names.index(name), len(names)
+            id_column = names.index("ID") if "ID" in names else None
             continue
-        if fields[0] == "1" and values:
+        # Where ID is not the first column, a word too can start with #.
+        if line.startswith("#") and (id_column == 0 or len(fields) != width or line[1:2] == " "):
+            continue
+        expected = str(len(values) + 1)
+        found = expected if id_column is None else "".join(fields[id_column : id_column + 1])
+        if values and (found == "1" or (not line and id_column is None)):
             yield first, values
-            values = []
-        if len(fields) != 10 or fields[0] != str(len(values) + 1):
+            values, expected = [], "1"
+        if not line or (found != expected and _NOT_A_WORD.fullmatch(found)):
+            continue
+        if len(fields) != width or found != expected:
             raise line_error(
                 source,
                 number,
-                f"{excerpt(line)} is not word {len(values) + 1} of a CoNLL-U sentence; "
-                "write its number, then nine more columns, with tabs between them",
+                f"{excerpt(line)} is not word {expected} of a CoNLL-U sentence; "
+                f"number the words in order, and write {width} columns with tabs between them",
             )
-        if column > 1 and fields[column] == "_":
+        if name != "FORM" and fields[column] == "_":
             raise line_error(
                 source, number, f"column {column + 1} has no tag; choose another corpus format"
             )

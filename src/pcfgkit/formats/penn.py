@@ -3,26 +3,55 @@
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from operator import length_hint
 
 from pcfgkit.errors import FormatError, LimitError
 from pcfgkit.formats.files import FilePath, read_text, source_name
+from pcfgkit.formats.leaves import with_bare_words
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.formats.output import write_lines
 from pcfgkit.model.corpus import words_of
 from pcfgkit.model.tree import Tree, collector_paused
+from pcfgkit.model.unknown import treebank_spelling
 
 MAX_DEPTH = 1_000_000
 
-_COMMENT = re.compile(r"\n(?:\*x\*|;;|#(?![)\]])).*")
-_OPENING = re.compile(r"\s*([(\[])")
+# What may hold brackets that belong to no tree. It starts a line.
+_COMMENT = re.compile(
+    r"""\n(?=[*;#%/<\ufeff]|[(\[]\d)\ufeff?(?:
+        (?:\*x\*|;[;\ ]|%%|//\ |\#(?![)\]])).*
+      | /~?\*(?:(?!\n/~?\*|\*~?/)[\s\S])*+\*~?/
+      | (?:<[^<>\n]*+>[\ \t]*+)++(?=\n|\Z)
+      | <(\w++)[^<>\n]*+>[^<\n]*[^<\s)\]][\ \t]*+</\1>
+      | [(\[]\d++[)\]](?=[\ \t]++[(\[])
+    )?""",
+    re.VERBOSE,
+)
+# What else may come before a tree: markup, then a number or a column of names.
+_GAP = (
+    r"(?:\s*+<[^<>\n]*+>)*+"
+    r"(?:(?:\s*\n|\A)[ \t]*+(?:[^\s()\[\]]++\t|\d++(?:[.:-]\d++)*+[.:]?))?\s*+"
+)
+_BETWEEN_TREES = re.compile(_GAP, re.ASCII)
+# Round brackets that are words, or part of a tag or a number, and what to read in their place.
+_UNESCAPED = {
+    r"\(\$\((?=\s)": "($*LRB*",
+    r"(\([^\s()]++\s++)\(\)": r"\1-LRB-)",
+    r"(\([^\s()]++[ \t]++)\)\)": r"\1-RRB-)",
+    r"(?m)^(\d++)\)(?=\s++\()": r"\1.",
+}
+_RULE = re.compile(r"\S+\s+(-+>|→|::=)\s|[(\[][\d.,eE/%+-]+[)\]]\s*[^\s(\[]")
+_LISTS = re.compile(r"""\[\s*+(?:\{\s*+["']|\[?\s*+["'][^"'\s]++["'],)""")
 # A labelled bracket inside the first, which has a label or nothing else before it.
 _NESTED = re.compile(
     r"\s*+\((?:[^\s()]++\s[^()]*+|\s*+)\([^\s()]++\s"
     r"|\s*+\[(?:[^\s\[\]]++\s[^\[\]]*+|\s*+)\[[^\s\[\]]++\s"
 )
-_WORD_BESIDE_SQUARE_BRACKET = re.compile(r"\]\s*[^\s\[\]]|\[\s*[^\s\[\]]++\s+[^\s\[\]][^\[\]]*+\[")
+_WORD_BESIDE_SQUARE_BRACKET = re.compile(
+    rf"\](?=\s*+[^\s\[\]])(?!(?=\s*\n){_GAP}(?:\[|\Z))|\[\s*[^\s\[\]]++\s+[^\s\[\]][^\[\]]*+\["
+)
 
 _Words = tuple[str, ...]
 _Piece = tuple[str, _Words, Tree | None, _Words, tuple[_Words, ...]]
@@ -33,10 +62,11 @@ or else its tree and the words after that; then the words after each further clo
 def read_trees(
     path: FilePath, *, encoding: str | None = None, spaced_leaves: bool | None = None
 ) -> list[Tree]:
-    """A file's trees as written. An unlabelled root has the label `""`.
+    """A file's trees, with bare words for leaves. An unlabelled root has the label `""`.
 
     With `spaced_leaves`, `(NNP New York)` holds one word, not two. That is the default for square
-    brackets, unless some bracket holds both words and brackets.
+    brackets, unless some bracket holds both words and brackets. Either value also keeps what
+    would be taken for lemmas.
     """
     return trees_from_text(read_text(path, encoding), source_name(path), spaced_leaves)
 
@@ -44,9 +74,12 @@ def read_trees(
 def read_parses(
     path: FilePath, count: int, *, encoding: str | None = None, spaced_leaves: bool | None = None
 ) -> list[Tree]:
-    """A parser's trees for `count` sentences. A failure, `(())` or a blank line, has no words."""
+    """A parser's trees for `count` sentences, as written.
+
+    A failure, `(())` or a blank line, has no words.
+    """
     text, source = read_text(path, encoding), source_name(path)
-    trees = trees_from_text(text, source, spaced_leaves)
+    trees = _as_written(text, source, spaced_leaves)
     is_filled = [bool(line.strip()) for line in lines_of(text)]
     if len(trees) == sum(is_filled[:count]) < count <= len(is_filled):
         remaining = iter(trees)
@@ -60,33 +93,69 @@ def write_trees(path: FilePath, trees: Iterable[Tree]) -> None:
 
 
 def looks_like_trees(text: str) -> bool:
-    """Whether text starts with a bracket that is not the parent of a rule."""
+    """Whether text starts with a tree, or any bracket but the parent or weight of a rule."""
     start = _without_comments(text).lstrip().partition("\n")[0]
-    return start[:1] in ("(", "[") and not re.match(r"\S+\s+(-+>|→|::=)\s", start)
+    return not _RULE.match(start) if start[:1] in ("(", "[") else starts_with_nested_trees(text)
 
 
 def starts_with_nested_trees(text: str) -> bool:
     """Stricter than `looks_like_trees`, since a sentence too may start with a bracket."""
-    return bool(_NESTED.match(_without_comments(text)))
+    text = re.sub(r"\A\s*+\d++\)", "", _without_comments(text))
+    return bool(_NESTED.match(text, _gap_end(text)))
 
 
 def _without_comments(text: str) -> str:
-    text = text.removeprefix("\ufeff")
     if "\r" in text:
         text = "\n".join(lines_of(text))
-    return _COMMENT.sub("\n", "\n" + text)[1:]
+    return _COMMENT.sub(lambda match: "\n" * match[0].count("\n"), "\n" + text)[1:]
+
+
+def _gap_end(text: str, start: int = 0) -> int:
+    gap = _BETWEEN_TREES.match(text, start)
+    return gap.end() if gap else start
+
+
+def without_escapes(text: str) -> str:
+    """With -LRB- and -RRB- for the round brackets that follow a backslash."""
+    return re.sub(r"\\([\\()])", lambda match: treebank_spelling(match[1]), text)
 
 
 def trees_from_text(
     text: str, source: str = "tree text", spaced_leaves: bool | None = None
 ) -> list[Tree]:
-    text = _without_comments(text)
-    first = _OPENING.match(text)
-    brackets = "[]" if first and first[1] == "[" else "()"
-    if spaced_leaves is None:
-        spaced_leaves = brackets == "[]" and not _WORD_BESIDE_SQUARE_BRACKET.search(text)
     with collector_paused():
-        return _Reader(text, source, brackets, spaced_leaves).trees()
+        trees = _as_written(text, source, spaced_leaves)
+        return with_bare_words(trees, source, lemmas=spaced_leaves is None)
+
+
+@collector_paused()
+def _as_written(text: str, source: str, spaced_leaves: bool | None) -> list[Tree]:
+    text = _without_comments(text)
+    start = _gap_end(text)
+    if _LISTS.match(text, start):
+        raise FormatError(
+            f"{source} holds JSON or Python lists; write trees like (S (NP Owls) (VP hunt))"
+        )
+    if text.startswith("[", start):
+        if spaced_leaves is None:
+            spaced_leaves = not _WORD_BESIDE_SQUARE_BRACKET.search(text)
+        return _Reader(text, source, "[]", spaced_leaves).trees()
+
+    def read(text: str) -> list[Tree]:
+        return _Reader(text, source, "()", bool(spaced_leaves)).trees()
+
+    # `\)` may also end the word `\`, so alone it is an escape only if the brackets need it to be.
+    has_escapes = "\\" in text and "\\(" in text
+    try:
+        return read(without_escapes(text) if has_escapes else text)
+    except FormatError:
+        repaired = text
+        for pattern, replacement in _UNESCAPED.items():
+            repaired = re.sub(pattern, replacement, repaired)
+        for reading in (repaired, without_escapes(text)):
+            with suppress(FormatError):
+                return read(reading)
+        raise
 
 
 class _Reader:
@@ -101,8 +170,8 @@ class _Reader:
         self._tails: dict[str, tuple[_Words, tuple[_Words, ...]]] = {}
 
     def trees(self) -> list[Tree]:
-        if words_of(next(self._unread)):
-            raise self._outside(0)
+        next(self._unread)
+        self._check_outside(0)
         trees: list[Tree] = []
         label = ""
         children: list[Tree | str] = []
@@ -114,7 +183,7 @@ class _Reader:
                 if leaf is not None:
                     trees.append(leaf)
                     if after or closings:
-                        raise self._outside(1)
+                        self._check_outside(1)
                     continue
             elif not new_label and (label or children or leaf is None):  # (()) is no parse.
                 raise self._unlabelled_inside(root)
@@ -128,18 +197,17 @@ class _Reader:
             children += after
             closed = 1
             for after in closings:
-                if not outer:
-                    raise self._outside(closed)
                 closed += 1
                 tree = Tree(label, children)
                 label, children = outer.pop()
                 if outer:
                     children.append(tree)
                     children += after
-                elif after:
-                    raise self._outside(closed)
                 else:
                     trees.append(tree)
+                    if after or closed <= len(closings):
+                        self._check_outside(closed)
+                    break
         if outer:
             problem = f"the tree that starts here never ends; add the missing `{self._close}`"
             raise line_error(self._source, self._line_of(root), problem)
@@ -169,17 +237,22 @@ class _Reader:
     def _line_of(self, place: int) -> int:
         return "".join(self._pieces[:place]).count("\n") + 1
 
-    def _outside(self, closed: int) -> FormatError:
-        """The error for what follows this many closing brackets in the piece last read."""
+    def _check_outside(self, closed: int) -> None:
+        """Refuse stray text after this many closing brackets in the piece last read."""
         piece = self._pieces[self._place()]
-        rest = piece.split(self._close, closed)[-1].lstrip(" \t\n\f\v")
+        start = len(piece) - len(piece.split(self._close, closed)[-1])
+        if _gap_end(piece, start) == len(piece):
+            return
+        rest = piece[start:].lstrip(" \t\n\f\v")
         line = self._line_of(self._place()) + piece.count("\n", 0, len(piece) - len(rest))
         if rest.startswith(self._close):
             problem = f"a `{self._close}` closes nothing; remove it, or write the word as -RRB-"
+        elif re.match(r"\d+\t-?(\d\S*|inf)\t", rest):
+            problem = "the trees have scores, as from --k-best; keep one bare tree per sentence"
         else:
             word = excerpt(words_of(rest[:100])[0])
             problem = f"{word} is outside any tree; write trees like (S (NP Owls) (VP hunt))"
-        return line_error(self._source, line, problem)
+        raise line_error(self._source, line, problem)
 
     def _unlabelled_inside(self, root: int) -> FormatError:
         return line_error(

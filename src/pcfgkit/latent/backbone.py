@@ -34,8 +34,8 @@ class Backbone:
     """
 
     @collector_paused()
-    def __init__(self, trees: Iterable[Tree]) -> None:
-        nodes, (start, roots) = _Binariser(), rooted_trees(trees)
+    def __init__(self, trees: Iterable[Tree], keep_labels: bool = False) -> None:
+        nodes, (start, roots) = _Binariser(), rooted_trees(trees, keep_labels)
         self._ends = np.unique([UNIT, *map(nodes.add_tree, roots)])
         if not nodes.rules:
             raise GrammarError("the treebank has no words; give trees such as (S (N Owls))")

@@ -55,6 +55,7 @@ def refine_steps(
     product: int = 1,
     seed: int = 0,
     heldout: Iterable[Tree] | None = None,
+    keep_labels: bool = False,
     checkpoint: FilePath | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -66,6 +67,7 @@ def refine_steps(
         cycles: How many times to split and merge. By default, as many as suit the treebank's size.
         product: How many grammars to learn, from `seed` up. `parse` multiplies their posteriors.
         heldout: Trees to score after each cycle. The cycle with the best F1 is kept.
+        keep_labels: Keep function tags and indices, so that `NP-SBJ` is not `NP`.
         checkpoint: A folder to save each cycle in, and to resume from.
         check: Called before any training with the unsplit grammar, which has the result's words
             and shapes of rules. It can raise an error, as `Grammar.check_save` does.
@@ -77,8 +79,9 @@ def refine_steps(
     ):
         if not (isinstance(value, int | np.integer) and least <= value <= most):
             raise UsageError(f"{name} is {value!r}; use a whole number from {least} to {most}")
-    threads, gold = thread_count(threads), None if heldout is None else _gold_trees(heldout)
-    estimator = Estimator(Backbone(trees), threads)
+    threads = thread_count(threads)
+    gold = None if heldout is None else _gold_trees(heldout, keep_labels)
+    estimator = Estimator(Backbone(trees, keep_labels), threads)
     last, seeds = cycles or _suitable_cycles(estimator.backbone), range(seed, seed + product)
     unsplit = Subcategories.unsplit(estimator.backbone)
     if check:
@@ -97,7 +100,8 @@ def refine_steps(
                 parses = parse(
                     state.grammar, map(Tree.leaves, gold), threads=threads, progress=progress
                 )
-                state.heldout = evaluate(gold, [each and each.tree for each in parses])
+                found = [each and each.tree for each in parses]
+                state.heldout = evaluate(gold, found, keep_labels=keep_labels)
                 if earlier and earlier.heldout and earlier.heldout.f1 > state.heldout.f1:
                     state.better = earlier
             if store:
@@ -111,11 +115,11 @@ def refine_steps(
     return locked_steps()
 
 
-def _gold_trees(heldout: Iterable[Tree]) -> list[Tree]:
+def _gold_trees(heldout: Iterable[Tree], keep_labels: bool) -> list[Tree]:
     trees = [*checked_trees(heldout)]
     if not any(tree.leaves() for tree in filter(None, map(clean_tree, trees))):
         raise UsageError("no held-out tree has words; give some, or drop heldout (--heldout)")
-    return rooted_trees(trees)[1]
+    return rooted_trees(trees, keep_labels)[1]
 
 
 def _suitable_cycles(backbone: Backbone) -> int:

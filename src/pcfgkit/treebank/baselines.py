@@ -5,14 +5,19 @@ from collections.abc import Callable, Collection, Iterable
 
 from pcfgkit.errors import UsageError
 from pcfgkit.model.tree import Tree
-from pcfgkit.treebank.clean import ROOT, checked_trees, clean_tree, tagged_words
+from pcfgkit.treebank.clean import ROOT, cleaned_trees, tagged_words
 from pcfgkit.treebank.scoring import NOT_WORDS, tags_or
 
 _LABEL = "X"
 
 
 def baseline_trees(
-    gold: Iterable[Tree], kind: str, *, seed: int = 0, punctuation: Collection[str] | None = None
+    gold: Iterable[Tree],
+    kind: str,
+    *,
+    seed: int = 0,
+    punctuation: Collection[str] | None = None,
+    keep_labels: bool = False,
 ) -> list[Tree | None]:
     """A "left"-branching, "right"-branching or "random" tree over each gold tree's words.
 
@@ -30,7 +35,7 @@ def baseline_trees(
     ignored = tags_or(punctuation, NOT_WORDS)
     return [
         tree and _binary(_units(tree, ignored), splitters[kind])
-        for tree in map(clean_tree, checked_trees(gold))
+        for tree in cleaned_trees(gold, keep_labels)
     ]
 
 

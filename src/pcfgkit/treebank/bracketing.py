@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from pcfgkit.inference.bracketed import BracketedCorpus, bracketed
 from pcfgkit.model.brackets import brackets_of
 from pcfgkit.model.tree import Tree
-from pcfgkit.treebank.clean import checked_trees, clean_tree
+from pcfgkit.treebank.clean import cleaned_trees
 
 
 def treebank_brackets(
-    trees: Iterable[Tree], *, labelled: bool = False, tags: bool = False
+    trees: Iterable[Tree], *, labelled: bool = False, tags: bool = False, keep_labels: bool = False
 ) -> BracketedCorpus:
     """The cleaned trees' words and brackets. With `tags`, each tag stands in for its word."""
-    cleaned = (clean_tree(tree) or Tree("") for tree in checked_trees(trees))
+    cleaned = (tree or Tree("") for tree in cleaned_trees(trees, keep_labels))
     return bracketed(
         brackets_of(Tree("", [tree.fold(_over_tags) if tags else tree]), labelled)
         for tree in cleaned

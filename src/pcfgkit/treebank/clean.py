@@ -1,28 +1,28 @@
 """Removes the annotation that a grammar should not learn."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from pcfgkit.errors import UsageError
+from pcfgkit.formats.leaves import TRACE
 from pcfgkit.model.tree import Tree
+from pcfgkit.treebank.unspoken import SUSPECT_LABELS, is_corpus_search, is_unspoken
 
 ROOT = "ROOT"
-TRACE = "-NONE-"
 
-_CATEGORY = re.compile(r"-[^-=]+-|[-=]*[^-=;]*")
-_CORPUS_SEARCH_NOTES = ("ID", "CODE", "METADATA")
+_CATEGORY = re.compile(r"-[^-=]+-|[-=]*(?:(?!##.+##)[^-=;])*")
 
 
-def clean_tree(tree: Tree, *, keep_repeats: bool = False) -> Tree | None:
-    """The tree without traces, ID nodes, function tags, indices and `X -> X` steps.
+def clean_tree(tree: Tree, *, keep_labels: bool = False, keep_repeats: bool = False) -> Tree | None:
+    """The tree without empty elements, metadata, function tags, indices and `X -> X` steps.
 
-    Nodes that held only traces go too; the result is None if that is all of them. An unlabelled
-    root is labelled ROOT. `keep_repeats` keeps the `X -> X` steps.
+    Nodes that held nothing else go too; the result is None if that is all of them. An unlabelled
+    root is labelled ROOT. `keep_labels` keeps function tags and indices, and `keep_repeats` keeps
+    the `X -> X` steps.
     """
-    is_corpus_search = not tree.label and any(
-        isinstance(child, Tree) and child.label == "ID" for child in tree.children[1:]
-    )
+    in_corpus_search, label_of = is_corpus_search(tree), labeller(keep_labels)
     cleaned: list[Tree | str] = []
     path: list[tuple[Tree, Iterator[Tree | str], list[Tree | str]]]
     path = [(tree, iter([tree]), cleaned)]
@@ -31,39 +31,62 @@ def clean_tree(tree: Tree, *, keep_repeats: bool = False) -> Tree | None:
         for child in unread:
             if isinstance(child, str):
                 kept.append(child)
-            elif child.label == TRACE or (is_corpus_search and _is_unspoken(child)):
                 continue
-            elif is_tag(child) and category(child.label) == child.label:
-                kept.append(child)
+            label, children = child.label, child.children
+            word = children[0] if len(children) == 1 and isinstance(children[0], str) else ""
+            is_suspect = _is_suspect(label) or (word and word[0] in "*0")
+            if is_suspect and is_unspoken(child, node, in_corpus_search):
+                continue
+            if word and not is_suspect:
+                kept.append(child if label_of(label) == label else Tree(label_of(label), children))
             else:
-                path.append((child, iter(child.children), []))
+                path.append((child, iter(children), []))
                 break
         else:
             path.pop()
-            if path and (kept or (node.label and not node.children)):
-                label, only = category(node.label), kept[0] if len(kept) == 1 else None
-                if isinstance(only, Tree) and only.label == label and not keep_repeats:
-                    path[-1][2].append(only)
-                else:
-                    path[-1][2].append(Tree(label, kept))
+            if not path:
+                break
+            label, above = label_of(node.label), path[-1][2]
+            if label.startswith(TRACE):  # Its own words are traces, but tagged ones are not.
+                above += [each for each in kept if isinstance(each, Tree) and each.children]
+            elif kept or (node.label and not node.children):
+                only = kept[0] if len(kept) == 1 else None
+                is_repeat = isinstance(only, Tree) and only.label == label and not keep_repeats
+                above += kept if is_repeat else [Tree(label, kept)]
+    if len(cleaned) > 1:
+        return Tree(ROOT, cleaned)
     return next((root for root in cleaned if isinstance(root, Tree)), None)
 
 
-def is_tag(node: Tree) -> bool:
-    """Whether a node is a preterminal: it holds one word and nothing else."""
-    return len(node.children) == 1 and isinstance(node.children[0], str)
-
-
-def _is_unspoken(node: Tree) -> bool:
-    """CorpusSearch puts empty elements, such as *pro*, straight under phrases."""
-    return node.label in _CORPUS_SEARCH_NOTES or (is_tag(node) and str(node.children[0])[:1] == "*")
+@lru_cache(maxsize=4096)
+def _is_suspect(label: str) -> bool:
+    return label in SUSPECT_LABELS or label.startswith(("*", TRACE))
 
 
 @lru_cache(maxsize=4096)
 def category(label: str) -> str:
-    """NP for NP-SBJ-1, NP=2 and NP;*, but -LRB- for -LRB-."""
+    """NP for NP-SBJ-1, NP=2, NP;* and NP##case=nom##, but -LRB- for -LRB-."""
     found: str = _CATEGORY.findall(label)[0]
     return found or label or ROOT
+
+
+def labeller(keep_labels: bool) -> Callable[[str], str]:
+    """What gives a node its cleaned label."""
+    return (lambda label: label or ROOT) if keep_labels else category
+
+
+def merged_labels(trees: Iterable[Tree]) -> dict[str, list[str]]:
+    """Each label that cleaning cuts others down to, with those others; the commonest first."""
+    nodes = list(checked_trees(trees))
+    uses: Counter[str] = Counter()
+    while nodes:
+        uses.update([node.label for node in nodes])
+        nodes = [child for node in nodes for child in node.children if type(child) is Tree]
+    merged: dict[str, list[str]] = {}
+    for label, _ in uses.most_common():
+        if label and category(label) not in (label, TRACE):
+            merged.setdefault(category(label), []).append(label)
+    return merged
 
 
 def tagged_words(tree: Tree) -> list[tuple[str, str]]:
@@ -77,6 +100,10 @@ def tagged_words(tree: Tree) -> list[tuple[str, str]]:
         else:
             pending += [(child, node.label) for child in reversed(node.children)]
     return pairs
+
+
+def cleaned_trees(trees: Iterable[Tree], keep_labels: bool) -> Iterator[Tree | None]:
+    return (clean_tree(tree, keep_labels=keep_labels) for tree in checked_trees(trees))
 
 
 def checked_trees(trees: Iterable[Tree]) -> Iterator[Tree]:

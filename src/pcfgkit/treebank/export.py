@@ -7,7 +7,7 @@ from pcfgkit.formats.files import FilePath
 from pcfgkit.formats.penn import write_trees
 from pcfgkit.formats.sentences import write_sentences
 from pcfgkit.model.tree import Tree
-from pcfgkit.treebank.clean import checked_trees, clean_tree, tagged_words
+from pcfgkit.treebank.clean import checked_trees, cleaned_trees, tagged_words
 
 _TOKENS: dict[str, Callable[[str, str], str]] = {
     "sentences": lambda word, tag: word,
@@ -17,7 +17,9 @@ _TOKENS: dict[str, Callable[[str, str], str]] = {
 _KINDS = [*_TOKENS, "trees", "clean-trees"]
 
 
-def export_treebank(path: FilePath, trees: Iterable[Tree], to: str) -> None:
+def export_treebank(
+    path: FilePath, trees: Iterable[Tree], to: str, *, keep_labels: bool = False
+) -> None:
     """Write a line per tree: its "sentences", "tags", "tagged" words, "trees" or "clean-trees".
 
     Only "trees" keeps traces and ID nodes. A tree with no words keeps its place, as a blank line or
@@ -28,7 +30,7 @@ def export_treebank(path: FilePath, trees: Iterable[Tree], to: str) -> None:
     if to == "trees":
         write_trees(path, checked_trees(trees))
         return
-    cleaned = (clean_tree(tree) or Tree("") for tree in checked_trees(trees))
+    cleaned = (tree or Tree("") for tree in cleaned_trees(trees, keep_labels))
     if to == "clean-trees":
         write_trees(path, cleaned)
     else:

@@ -33,6 +33,7 @@ def extract(
     horizontal: int | None = None,
     unknown_words: bool | None = None,
     start: str | None = None,
+    keep_labels: bool = False,
 ) -> Grammar:
     """The grammar of the trees after `clean_tree`, by default set to parse new text best.
 
@@ -43,6 +44,7 @@ def extract(
         horizontal: Binarise rules, remembering this many of the children already made.
         unknown_words: Add classes for unseen words, and let rare words take unseen tags.
         start: The start symbol, if not the label of the roots (or ROOT, if they differ).
+        keep_labels: Keep function tags and indices, so that `NP-SBJ` is not `NP`.
     """
     if vertical is None:
         vertical = 1 if plain else _VERTICAL
@@ -50,7 +52,7 @@ def extract(
         horizontal = _HORIZONTAL
     if vertical < 1 or (horizontal or 0) < 0:
         raise UsageError("give a vertical order of 1 or more and a horizontal order of 0 or more")
-    root, nodes = count_nodes(trees, vertical - 1)
+    root, nodes = count_nodes(trees, vertical - 1, keep_labels)
     tags: Counter[Node] = Counter()
     if not plain if unknown_words is None else unknown_words:
         tags.update({node: count for node, count in nodes.items() if node.word is not None})

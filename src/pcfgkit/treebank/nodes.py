@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pcfgkit.errors import GrammarError
 from pcfgkit.model.tree import Tree
 from pcfgkit.model.unknown import composed
-from pcfgkit.treebank.clean import ROOT, checked_trees, clean_tree
+from pcfgkit.treebank.clean import ROOT, cleaned_trees
 
 
 class Node(NamedTuple):
@@ -24,18 +24,20 @@ class Node(NamedTuple):
         return only if isinstance(only, str) else None
 
 
-def rooted_trees(trees: Iterable[Tree]) -> tuple[str, list[Tree]]:
+def rooted_trees(trees: Iterable[Tree], keep_labels: bool) -> tuple[str, list[Tree]]:
     """The label of the cleaned trees' roots, or ROOT above them if they differ; and those trees."""
-    roots = [*filter(None, map(clean_tree, checked_trees(trees)))]
+    roots = [*filter(None, cleaned_trees(trees, keep_labels))]
     if not roots:
         raise GrammarError("the treebank has no trees; give at least one, such as (S (N Owls))")
     start = roots[0].label if len({root.label for root in roots}) == 1 else ROOT
     return start, [root if root.label == start else Tree(start, [root]) for root in roots]
 
 
-def count_nodes(trees: Iterable[Tree], ancestors: int) -> tuple[str, Counter[Node]]:
+def count_nodes(
+    trees: Iterable[Tree], ancestors: int, keep_labels: bool
+) -> tuple[str, Counter[Node]]:
     """The start symbol, and the nodes of the cleaned trees."""
-    start, roots = rooted_trees(trees)
+    start, roots = rooted_trees(trees, keep_labels)
     counts = Counter(_fields_of_each(roots, ancestors))
     return start, Counter({Node._make(fields): count for fields, count in counts.items()})
 

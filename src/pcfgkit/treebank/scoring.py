@@ -3,13 +3,16 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from pcfgkit.errors import UsageError
+from pcfgkit.formats.leaves import TRACE, with_bare_words
 from pcfgkit.model.tree import Tree
 from pcfgkit.model.unknown import treebank_spelling
-from pcfgkit.treebank.clean import ROOT, TRACE, checked_trees, clean_tree
+from pcfgkit.treebank.clean import ROOT, checked_trees, clean_tree, labeller
 from pcfgkit.treebank.spans import Spans, count_crossing
 
 _COLLINS_PUNCTUATION = frozenset([",", ":", ".", "``", "''"])
@@ -56,6 +59,7 @@ def evaluate(
     max_length: int | None = None,
     punctuation: Collection[str] | None = None,
     evalb: bool = False,
+    keep_labels: bool = False,
 ) -> Scores:
     """Score each test tree against its gold tree. None, or a tree of no words, is a missing parse.
 
@@ -66,25 +70,36 @@ def evaluate(
         punctuation: The gold tags whose words are ignored, in place of the usual ones.
         evalb: Follow EVALB with COLLINS.prm instead, which counts roots not labelled TOP, and
             leaves out missing parses and those that tag other words as punctuation.
+        keep_labels: Compare whole labels, with their function tags and indices.
     """
     if evalb and punctuation is not None:
         raise UsageError("EVALB has its own punctuation tags; give only one of the two options")
     not_words, ignored = tags_or(punctuation, NOT_WORDS), tags_or(punctuation, _PUNCTUATION)
     sums: Counter[str] = Counter()
     sentence_f1s = []
-    for number, trees in enumerate(_pairs(gold, test), 1):
-        truth, guess = map(_as_evalb_reads if evalb else _cleaned, trees)
+    golds, tests = _paired(gold, test)
+    bare_tests = cache(lambda: with_bare_words(tests, "the test trees"))
+
+    def bare_test(number: int) -> Tree:
+        return bare_tests()[number - 1]
+
+    for number, (right, parse) in enumerate(zip(golds, tests, strict=True), 1):
+        truth = _as_evalb_reads(right) if evalb else _cleaned(right, keep_labels)
         if max_length is not None and len(truth.words) > max_length:
             continue
-        is_parsed = bool(guess.words) or not (truth.words or evalb)
-        sums.update(sentences=1, parsed=is_parsed)
         if evalb:
-            truth, guess = _as_evalb_scores(truth), _as_evalb_scores(guess)
-            if not guess.words or truth.words != guess.words:
-                sums["left_out"] += 1
-                continue
+            guess = _as_evalb_reads(parse)
+            if guess.words != truth.words:
+                guess = _as_evalb_reads(bare_test(number))
+            is_parsed = bool(guess.words)
+            truth, guess = (_as_evalb_scores(each, keep_labels) for each in (truth, guess))
         else:
-            truth, guess = _without_roots(*_aligned(truth, guess, number))
+            is_parsed, truth, guess = _matched(truth, right, parse, bare_test, number, keep_labels)
+            truth, guess = _without_roots(truth, guess)
+        sums.update(sentences=1, parsed=is_parsed)
+        if evalb and (not guess.words or truth.words != guess.words):
+            sums["left_out"] += 1
+            continue
         sentence_f1s += _sentence_f1(*_ignoring(not_words, truth, guess), is_parsed)
         if not evalb:
             truth, guess = _ignoring(ignored, truth, guess)
@@ -97,7 +112,7 @@ def tags_or(tags: Collection[str] | None, default: Collection[str]) -> Collectio
     return default if tags is None else tags.split() if isinstance(tags, str) else tags
 
 
-def _pairs(gold: Iterable[Tree], test: Iterable[Tree | None]) -> Iterator[tuple[Tree, Tree]]:
+def _paired(gold: Iterable[Tree], test: Iterable[Tree | None]) -> tuple[list[Tree], list[Tree]]:
     golds = list(checked_trees(gold))
     tests = list(checked_trees(Tree("") if tree is None else tree for tree in test))
     if len(golds) != len(tests):
@@ -105,11 +120,16 @@ def _pairs(gold: Iterable[Tree], test: Iterable[Tree | None]) -> Iterator[tuple[
             f"there are {len(golds):,} gold trees but {len(tests):,} test trees; give one for "
             "each, with (()) in a file or None in Python for a sentence that has no parse"
         )
-    return zip(golds, tests, strict=True)
+    return golds, tests
 
 
-def _cleaned(tree: Tree) -> Spans:
-    return Spans.of(clean_tree(tree, keep_repeats=True))
+def _cleaned(tree: Tree, keep_labels: bool) -> Spans:
+    return Spans.of(clean_tree(tree, keep_labels=keep_labels, keep_repeats=True))
+
+
+def _with_every_leaf(tree: Tree, keep_labels: bool) -> Spans:
+    whole, label_of = Spans.of(tree), labeller(keep_labels)
+    return whole.relabelled(label_of)._replace(tags=[*map(label_of, whole.tags)])
 
 
 def _as_evalb_reads(tree: Tree) -> Spans:
@@ -117,8 +137,10 @@ def _as_evalb_reads(tree: Tree) -> Spans:
     return whole.without([TRACE], whole.tags)
 
 
-def _as_evalb_scores(whole: Spans) -> Spans:
-    cut = whole.without(_COLLINS_DELETED, whole.tags).relabelled(lambda x: re.split("[-=]", x)[0])
+def _as_evalb_scores(whole: Spans, keep_labels: bool) -> Spans:
+    cut = whole.without(_COLLINS_DELETED, whole.tags)
+    if not keep_labels:
+        cut = cut.relabelled(lambda label: re.split("[-=]", label)[0])
     return cut._replace(brackets=[each for each in cut.brackets if each[2] not in _COLLINS_DELETED])
 
 
@@ -126,13 +148,41 @@ def _merged(label: str) -> str:
     return "ADVP" if label == "PRT" else label
 
 
+def _matched(
+    truth: Spans,
+    gold: Tree,
+    test: Tree,
+    bare: Callable[[int], Tree],
+    number: int,
+    keep_labels: bool,
+) -> tuple[bool, Spans, Spans]:
+    """Whether the sentence has a parse, and both trees over the same words.
+
+    A parser's leaves are all words, whatever they look like; a treebank's need cleaning. The test
+    tree may be either, and the gold words tell which.
+    """
+    whole = _with_every_leaf(test, keep_labels)
+    if not (whole.words or truth.words):
+        return True, truth, truth._replace(brackets=[])
+    with suppress(UsageError):
+        return True, *_aligned(truth, whole, number)
+    guess = _cleaned(bare(number), keep_labels)
+    try:
+        return True, *_aligned(truth, guess, number)
+    except UsageError:
+        if whole.words:
+            with suppress(UsageError):
+                return True, *_aligned(_with_every_leaf(gold, keep_labels), whole, number)
+        if guess.words:
+            raise
+    return False, truth, Spans(truth.words, [""] * len(truth.words), [])
+
+
 def _aligned(gold: Spans, test: Spans, number: int) -> tuple[Spans, Spans]:
     """Both over the same words. A parser may have split those that hold spaces."""
-    if not test.words:
-        return gold, Spans(gold.words, [""] * len(gold.words), [])
     if gold.words == test.words:
         return gold, test
-    if test.words == gold.tags:  # A parse of the tag sequence.
+    if test.words in (gold.tags, [*map(treebank_spelling, gold.tags)]):  # A parse of the tags.
         return gold, test._replace(tags=gold.tags)
     gold, test = (
         each.respelt([treebank_spelling(word)] for word in each.words) for each in (gold, test)

@@ -7,6 +7,7 @@ from typer import Argument, Option
 import pcfgkit as pk
 from pcfgkit.cli import options
 from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import say_merged_labels
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import read_bytes, source_name, suffix_of, text_of
 
@@ -36,6 +37,7 @@ def convert(
     start: options.Start = None,
     corpus_format: options.CorpusFormat = None,
     spaced_leaves: options.SpacedLeaves = None,
+    keep_labels: options.KeepLabels = False,
     encoding: options.Encoding = None,
 ) -> None:
     """Convert a grammar to another format, or a treebank to sentences, tags or trees."""
@@ -60,7 +62,10 @@ def convert(
         raise UsageError("CoNLL-U is read but not written; choose another suffix, such as .txt")
     text, to = text_of(data, source, encoding), to or _KIND_OF_SUFFIX.get(suffix, "sentences")
     if kind == "treebank":
-        pk.export_treebank(output, penn.trees_from_text(text, source, spaced_leaves), to)
+        trees = penn.trees_from_text(text, source, spaced_leaves)
+        pk.export_treebank(output, trees, to, keep_labels=keep_labels)
+        if not keep_labels and to not in ("sentences", "trees"):
+            say_merged_labels(trees)
         return
     if to != "sentences" and not (
         to == "tags" and (corpus_format or "").endswith(("tags", "xpos"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
@@ -46,12 +45,27 @@ def eval(
     gold = treebank_reader.read(gold_file)
     if not gold:
         raise FormatError(f"{source_name(gold_file)} has no trees; name the file of gold trees")
+    keep_labels = treebank_reader.keep_labels
     test = (
-        pk.baseline_trees(gold, baseline, seed=seed, punctuation=punctuation)
+        pk.baseline_trees(
+            gold, baseline, seed=seed, punctuation=punctuation, keep_labels=keep_labels
+        )
         if baseline
-        else pk.read_parses(test_file, len(gold), **asdict(treebank_reader))
+        else pk.read_parses(
+            test_file,
+            len(gold),
+            encoding=treebank_reader.encoding,
+            spaced_leaves=treebank_reader.spaced_leaves,
+        )
     )
-    scores = pk.evaluate(gold, test, max_length=max_length, punctuation=punctuation, evalb=evalb)
+    scores = pk.evaluate(
+        gold,
+        test,
+        max_length=max_length,
+        punctuation=punctuation,
+        evalb=evalb,
+        keep_labels=keep_labels,
+    )
     report.write_results(output, [report.json_line(**scores._asdict())] if json else _table(scores))
 
 

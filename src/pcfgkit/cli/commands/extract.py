@@ -50,6 +50,7 @@ def extract(
         horizontal=horizontal,
         unknown_words=unknown_words,
         start=start,
+        keep_labels=treebank_reader.keep_labels,
     )
     grammar.save(output, output_format)
     say(

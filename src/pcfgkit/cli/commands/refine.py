@@ -58,6 +58,7 @@ def refine(
         product=product,
         seed=seed,
         heldout=None if heldout is None else treebank_reader.read(heldout),
+        keep_labels=treebank_reader.keep_labels,
         checkpoint=checkpoint,
         threads=threads,
         progress=progress_bar,
