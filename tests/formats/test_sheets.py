@@ -80,6 +80,7 @@ def test_a_story_is_cut_into_sentences(read):
     [
         ("item,text|1,the owls|1,hunt", "line 2: .*no column numbers"),
         ("id,text|1,the owls|1,hunt", "no column numbers"),
+        ("item,cond,region,text|1,a,1,the|1,a,2,owls|1,A,3,hunt", "line 4: .*'region' 3"),
         ("item,sentence|1,The owls|1,hunt mice.", "no column numbers"),
         ("word,frequency|owls,3|hunt,4", "no column names the items"),
         ("item,x,region,text|1,a,1,owls|1,b,1,bats|1,a,2,hunt|1,b,2,fly", "same 'region' twice"),

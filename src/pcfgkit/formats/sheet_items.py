@@ -184,13 +184,14 @@ class Items:
         return items
 
     def _check_starts(self, items: list[Lines], order: str | None) -> None:
-        """Numbers start at 0 or 1, or run on from another sentence. Words' have no gaps."""
+        """Numbers start at 0 or 1. Those of words may run on, and have no gaps."""
         numbers = [self._places(item, order) for item in items]
-        following = {each[-1] + 1 for each in numbers if len(each) > 1}
+        is_position = _POSITION.fullmatch(_plain(order or ""))
+        following = {each[-1] + 1 for each in numbers if is_position and len(each) > 1}
         for item, places in zip(items, numbers, strict=True):
             if places[0] > 1 and places[0] not in following:
                 raise self._unclear(item[0], f"an item starts at {order!r} {places[0]:g}")
-            if self._text_name in ("word", "token") and _POSITION.fullmatch(_plain(order or "")):
+            if self._text_name in ("word", "token") and is_position:
                 for line, (before, place) in zip(item[1:], pairwise(places), strict=True):
                     if place > before + 1:
                         raise self._unclear(line, f"the word before {order!r} {place:g} is missing")
