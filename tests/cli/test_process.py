@@ -87,6 +87,7 @@ def test_a_signal_saves_the_last_finished_iteration(stop):
 
 
 def test_a_terminal_that_hangs_up_loses_no_training():
+    Path("corpus.txt").write_text("a a b\n")
     screen, terminal = pty.openpty()
     line = "train corpus.txt -g g.pcfg --iterations 1000000 --tol 0 -o out.pcfg"
     with start(line, stderr=terminal) as process:
@@ -97,4 +98,4 @@ def test_a_terminal_that_hangs_up_loses_no_training():
         process.send_signal(signal.SIGHUP)
         os.close(screen)
     assert process.returncode == 129
-    assert pk.Grammar.load("out.pcfg").rules != pk.Grammar.load("g.pcfg").rules
+    assert pk.Grammar.load("out.pcfg").weights == pytest.approx([0.4, 0.4, 0.2])

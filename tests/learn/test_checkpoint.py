@@ -8,12 +8,14 @@ import pytest
 
 import pcfgkit as pk
 from pcfgkit.formats.output import _draft_of
+from pcfgkit.formats.penn import trees_from_text
 
 GRAMMAR = pk.Grammar.from_string("""
     S -> S S [0.2] | S T [0.15] | 'a' [0.4] | 'b' [0.25]
     T -> T S [0.3] | 'a' [0.1] | 'b' [0.6]
 """)
 SENTENCES = ["a b", "b", "a b b a", "b b a", "a a b b", "b a", "c"]
+TREES = trees_from_text("(S (N a) (V b))")
 EVERYTHING = {"heldout": ["a a", "b a b"], "restarts": 2, "accelerate": True, "prior": 0.5}
 
 
@@ -91,9 +93,7 @@ def test_a_damaged_checkpoint_is_refused(tmp_path, length):
     "steps_in",
     [
         lambda folder: pk.train_steps(GRAMMAR, SENTENCES, iterations=3, checkpoint=folder),
-        lambda folder: pk.refine_steps(
-            [pk.Tree.from_string("(S (N a) (V b))")], cycles=1, checkpoint=folder
-        ),
+        lambda folder: pk.refine_steps(TREES, cycles=1, checkpoint=folder),
     ],
     ids=["train", "refine"],
 )

@@ -120,6 +120,16 @@ def test_refusals(client):
         bits(SPARSE, ["owl"], client=client)
 
 
+def test_a_worker_may_leave_while_data_goes_out(client, monkeypatch):
+    def failing(*_, **__):
+        monkeypatch.setattr(client, "scatter", scatter)
+        raise KeyError("a worker")
+
+    scatter = client.scatter
+    monkeypatch.setattr(client, "scatter", failing)
+    assert bits(SPARSE, client=client) == bits(SPARSE)
+
+
 def test_a_scheduler_that_is_not_there(tmp_path, capsys):
     line = ["train", "--nonterminals", "2", "-o", str(tmp_path / "g.pcfg"), __file__]
     with socket.socket() as ours, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):

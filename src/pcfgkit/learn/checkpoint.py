@@ -6,6 +6,7 @@ digests of what the run depends on, and the state's fields, of which arrays are 
 
 import dataclasses
 import hashlib
+import io
 import json
 import zipfile
 from collections.abc import Callable, Mapping
@@ -59,8 +60,10 @@ class CheckpointFile:
 
     def save(self, fields: Any, arrays: Mapping[str, Any]) -> None:
         header = {"version": VERSION, "run": self._run, "state": fields}
+        archive = io.BytesIO()  # On a full disk, an older NumPy's own write prints a traceback.
+        np.savez(archive, header=np.array(json.dumps(header)), **arrays)
         with writing(self._path) as stream:
-            np.savez(stream, header=np.array(json.dumps(header)), **arrays)
+            stream.write(archive.getbuffer())
 
     def load(self, restore: Callable[[Any, Mapping[str, Any]], _Saved]) -> _Saved | None:
         """`restore(fields, arrays)`, or None if nothing is saved yet."""

@@ -121,7 +121,11 @@ class Cluster:
             if not self._client.nthreads():
                 _log.warning("the Dask cluster has no workers; waiting for one")
                 self._client.wait_for_workers(1)
-            self._scattered[name] = self._client.scatter(parcel, broadcast=everywhere, hash=False)
+            try:
+                future = self._client.scatter(parcel, broadcast=everywhere, hash=False)
+            except KeyError as error:  # The scheduler's answer if a worker leaves meanwhile.
+                raise ConnectionError(f"lost the worker {error}") from None
+            self._scattered[name] = future
         return self._scattered[name]
 
 
