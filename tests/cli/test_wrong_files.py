@@ -12,7 +12,7 @@ FILES = {
     "e.lex": "\n",
     "empty.ptb": "",
     "counted.txt": "2 a b\n1 b a\n",
-    "numbered.txt": "1\t(S (N a))\n2\t(S (N b))\n",
+    "numbered.txt": "1\towls hunt\n2\tbats sleep\n",
     "tagged.txt": "a/N b/V\n",
 }
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from operator import attrgetter
 
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.leaves import TRACE
@@ -32,14 +33,12 @@ def clean_tree(tree: Tree, *, keep_labels: bool = False, keep_repeats: bool = Fa
             if isinstance(child, str):
                 kept.append(child)
                 continue
-            label, children = child.label, child.children
+            children = child.children
             word = children[0] if len(children) == 1 and isinstance(children[0], str) else ""
-            is_suspect = _is_suspect(label) or (word and word[0] in "*0")
-            if is_suspect and is_unspoken(child, node, in_corpus_search):
-                continue
-            if word and not is_suspect:
-                kept.append(child if label_of(label) == label else Tree(label_of(label), children))
-            else:
+            is_plain = _is_plain(child.label) and not (word and word[0] in "*0")
+            if is_plain and word:
+                kept.append(child)
+            elif is_plain or not is_unspoken(child, node, in_corpus_search):
                 path.append((child, iter(children), []))
                 break
         else:
@@ -51,16 +50,20 @@ def clean_tree(tree: Tree, *, keep_labels: bool = False, keep_repeats: bool = Fa
                 above += [each for each in kept if isinstance(each, Tree) and each.children]
             elif kept or (node.label and not node.children):
                 only = kept[0] if len(kept) == 1 else None
-                is_repeat = isinstance(only, Tree) and only.label == label and not keep_repeats
-                above += kept if is_repeat else [Tree(label, kept)]
+                if isinstance(only, Tree) and only.label == label and not keep_repeats:
+                    above.append(only)
+                else:
+                    above.append(Tree(label, kept))
     if len(cleaned) > 1:
         return Tree(ROOT, cleaned)
     return next((root for root in cleaned if isinstance(root, Tree)), None)
 
 
 @lru_cache(maxsize=4096)
-def _is_suspect(label: str) -> bool:
-    return label in SUSPECT_LABELS or label.startswith(("*", TRACE))
+def _is_plain(label: str) -> bool:
+    """Whether a label is sure to stay as it is."""
+    is_suspect = label in SUSPECT_LABELS or label.startswith(("*", TRACE))
+    return not is_suspect and category(label) == label
 
 
 @lru_cache(maxsize=4096)
@@ -77,11 +80,14 @@ def labeller(keep_labels: bool) -> Callable[[str], str]:
 
 def merged_labels(trees: Iterable[Tree]) -> dict[str, list[str]]:
     """Each label that cleaning cuts others down to, with those others; the commonest first."""
-    nodes = list(checked_trees(trees))
     uses: Counter[str] = Counter()
-    while nodes:
-        uses.update([node.label for node in nodes])
-        nodes = [child for node in nodes for child in node.children if type(child) is Tree]
+    for tree in checked_trees(trees):
+        nodes = [tree]
+        for node in nodes:
+            for child in node.children:
+                if type(child) is Tree:
+                    nodes.append(child)
+        uses.update(map(attrgetter("label"), nodes))
     merged: dict[str, list[str]] = {}
     for label, _ in uses.most_common():
         if label and category(label) not in (label, TRACE):

@@ -41,11 +41,11 @@ def is_unspoken(node: Tree, parent: Tree, in_corpus_search: bool) -> bool:
         beside = {child.label for child in parent.children if isinstance(child, Tree)}
         is_about_tree = not parent.label and not beside <= SUSPECT_LABELS
         return in_corpus_search and (is_about_tree or bool(beside & {"ORTHO", "ALT-ORTHO"}))
-    if _NAMED_TRACE.fullmatch(label):
+    if label[:1] == "*" and _NAMED_TRACE.fullmatch(label):
         return not children or word == "-"
     if word == "0":
         return bool((_OVER_CORPUS_SEARCH_ZERO if in_corpus_search else _OVER_ZERO).fullmatch(label))
-    if label in SIGN_TAGS:
+    if word[:1] != "*" or label in SIGN_TAGS:
         return False
     if in_corpus_search:
         return bool(_ANY_TRACE.fullmatch(word))
