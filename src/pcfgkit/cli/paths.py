@@ -51,9 +51,9 @@ def check_paths(
     if grammar is not None and may_replace_grammar and is_same_file(grammar, output):
         given = given[1:]
     elif grammar is not None:
-        for path in companions.read_with(grammar, lambda path: _place(str(path)) in written):
-            harm = f"overwrite the input {path}" if path.exists() else f"change how {grammar} reads"
-            raise _refusal(*written[_place(str(path))], harm)
+        for each in companions.read_with(grammar, lambda each: _place(str(each)) in written):
+            harm = f"overwrite the input {each}" if each.exists() else f"change how {grammar} reads"
+            raise _refusal(*written[_place(str(each))], harm)
     for path in given:
         if (place := _place(path, sys.stdin)) in written:
             raise _refusal(*written[place], f"overwrite the input {source_name(path)}")
