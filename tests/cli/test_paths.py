@@ -72,6 +72,7 @@ def contents():
         ("extract words.lex -o words.txt --output-format bitpar", "the input words.lex"),
         ("convert g.pcfg -o b.gram", "the lexicon of another grammar"),
         ("convert g.pcfg -o long.gram", "the lexicon of another grammar"),
+        ("convert b.rules -o b.txt --output-format gr", "read back as BitPar's rules"),
         ("fold r.fa -o out --probabilities ./out", "overwrite what -o writes"),
         ("fold r.fa --probabilities -", "share standard output"),
         ("io corpus.txt -g g.lt -T g.lt", "give -T another name"),

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from pcfgkit.cli.console import say
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.files import is_standard_output, output_name, source_name
+from pcfgkit.formats.files import is_standard_output, output_name, source_name, suffix_of
 from pcfgkit.formats.output import check_writable
 
 
@@ -30,7 +30,7 @@ def check_paths(
         may_replace_grammar: Whether `output` may be `grammar` itself.
         others: The outputs besides `output`, by the option that asks for each.
     """
-    from pcfgkit.formats import companions  # Not at the top: it imports NumPy.
+    from pcfgkit.formats import bitpar, companions  # Not at the top: they import NumPy.
 
     given = [path for path in (grammar, *inputs) if path is not None]
     if given.count("-") > 1:
@@ -57,6 +57,8 @@ def check_paths(
     for path in given:
         if (place := _place(path, sys.stdin)) in written:
             raise _refusal(*written[place], f"overwrite the input {source_name(path)}")
+    if output_format == "gr" != suffix_of(output) and (lexicon := bitpar.lexicon_beside(output)):
+        raise _refusal("-o", output, f"be read back as BitPar's rules, with {lexicon}")
 
     for path in outputs.values():
         check_writable(path)
