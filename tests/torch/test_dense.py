@@ -98,6 +98,6 @@ def test_the_package_never_imports_torch():
     assert result.stdout == "False\n"
 
 
-def test_without_torch_the_message_names_the_extra():
+def test_without_torch_the_message_says_how_to_get_it():
     result = run_python("import sys; sys.modules['torch'] = None; import pcfgkit.torch")
-    assert "pcfgkit[torch]" in result.stderr
+    assert "pip install torch" in result.stderr

@@ -1,5 +1,7 @@
 import math
+from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
@@ -62,3 +64,47 @@ def test_runs_in_a_compiled_function_and_under_autocast():
 def test_refuses_weights_that_a_grammar_cannot_hold(log):
     with pytest.raises(pk.PcfgError, match="log weight"):
         GrammarLayer(GRAMMAR)(SENTENCES, torch.full((8,), float(log)))
+
+
+def value_and_gradient(grammar, corpus, upstream):
+    logs = torch.tensor(grammar.weights).log().requires_grad_()
+    totals = GrammarLayer(grammar)(corpus, logs)
+    return totals.tolist(), torch.autograd.grad(totals, logs, torch.tensor(upstream))[0].tolist()
+
+
+def test_the_gradient_heeds_brackets():
+    grammar = pk.Grammar.from_string(
+        "S -> A 'c' [0.5] | 'a' B [0.5]\nA -> 'a' 'b' [1]\nB -> 'b' 'c' [1]"
+    )
+    assert value_and_gradient(grammar, pk.bracketed(["(a b) c"]), [1.0])[1] == [1, 0, 1, 0]
+
+
+HAIRPIN = pk.Rna("hairpin", "GGGAAACCC", pairs=((0, 8), (1, 7), (2, 6)))
+
+
+@pytest.mark.parametrize("counts", [None, [2, 0.5, 0]])
+@pytest.mark.parametrize(
+    ("grammar", "corpus"),
+    [
+        (GRAMMAR, pk.Corpus.of(SENTENCES)),
+        (GRAMMAR, pk.bracketed(["a and (a and a b)", "b a b", "(b a) b"])),
+        (pk.g6(), pk.rna_corpus([HAIRPIN, "GGNAAAUCY", HAIRPIN._replace(sequence="GGRAAACCC")])),
+    ],
+    ids=["words", "brackets", "rna"],
+)
+def test_each_sentence_has_the_slope_of_its_own_value(grammar, corpus, counts):
+    corpus, upstream = replace(corpus, counts=counts), [3, -2, 0.5]
+
+    def values(shift):
+        shifted = grammar.with_weights(grammar.weights * np.exp(shift))
+        return pk.log_prob(shifted, corpus) * corpus.weights
+
+    totals, gradient = value_and_gradient(grammar, corpus, upstream)
+    assert totals == pytest.approx(values(0))
+    for step in np.random.default_rng(0).normal(size=(3, len(gradient))) * 1e-5:
+        assert step @ gradient == pytest.approx((values(step) - values(-step)) @ upstream / 2, 1e-5)
+
+
+def test_no_parse_passes_no_gradient_whatever_the_loss():
+    found = value_and_gradient(GRAMMAR, ["a b", "and"], [1.0, math.nan])[1]
+    assert found == pytest.approx(pk.expected_counts(GRAMMAR, ["a b"]).counts)

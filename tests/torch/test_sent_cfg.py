@@ -82,3 +82,35 @@ def test_refuses_trees_and_distributions_of_other_sentences():
     for value in (SentCFG(draw(words=1)).argmax, trees.argmax[:2]):
         with pytest.raises(UsageError, match="shapes"):
             trees.log_prob(value)
+
+
+@pytest.mark.parametrize("name", ["partition", "marginals", "max", "argmax", "entropy", "count"])
+def test_an_attribute_is_computed_once(name):
+    trees = SentCFG(draw(), LENGTHS)
+    assert getattr(trees, name) is getattr(trees, name)
+
+
+def test_a_value_first_read_without_gradients_still_has_them():
+    tensors = draw()
+    trees = SentCFG(tensors, LENGTHS)
+    with torch.no_grad():
+        assert trees.partition.isfinite().all()
+    assert_close(torch.autograd.grad(trees.partition.sum(), tensors), trees.marginals[:3])
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_works_without_autograd(mode):
+    def results(trees):
+        return trees.partition, trees.marginals, trees.max, trees.entropy, trees.kl(trees)
+
+    tensors = draw()
+    with mode():
+        found = results(SentCFG(tensors, LENGTHS))
+    assert_close(found, results(SentCFG(tensors, LENGTHS)))
+
+
+def test_compiles_to_one_graph():
+    def totals(*tensors):
+        return SentCFG(tensors, LENGTHS).partition
+
+    assert_close(torch.compile(totals, fullgraph=True, backend="eager")(*draw()), totals(*draw()))

@@ -3,9 +3,7 @@
 from importlib.util import find_spec
 
 if find_spec("torch") is None:
-    raise ModuleNotFoundError(
-        "pcfgkit.torch needs PyTorch; run pip install 'pcfgkit[torch]'", name="torch"
-    )
+    raise ModuleNotFoundError("pcfgkit.torch needs PyTorch; run pip install torch", name="torch")
 
 from pcfgkit.torch.dense import PCFG
 from pcfgkit.torch.distribution import TreeDistribution

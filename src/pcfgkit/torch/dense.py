@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pcfgkit.torch import dense_cpu
+from pcfgkit.torch import dense_cpu, logs
 from pcfgkit.torch.dense_best import best_counts
 from pcfgkit.torch.distribution import TreeDistribution
 from pcfgkit.torch.form import Form
@@ -68,11 +68,10 @@ class PCFG(TreeDistribution):
     ) -> None:
         super().__init__(terms, {"rules": (rules, "NSS")}, roots, lengths, spans)
 
-    @property
-    def argmax(self) -> Parts:
+    def _best_counts(self) -> Parts:
         if not self.scores.terms.is_cpu or torch.compiler.is_compiling():
-            return super().argmax
-        self._check(self.scores, self.lengths)
+            return super()._best_counts()
+        logs.check(self.scores, self.lengths)
         return best_counts(self._with_spans(labelled=True), self.lengths)
 
     def dense_rules(self, rules: tuple[Tensor, ...]) -> Tensor:

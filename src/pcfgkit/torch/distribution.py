@@ -13,15 +13,9 @@ from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.tree import Tree
 from pcfgkit.torch import logs
 from pcfgkit.torch.form import Form
-from pcfgkit.torch.reductions import Reduce, best, drawing, where_parsed
-from pcfgkit.torch.scores import (
-    Lengths,
-    Parts,
-    Shaped,
-    check_range,
-    checked_lengths,
-    checked_scores,
-)
+from pcfgkit.torch.modes import in_transform, refuse_transforms, with_float64
+from pcfgkit.torch.reductions import Broadcast, Reduce, best, drawing, where_parsed
+from pcfgkit.torch.scores import Lengths, Parts, Shaped, checked_lengths, checked_scores
 from pcfgkit.torch.trees import Words, heaviest_trees, leaves_of
 
 
@@ -48,7 +42,9 @@ class TreeDistribution(ABC):
         self, terms: Tensor, rules: Shaped, roots: Tensor, lengths: Lengths, spans: Tensor | None
     ) -> None:
         self.scores = checked_scores(terms, rules, roots, spans)
-        self.lengths = checked_lengths(lengths, terms)
+        self.lengths = checked_lengths(lengths, self.scores.terms)
+        self.device = terms.device
+        """Of the results. The scores move to the CPU from a device that has no float64."""
 
     @abstractmethod
     def dense_rules(self, rules: tuple[Tensor, ...]) -> Tensor:
@@ -60,12 +56,12 @@ class TreeDistribution(ABC):
     @property
     def log_partition(self) -> Tensor:
         """ln Z, as (b,)."""
-        return self.form.log_partition(self.scores.flat(), self.lengths)
+        return self.form.log_partition(self.scores.flat(), self.lengths).to(self.device)
 
     @property
     def marginals(self) -> Parts:
         """Each part's expected count, differentiable. A shared tensor's sums over the batch."""
-        return self._counts(self._with_spans(labelled=True), self.lengths)[1]
+        return self.form.counts(self._with_spans(labelled=True), self.lengths)[1].to(self.device)
 
     @property
     def span_marginals(self) -> Tensor:
@@ -75,7 +71,8 @@ class TreeDistribution(ABC):
     @property
     def bracket_marginals(self) -> Tensor:
         """The chance of any nonterminal over `words[start:end]`, as (b, n, n + 1)."""
-        return self._counts(self._with_spans(labelled=False), self.lengths)[1].spans.sum(-1)
+        counts = self.form.counts(self._with_spans(labelled=False), self.lengths)[1]
+        return counts.spans.sum(-1).to(self.device)
 
     @property
     def entropy(self) -> Tensor:
@@ -87,27 +84,35 @@ class TreeDistribution(ABC):
             result = torch.cat([self._entropy(scores.take(at), self.lengths[at]) for at in each])
         else:
             result = self._entropy(scores, self.lengths)
-        return result.to(self.scores.terms.dtype)
+        return result.to(self.scores.terms.dtype).to(self.device)
 
     @property
     def max(self) -> Tensor:
         """The best tree's log score, as (b,), and differentiable."""
-        return self._reduced(best, self.scores, self.lengths)
+        return self._reduced(best, self.scores, self.lengths).to(self.device)
 
     @property
     def argmax(self) -> Parts:
         """The best tree's count of each part, shaped as `marginals`."""
-        return next(self._choices(best))
+        if not in_transform([self.lengths, *self.scores.flat()]):
+            return self._best_counts().to(self.device)
+        scores = Parts.of([each.detach() for each in self._with_spans(labelled=True).flat()])
+        logs.check(scores, self.lengths)
+        ones = scores.terms.new_ones(len(self.lengths))
+        counts = logs.gradients(self.form.recurrence, ones, scores, self.lengths, Broadcast(best))
+        return counts.to(self.device)
 
     def sample(self, count: int = 1, generator: torch.Generator | None = None) -> list[Parts]:
         """Independent draws of a tree per sentence, each shaped as `marginals`."""
         if count < 0:
             raise UsageError(f"count is {count}; ask for 0 or more samples")
+        refuse_transforms("samples", self.scores.flat())
         choices = self._choices(drawing(generator))
-        return [next(choices) for _ in range(count)]
+        return [next(choices).to(self.device) for _ in range(count)]
 
     def trees(self, parts: Parts, words: Words = None) -> list[Tree | None]:
         """The trees of `argmax` or of a sample."""
+        refuse_transforms("Tree objects", parts.flat())
         return heaviest_trees(parts.terms, parts.spans, leaves_of(words, self.lengths.tolist()))
 
     def best_trees(self, words: Words = None) -> list[Tree | None]:
@@ -122,6 +127,7 @@ class TreeDistribution(ABC):
         self, emissions: Tensor, words: Sequence[str] | None = None, sentence: int = 0
     ) -> Grammar:
         """One sentence's rules and roots, with the log scores (T, V) of each tag's words."""
+        refuse_transforms("Grammar objects", [emissions, *self.scores.flat()])
         batch, _, tags = self.scores.terms.shape
         if not 0 <= sentence < batch:
             raise UsageError(f"sentence is {sentence}; use 0 to {batch - 1}")
@@ -131,7 +137,10 @@ class TreeDistribution(ABC):
             )
         own = self.scores.take(slice(sentence, sentence + 1))
         rules = self.dense_rules(tuple(rule[0].detach().double() for rule in own.rules))
-        terms, roots = (each.double().exp().numpy(force=True) for each in (emissions, own.roots[0]))
+        terms, roots = (
+            with_float64(each).double().exp().numpy(force=True)
+            for each in (emissions, own.roots[0])
+        )
         return Grammar.from_arrays(terms, rules.numpy(force=True), roots, words)
 
     def _with_spans(self, labelled: bool) -> Parts:
@@ -142,22 +151,16 @@ class TreeDistribution(ABC):
         labels = self.scores.roots.shape[-1] if labelled else -1
         return self.scores._replace(spans=spans.expand(-1, -1, -1, labels))
 
-    def _counts(self, scores: Parts, lengths: Tensor) -> tuple[Tensor, Parts]:
-        totals, *kept = self.form.inside(scores.flat(), lengths, True)
-        counts = self.form.outside(torch.ones_like(totals), scores.flat(), lengths, kept)
-        return totals, Parts.of(counts)
+    def _best_counts(self) -> Parts:
+        return next(self._choices(best))
 
     def _entropy(self, scores: Parts, lengths: Tensor) -> Tensor:
-        totals, counts = self._counts(scores, lengths)
+        totals, counts = self.form.counts(scores, lengths)
         return where_parsed(totals, totals - total_score(scores, counts)).clamp(min=0)
 
-    def _check(self, scores: Parts, lengths: Tensor) -> None:
-        if not torch.compiler.is_compiling():
-            check_range(lengths, scores.terms.shape[1])
-            logs.check_values(scores, lengths)
-
     def _reduced(self, reduce: Reduce, scores: Parts, lengths: Tensor) -> Tensor:
-        self._check(scores, lengths)
+        logs.check(scores, lengths)
+        reduce = logs.suited(reduce, [lengths, *scores.flat()])
         return logs.totals(self.form.recurrence, reduce, scores, lengths)
 
     def _choices(self, reduce: Reduce) -> Iterator[Parts]:

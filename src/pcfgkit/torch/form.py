@@ -4,13 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from pcfgkit.torch import logs
-from pcfgkit.torch.reductions import log_sum
+from pcfgkit.torch.modes import is_traced, keeps_graph, needs_plain_torch
+from pcfgkit.torch.reductions import Broadcast, log_sum
 from pcfgkit.torch.scores import Parts, check_range
 
 
@@ -48,12 +50,12 @@ class Form:
             lambda weights, scores, lengths, *_: self.outside_in_logs(weights, scores, lengths),
             lambda _: [],
         )
-        self.inside = torch.library.custom_op(
-            f"pcfgkit::{name}_inside", self._inside, mutates_args=()
+        # The passes read values on the host, which a CUDA graph cannot replay.
+        define = partial(
+            torch.library.custom_op, mutates_args=(), tags=[torch.Tag.cudagraph_unsafe]
         )
-        self.outside = torch.library.custom_op(
-            f"pcfgkit::{name}_outside", self._outside, mutates_args=()
-        )
+        self.inside = define(f"pcfgkit::{name}_inside")(self._inside)
+        self.outside = define(f"pcfgkit::{name}_outside")(self._outside)
         self.inside.register_fake(self._inside_like)
         self.outside.register_fake(lambda _, flat, *__: like(flat))
         self.inside.register_autograd(self._inside_backward, setup_context=_keep_inside)
@@ -61,23 +63,45 @@ class Form:
 
     def log_partition(self, flat: list[Tensor], lengths: Tensor) -> Tensor:
         """Only tracers get the ops, whose dispatch takes as long as a short sentence does."""
+        if needs_plain_torch([lengths, *flat]):
+            return self.inside_in_logs(Parts.of(flat), lengths)
         keep = torch.is_grad_enabled() and any(each.requires_grad for each in flat)
-        if _is_traced([lengths, *flat]):
+        if is_traced([lengths, *flat]):
             result: Tensor = self.inside(flat, lengths, keep)[0]
         else:
             result = _Direct.apply(self, lengths, keep, *flat)  # type: ignore[no-untyped-call]
         return result
 
+    def counts(self, scores: Parts, lengths: Tensor) -> tuple[Tensor, Parts]:
+        """ln Z and its gradient, both differentiable."""
+        if needs_plain_torch([lengths, *scores.flat()]):
+            totals, kept = self.inside_in_logs(scores, lengths), []
+        else:
+            totals, *kept = self.inside(scores.flat(), lengths, True)
+        return totals, Parts.of(self._pull(torch.ones_like(totals), scores.flat(), lengths, kept))
+
+    def _pull(
+        self, weights: Tensor, flat: Sequence[Tensor], lengths: Tensor, kept: Sequence[Tensor]
+    ) -> list[Tensor]:
+        if needs_plain_torch([weights, lengths, *flat]):
+            scores, reduce = Parts.of(flat), Broadcast(log_sum)
+            return logs.gradients(self.recurrence, weights, scores, lengths, reduce).flat()
+        result: list[Tensor] = self.outside(weights, flat, lengths, kept)
+        return result
+
     def inside_in_logs(self, scores: Parts, lengths: Tensor) -> Tensor:
-        logs.check_values(scores, lengths)
-        return logs.totals(self.recurrence, log_sum, scores, lengths)
+        logs.check(scores, lengths)
+        reduce = logs.suited(log_sum, [lengths, *scores.flat()])
+        return logs.totals(self.recurrence, reduce, scores, lengths)
 
     def outside_in_logs(self, weights: Tensor, scores: Parts, lengths: Tensor) -> Parts:
         stream = torch.cuda.current_stream(weights.device) if weights.is_cuda else None
 
         def differentiate() -> Parts:
+            # Even without a stream, `torch.cuda.stream` would start the accelerator.
+            on_stream = nullcontext() if stream is None else torch.cuda.stream(stream)
             # Autograd's own thread for a GPU may be the one that is waiting for this.
-            with torch.cuda.stream(stream), torch.autograd.set_multithreading_enabled(False):
+            with on_stream, torch.autograd.set_multithreading_enabled(False):
                 copies = Parts.of([each.detach().clone() for each in scores.flat()])
                 return logs.gradients(self.recurrence, weights, copies, lengths.clone())
 
@@ -123,13 +147,14 @@ class Form:
             return [None] * ctx.count, None, None
         if not ctx.keep:
             kept = self.inside([each.detach() for each in flat], lengths, True)[1:]
-        return self.outside(_weights(given[0], is_parsed), flat, lengths, kept), None, None
+        return self._pull(_weights(given[0], is_parsed), flat, lengths, kept), None, None
 
     def _outside_backward(self, ctx: Any, given: list[Tensor]) -> tuple[Any, ...]:
         lengths, *inputs = ctx.saved_tensors
+        reduce = logs.suited(log_sum, given)
 
         def first(weights: Tensor, *flat: Tensor) -> list[Tensor]:
-            return logs.gradients(self.recurrence, weights, Parts.of(flat), lengths).flat()
+            return logs.gradients(self.recurrence, weights, Parts.of(flat), lengths, reduce).flat()
 
         weights, *flat = torch.func.vjp(first, *inputs)[1](list(given))
         return weights, flat, None, [None] * ctx.kept
@@ -149,20 +174,9 @@ class _Direct(torch.autograd.Function):
     def backward(ctx: Any, given: Tensor) -> tuple[Tensor | None, ...]:
         lengths, is_parsed, *saved = ctx.saved_tensors
         arguments = _weights(given, is_parsed), saved[: ctx.count], lengths, saved[ctx.count :]
-        if torch.is_grad_enabled() or _is_traced([given]):
-            return None, None, None, *ctx.form.outside(*arguments)
-        is_last = not torch._C._autograd._get_current_graph_task_keep_graph()
-        return None, None, None, *ctx.form._gradients(*arguments, is_last)
-
-
-def _is_traced(tensors: list[Tensor]) -> bool:
-    return (
-        torch.compiler.is_compiling()
-        or any(type(each) not in (Tensor, torch.nn.Parameter) or each.is_meta for each in tensors)
-        or torch._C._len_torch_dispatch_stack() > 0
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._get_tracing_state() is not None
-    )
+        if torch.is_grad_enabled() or is_traced([given]) or needs_plain_torch([given]):
+            return None, None, None, *ctx.form._pull(*arguments)
+        return None, None, None, *ctx.form._gradients(*arguments, not keeps_graph())
 
 
 def _weights(given: Tensor, is_parsed: Tensor) -> Tensor:

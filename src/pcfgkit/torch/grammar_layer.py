@@ -9,10 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from pcfgkit.errors import UsageError
+from pcfgkit.inference.annotated import AnnotatedCorpus
 from pcfgkit.inference.scores import expected_counts, log_prob
 from pcfgkit.model.arrays import Floats, sum_by
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.torch.modes import needs_plain_torch, refuse_transforms, with_float64
 
 
 class GrammarLayer(nn.Module):
@@ -63,22 +65,36 @@ class GrammarLayer(nn.Module):
 
     def to_grammar(self) -> Grammar:
         """The grammar with its weights as they are now."""
+        refuse_transforms("Grammar objects", [self.scores])
         weights, free = self._grammar.weights.copy(), self.rules.numpy(force=True)
         weights[free] = _weights(self.log_weights)[free]
         return self._grammar.with_weights(weights)
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def forward(self, sentences: Iterable[Sentence], log_weights: Tensor | None = None) -> Tensor:
-        """Each sentence's log probability, by `log_weights` if a network gives its own."""
-        log_weights = self.log_weights if log_weights is None else log_weights
-        log_weights = log_weights.to(torch.promote_types(log_weights.dtype, torch.float32))
-        result: Tensor = _LogProb.apply(log_weights, self._grammar, Corpus.of(sentences))  # type: ignore[no-untyped-call]
-        return result
+        """Each sentence's log probability, by `log_weights` if a network gives its own.
+
+        As in a likelihood, it is multiplied by the sentence's count if the corpus has counts.
+        """
+        given = self.log_weights if log_weights is None else log_weights
+        _refuse_all_but_backward(given)
+        # A copy, which the backward pass may hold while the caller changes the original.
+        logs = with_float64(given).to(torch.promote_types(given.dtype, torch.float32), copy=True)
+        result: Tensor = _LogProb.apply(logs, self._grammar, Corpus.of(sentences))  # type: ignore[no-untyped-call]
+        return result.to(given.device)
+
+
+def _refuse_all_but_backward(tensor: Tensor) -> None:
+    if needs_plain_torch([tensor]):
+        raise UsageError(
+            "GrammarLayer has no rule for torch.func, forward mode or batched gradients; "
+            "use backward() or torch.autograd.grad"
+        )
 
 
 def _weights(log_weights: Tensor) -> Floats:
     """A `Grammar` holds float64 weights, so a log beyond their range is refused."""
-    logs = log_weights.detach().double()
+    logs = with_float64(log_weights.detach()).double()
     weights = logs.exp()
     if bool((lost := (weights == 0) & logs.isfinite() | ~weights.isfinite()).any()):
         rule = int(lost.nonzero()[0, 0])
@@ -95,21 +111,48 @@ class _LogProb(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, log_weights: Tensor, grammar: Grammar, corpus: Corpus) -> Tensor:
         ctx.grammar, ctx.corpus = grammar.with_weights(_weights(log_weights)), corpus
-        return log_weights.new_tensor(
-            log_prob(ctx.grammar, corpus, threads=torch.get_num_threads())
-        )
+        ctx.save_for_backward(log_weights)
+        logs = log_prob(ctx.grammar, corpus, threads=torch.get_num_threads())
+        ctx.repeats = corpus.weights * np.isfinite(logs)
+        return log_weights.new_tensor(np.where(corpus.weights > 0, logs, 0) * corpus.weights)
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, given: Tensor) -> tuple[Tensor, None, None]:
-        seeds, counts = given.double().numpy(force=True), np.zeros(len(ctx.grammar.table))
-        if not np.isfinite(seeds).all():  # As a loss scaler expects when it has overflowed.
-            return given.new_tensor(counts + np.nan), None, None
-        # A sentence cannot count a negative number of times, so each sign has its own pass.
-        for sign in (1, -1):
-            if len(chosen := np.flatnonzero(sign * seeds > 0)):
-                sentences = Corpus.of([ctx.corpus.sentences[at] for at in chosen])
-                corpus = replace(sentences, counts=np.abs(seeds[chosen]).tolist())
-                found = expected_counts(ctx.grammar, corpus, threads=torch.get_num_threads())
-                counts += sign * found.counts
-        return given.new_tensor(counts), None, None
+        _refuse_all_but_backward(given)
+        seeds = np.where(ctx.repeats > 0, given.double().numpy(force=True), 0) * ctx.repeats
+        counts = given.new_tensor(_signed_counts(ctx.grammar, ctx.corpus, seeds))
+        if torch.is_grad_enabled():
+            counts = _LastDerivative.apply(counts, given, *ctx.saved_tensors)  # type: ignore[no-untyped-call]
+        return counts, None, None
+
+
+class _LastDerivative(torch.autograd.Function):
+    """Ties a gradient to what it depends on, lest its own derivative pass for 0."""
+
+    @staticmethod
+    def forward(ctx: Any, gradient: Tensor, *sources: Tensor) -> Tensor:
+        return gradient.clone()
+
+    @staticmethod
+    def backward(ctx: Any, given: Tensor) -> None:
+        raise UsageError("GrammarLayer has first derivatives only; use PCFG for higher ones")
+
+
+def _signed_counts(grammar: Grammar, corpus: Corpus, seeds: Floats) -> Floats:
+    """Σ seeds · each sentence's expected counts."""
+    counts, threads = np.zeros(len(grammar.table)), torch.get_num_threads()
+    if not np.isfinite(seeds).all():  # As a loss scaler expects when it has overflowed.
+        return counts + np.nan
+    if isinstance(corpus, AnnotatedCorpus):
+        # Only the corpus can pick sentences with their annotation. Those of one seed run together.
+        prepared = replace(corpus, counts=None).prepared(grammar, threads)
+        for seed in np.unique(seeds[seeds != 0]):
+            counts += seed * prepared.run(grammar, "counts", np.flatnonzero(seeds == seed)).counts
+        return counts
+    # A sentence cannot count a negative number of times, so each sign has its own pass.
+    for sign in (1, -1):
+        if len(chosen := np.flatnonzero(sign * seeds > 0)):
+            sentences = Corpus.of([corpus.sentences[at] for at in chosen.tolist()])
+            weighted = replace(sentences, counts=np.abs(seeds[chosen]).tolist())
+            counts += sign * expected_counts(grammar, weighted, threads=threads).counts
+    return counts

@@ -7,7 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pcfgkit.torch.reductions import Reduce, best, log_sum
+from pcfgkit.errors import UsageError
+from pcfgkit.torch.modes import is_mapped, needs_plain_torch
+from pcfgkit.torch.reductions import Broadcast, Reduce, best, log_sum
 from pcfgkit.torch.scaled.products import peak_of
 
 _FEW = 1 << 10  # A matrix this small is simply broadcast.
@@ -21,6 +23,7 @@ def log_product(reduce: Reduce, matrix: Tensor) -> Callable[[Tensor], Tensor]:
         math.prod(matrix.shape[1:]) <= _FEW
         or torch.compiler.is_compiling()
         or type(matrix) is not Tensor
+        or isinstance(reduce, Broadcast)
     ):
         return lambda rows: reduce(rows[:, :, None] + matrix[:, None], -1)
     if reduce is best:
@@ -90,8 +93,11 @@ class _Chosen(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, given: Tensor) -> tuple[None, Tensor, Tensor, None]:
         rows, matrix, values = ctx.saved_tensors
+        if is_mapped(given):
+            raise UsageError("this result's backward pass cannot be batched; use torch.func.jacrev")
         # A gradient of 0 still matters if it is to be differentiated.
-        wanted = (values > -math.inf) & ((given != 0) | torch.is_grad_enabled())
+        is_nested = torch.is_grad_enabled() or needs_plain_torch([given])
+        wanted = (values > -math.inf) & ((given != 0) | is_nested)
         to_rows, to_matrix = torch.zeros_like(rows), torch.zeros_like(matrix)
         for in_rows, in_matrix, at, scores in _entries(rows, matrix, wanted):
             shares = given[at][:, None] * _shares(ctx.reduce, scores)

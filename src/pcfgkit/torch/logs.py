@@ -1,6 +1,7 @@
 """The inside pass in float64 logs and plain torch: slow, but right for any scores and any device.
 
-It gives second derivatives, best trees and samples, and redoes what a kernel is in doubt about.
+It gives second derivatives, best trees and samples, serves `torch.func`, and redoes what a kernel
+is in doubt about.
 """
 
 import math
@@ -10,8 +11,9 @@ import torch
 from torch import Tensor
 
 from pcfgkit.errors import UsageError
-from pcfgkit.torch.reductions import Reduce, log_sum
-from pcfgkit.torch.scores import Parts
+from pcfgkit.torch.modes import needs_plain_torch, values_of
+from pcfgkit.torch.reductions import Broadcast, Reduce, log_sum
+from pcfgkit.torch.scores import Parts, check_range
 
 NextWidth = Callable[[list[Tensor]], Tensor]
 """Given the chart so far, the next width's log inside scores, as (b, starts, N).
@@ -25,6 +27,11 @@ Recurrence = Callable[[Reduce, tuple[Tensor, ...]], NextWidth]
 
 A tree must use each result of a reduction at most once, or else samples are not independent.
 """
+
+
+def suited(reduce: Reduce, tensors: list[Tensor]) -> Reduce:
+    """To be asked before `gradients` starts, as that is a transform too, but a harmless one."""
+    return Broadcast(reduce) if needs_plain_torch(tensors) else reduce
 
 
 def totals(recurrence: Recurrence, reduce: Reduce, scores: Parts, lengths: Tensor) -> Tensor:
@@ -46,23 +53,35 @@ def totals(recurrence: Recurrence, reduce: Reduce, scores: Parts, lengths: Tenso
     return torch.where(result > -math.inf, result, -math.inf).to(scores.terms.dtype)
 
 
-def gradients(recurrence: Recurrence, weights: Tensor, scores: Parts, lengths: Tensor) -> Parts:
-    """The gradient of Σ weights · ln Z, itself differentiable."""
+def gradients(
+    recurrence: Recurrence,
+    weights: Tensor,
+    scores: Parts,
+    lengths: Tensor,
+    reduce: Reduce = log_sum,
+) -> Parts:
+    """The gradient of Σ weights · `totals`, itself differentiable."""
 
-    def log_partition(*flat: Tensor) -> Tensor:
-        return totals(recurrence, log_sum, Parts.of(flat), lengths)
+    def reduced(*flat: Tensor) -> Tensor:
+        return totals(recurrence, reduce, Parts.of(flat), lengths)
 
-    pull_back = torch.func.vjp(log_partition, *scores.flat())[1]
+    pull_back = torch.func.vjp(reduced, *scores.flat())[1]
     return Parts.of([each.contiguous() for each in pull_back(weights)])
 
 
-def check_values(scores: Parts, lengths: Tensor) -> None:
-    """Refuse NaN and +inf anywhere that a tree could use."""
+def check(scores: Parts, lengths: Tensor) -> None:
+    """Refuse lengths out of range, and NaN and +inf anywhere that a tree could use."""
+    if torch.compiler.is_compiling():
+        return
+    check_range(values_of(lengths.clone()).flatten(), scores.terms.shape[1])
     ends = torch.arange(scores.terms.shape[1] + 1, device=lengths.device)
     within = ends <= lengths[:, None]
     is_span = within[:, None] & (ends - ends[:-1, None] > 1)
-    used = {"terms": scores.terms[within[:, 1:]], "roots": scores.roots}
-    named = [*used.items(), ("spans", scores.spans[is_span])]
-    for name, tensor in [*named, *(("a rule tensor", rule) for rule in scores.rules)]:
-        if not bool((tensor < math.inf).all()):
+    used = {
+        "terms": scores.terms.where(within[:, 1:, None], 0.0),
+        "roots": scores.roots,
+        "spans": scores.spans.where(is_span[..., None], 0.0),
+    }
+    for name, tensor in [*used.items(), *(("a rule tensor", rule) for rule in scores.rules)]:
+        if not bool(values_of((tensor < math.inf).all()).all()):
             raise UsageError(f"{name} holds NaN or +inf; give finite log scores, or -inf for none")

@@ -2,12 +2,23 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
 Reduce = Callable[[Tensor, int], Tensor]
+
+
+@dataclass(frozen=True)
+class Broadcast:
+    """A reduction that must see all its terms at once, as transforms cannot follow short cuts."""
+
+    reduce: Reduce
+
+    def __call__(self, scores: Tensor, axis: int) -> Tensor:
+        return self.reduce(scores, axis)
 
 
 def log_sum(scores: Tensor, axis: int) -> Tensor:

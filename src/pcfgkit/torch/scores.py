@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from pcfgkit.errors import UsageError
+from pcfgkit.torch.modes import with_float64
 
 Lengths = Tensor | Sequence[int] | None
 Shaped = Mapping[str, tuple[Tensor, str]]
@@ -43,6 +44,9 @@ class Parts(NamedTuple):
     def double(self) -> "Parts":
         return Parts.of([each.double() for each in self.flat()])
 
+    def to(self, device: torch.device) -> "Parts":
+        return Parts.of([each.to(device) for each in self.flat()])
+
     def add_share(self, sentences: Tensor, share: "Parts") -> None:
         """Put in the counts of what `take` took. Shared tensors' are added to what is there."""
         for whole, part in zip(self.flat(), share.flat(), strict=True):
@@ -75,7 +79,7 @@ def checked_scores(terms: Tensor, rules: Shaped, roots: Tensor, spans: Tensor | 
     terms, roots, *own = (_batched(name, *each, batch, sizes) for name, each in shaped.items())
     spans = _checked_spans(terms, spans, sizes["N"])
     roots = roots if len(roots) == batch else roots.expand(batch, -1)
-    flat = [terms, roots, spans, *own]
+    flat = map(with_float64, (terms, roots, spans, *own))
     return Parts.of([each if each.dtype == dtype else each.to(dtype) for each in flat])
 
 

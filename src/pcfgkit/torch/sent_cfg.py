@@ -1,8 +1,8 @@
 """torch-struct's `SentCFG`, over the dense form."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -13,6 +13,7 @@ from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.tree import Tree
 from pcfgkit.torch.dense import PCFG
 from pcfgkit.torch.distribution import total_score
+from pcfgkit.torch.modes import refuse_transforms, with_float64
 from pcfgkit.torch.reductions import where_parsed
 from pcfgkit.torch.scores import Lengths, Parts
 
@@ -20,8 +21,14 @@ Event = tuple[Tensor, Tensor, Tensor, Tensor]
 """Counts of terms, rules, roots and spans. Spans are (b, n, n, N), by [width − 2, start]."""
 
 
+_Value = TypeVar("_Value")
+
+
 class SentCFG:
-    """Takes `(terms, rules, roots)` as `PCFG` does. `pcfg` has what torch-struct does not."""
+    """Takes `(terms, rules, roots)` as `PCFG` does. `pcfg` has what torch-struct does not.
+
+    As in torch-struct, each attribute is computed when it is first read, and then kept.
+    """
 
     def __init__(self, log_potentials: Sequence[Tensor], lengths: Lengths = None) -> None:
         if not isinstance(log_potentials, tuple | list) or len(log_potentials) != 3:
@@ -30,35 +37,40 @@ class SentCFG:
         self.log_potentials, self.lengths = log_potentials, lengths
         self.pcfg = PCFG(terms, rules, roots, lengths)
         self.batch_shape, self.event_shape = terms.shape[:1], terms.shape[1:]
+        self._values: dict[tuple[str, bool], Any] = {}
 
     @property
     def partition(self) -> Tensor:
-        return self.pcfg.log_partition
+        return self._kept("partition", lambda: self.pcfg.log_partition)
 
     @property
     def marginals(self) -> Event:
-        return _event(self._each.marginals)
+        return self._kept("marginals", lambda: _event(self._each.marginals.to(self.pcfg.device)))
 
     @property
     def max(self) -> Tensor:
-        return self.pcfg.max
+        return self._kept("max", lambda: self.pcfg.max)
 
     @property
     def argmax(self) -> Event:
-        return _event(self._each.argmax)
+        return self._kept("argmax", lambda: _event(self._each.argmax.to(self.pcfg.device)))
 
     mode = argmax
 
     @property
     def entropy(self) -> Tensor:
-        return self.pcfg.entropy
+        return self._kept("entropy", lambda: self.pcfg.entropy)
 
     @property
     def count(self) -> Tensor:
         """The number of trees."""
+        return self._kept("count", self._tree_count)
+
+    def _tree_count(self) -> Tensor:
         terms, roots, _, (rules,) = self.pcfg.scores
         terms, rules, roots = ((each > -math.inf).double().log() for each in (terms, rules, roots))
-        return PCFG(terms, rules, roots, self.lengths).log_partition.exp().round()
+        count = PCFG(terms, rules, roots, self.pcfg.lengths).log_partition.exp().round()
+        return count if count.device == self.pcfg.device else self._narrowed(count)
 
     def sample(self, sample_shape: Sequence[int] | int = ()) -> Event:
         shape = [sample_shape] if isinstance(sample_shape, int) else sample_shape
@@ -75,7 +87,7 @@ class SentCFG:
                 f"the trees have the shapes {given}; give terms, rules and roots whose shapes "
                 f"end in {wanted}, as argmax and sample do"
             )
-        terms, rules, roots = value[:3]
+        terms, rules, roots = map(with_float64, value[:3])
         score = total_score(scores, Parts(terms, roots, scores.spans, (rules,)))
         return self._narrowed(torch.where(total > -math.inf, score - total, -math.inf))
 
@@ -94,6 +106,7 @@ class SentCFG:
 
     def topk(self, k: int) -> Event:
         """The `k` best trees, on a new first axis. Zeros stand for those that a sentence lacks."""
+        refuse_transforms("the k best trees", self.pcfg.scores.flat())
         terms, roots, spans, (rules,) = self._each.scores
         shapes = terms.shape, roots.shape, (*spans.shape[:-1], roots.shape[1]), rules.shape
         found = [Parts.of([terms.new_zeros(shape) for shape in shapes]) for _ in range(k)]
@@ -105,17 +118,26 @@ class SentCFG:
 
     def kmax(self, k: int) -> Tensor:
         """The `k` best trees' log scores, as (k, b)."""
-        scores, (terms, rules, roots, _) = self._each.scores, self.topk(k)
+        scores, (terms, rules, roots, _) = self._each.scores, map(with_float64, self.topk(k))
         score = total_score(scores, Parts(terms, roots, scores.spans, (rules,)))
-        return torch.where(roots.any(-1), score, -math.inf)
+        return torch.where(roots.any(-1), score, -math.inf).to(self.pcfg.device)
+
+    def _kept(self, name: str, compute: Callable[[], _Value]) -> _Value:
+        key = name, torch.is_grad_enabled()  # A value from `no_grad` must not serve a loss.
+        if key not in self._values:
+            self._values[key] = compute()
+        value: _Value = self._values[key]
+        return value
 
     @property
     def _wide(self) -> "SentCFG":
         """In float64, for results that are small differences of large sums."""
-        return SentCFG([each.double() for each in self.log_potentials], self.pcfg.lengths)
+        return SentCFG(
+            [with_float64(each).double() for each in self.log_potentials], self.pcfg.lengths
+        )
 
     def _narrowed(self, result: Tensor) -> Tensor:
-        return result.to(self.pcfg.scores.terms.dtype)
+        return result.to(self.pcfg.scores.terms.dtype).to(self.pcfg.device)
 
     @property
     def _each(self) -> PCFG:
@@ -127,7 +149,7 @@ class SentCFG:
         if not trees:
             raise UsageError(f"asked for trees in the shape {tuple(shape)}; ask for one or more")
         terms, rules, roots, spans = (
-            torch.stack(each).view(*shape, *each[0].shape)
+            torch.stack(each).view(*shape, *each[0].shape).to(self.pcfg.device)
             for each in zip(*map(_event, trees), strict=True)
         )
         return terms, rules, roots, spans
