@@ -22,6 +22,16 @@ def tensors(seed, zeros):
     return {rule: np.where(rng.random(w.shape) < zeros, 0, w / 9) for rule, w in weights.items()}
 
 
+def normalized(blocks, members):
+    """Probabilities, of which each member has an equal share at the root."""
+    totals = dict.fromkeys(["ROOT", "A", "B"], 1e-300)
+    for (parent, *_), block in blocks.items():
+        totals[parent] += block.reshape(len(block), -1).sum(1) * (
+            members if parent == "ROOT" else 1
+        )
+    return {rule: (block.T / totals[rule[0]]).T for rule, block in blocks.items()}
+
+
 def grammar_of(*members):
     paths = {"A": ["00", "01", "1"], "B": ["0", "1"]}
 
@@ -68,10 +78,12 @@ def trees(blocks, words, label, start, end):
     st.lists(st.integers(0, 999), min_size=1, max_size=2, unique=True),
     st.lists(st.sampled_from("ab"), min_size=1, max_size=4),
     st.sampled_from([0, 0.6]),
+    st.booleans(),
 )
 @settings(max_examples=60)
-def test_the_tree_has_the_greatest_product_of_rule_posteriors(seeds, words, zeros):
+def test_the_tree_has_the_greatest_product_of_rule_posteriors(seeds, words, zeros, normalize):
     members = [tensors(seed, zeros) for seed in seeds]
+    members = [normalized(each, len(seeds)) for each in members] if normalize else members
     weights, scores = Counter(), Counter()
     for blocks in members:
         found, through = [*trees(blocks, words, "ROOT", 0, len(words))], Counter()
@@ -92,6 +104,63 @@ def test_the_tree_has_the_greatest_product_of_rule_posteriors(seeds, words, zero
             assert scores[parse.tree] == pytest.approx(max(scores.values()))
 
 
+def rescaled(grammar, scale=1.0, spread=0):
+    """Every rule times `scale`, and each symbol and word in a unit of its own."""
+    rng = np.random.default_rng(0)
+    units = {name: 10 ** rng.uniform(-spread, spread) for name in grammar.nonterminals}
+    units = np.array([*units.values(), *10 ** rng.uniform(-spread, spread, len(grammar.words))])
+    table = grammar.table
+    factors = np.multiply.reduceat(units[table.children], table.offsets[:-1]) / units[table.parents]
+    return grammar.with_weights(grammar.weights * factors * scale)
+
+
+@pytest.mark.parametrize("seeds", [[0], [1], [2, 3]])
+@pytest.mark.parametrize("scale", [1e-200, 1e-60, 1e-3, 1e60, 1e200])
+def test_pruning_follows_the_weights_as_written(seeds, scale):
+    members = [tensors(seed, 0) for seed in seeds]
+    grammar = rescaled(grammar_of(*members), scale)
+    for words in map(list, ["a", "ab", "bab", "abba"]):
+        # The scale favours the trees with the fewest rules, or the most.
+        every = [[*trees(blocks, words, "ROOT", 0, len(words))] for blocks in members]
+        logs = np.array(
+            [[math.log(w[0]) + len(r) * math.log(scale) for _, w, r in e] for e in every]
+        )
+        found, scores = every[0], Counter()
+        for own in logs:
+            through = Counter()
+            for (_, _, rules), chance in zip(
+                found, np.exp(own - np.logaddexp.reduce(own)), strict=True
+            ):
+                through.update(dict.fromkeys(rules, chance))
+            for tree, _, rules in found:
+                scores[tree] += sum(math.log(through[rule] + 2.0**-1022) for rule in rules)
+        [parse] = pk.parse(grammar, [words])
+        assert scores[parse.tree] == pytest.approx(max(scores.values()))
+        at = [tree for tree, _, _ in found].index(parse.tree)
+        assert parse.log_prob == pytest.approx(np.logaddexp.reduce(logs[:, at]))
+        [bound] = pk.pruned_log_prob(grammar, [words])
+        assert bound == pytest.approx(np.logaddexp.reduce(logs, None), abs=1e-3, rel=0)
+
+
+@pytest.mark.parametrize("seeds", [[0], [2, 3]])
+@pytest.mark.parametrize("spread", [3, 30, 75])
+def test_the_units_of_symbols_and_words_change_no_tree(seeds, spread):
+    grammar = grammar_of(*(tensors(seed, 0) for seed in seeds)).normalized()
+    other, sentences = rescaled(grammar, spread=spread), ["a b a a b a", "b b a b", "a", "c", ""]
+    expected, found = (pk.parse(each, sentences) for each in (grammar, other))
+    assert [each and each.tree for each in found] == [each and each.tree for each in expected]
+    exact = pk.log_prob(other, sentences)
+    assert pk.pruned_log_prob(other, sentences) == pytest.approx(exact, abs=1e-2, rel=0)
+
+
+def test_a_scale_that_makes_a_cycle_diverge_is_refused():
+    grammar = pk.Grammar.from_string("""
+        ROOT -> X^<sub1> [1]
+        X^<sub1> -> X^<sub1> [0.5] | 'a' [0.5]""")
+    with pytest.raises(pk.DivergenceError):
+        pk.parse(rescaled(grammar, 1e60), ["a"])
+
+
 def test_a_word_of_the_start_symbol_counts_once_in_a_product():
     grammar = pk.Grammar.from_string("""
         ROOT -> 'a' [0.5] | X^<sub1>1. [0.25] | X^<sub1>2. [0.25]
@@ -100,8 +169,10 @@ def test_a_word_of_the_start_symbol_counts_once_in_a_product():
     assert np.exp(pk.pruned_log_prob(grammar, ["a", "b"])) == pytest.approx([0.5, 0.5])
 
 
-def test_pruning_only_lowers_the_probability():
+@pytest.mark.parametrize("normalize", [False, True])
+def test_pruning_only_lowers_the_probability(normalize):
     grammar, words = grammar_of(tensors(0, 0)), ["a", "b", "a", "a", "b", "a"]
+    grammar = grammar.normalized() if normalize else grammar
     [exact], [bound] = (
         pk.log_prob(grammar, [words]),
         pk.pruned_log_prob(grammar, [words], prune=0.05),

@@ -147,15 +147,37 @@ def test_a_product_is_an_even_mixture_of_its_seeds():
         "(S (S (N a) (V b)) (C c) (S (N a) (V b)))",
         "(S (N a) and (N b) (N a) too)",
         "(S (@X (@X a) (X^Y b)))",
-        "(S " + "(A (B " * 300 + "a" + "))" * 300 + ")",
+        # No label comes twice, so this is the only tree.
+        "(S " + "".join(f"(A{depth} " for depth in range(600)) + "a" + ")" * 601,
     ],
     ids=["one word", "recursive start", "bare words", "odd labels", "deep"],
 )
 def test_any_shape_of_tree_is_learnt(text):
     [tree] = trees_from_text(text)
     [parse] = pk.parse(pk.refine([tree] * 20, cycles=2), [tree.leaves()])
-    assert parse.tree.leaves() == tree.leaves()
-    assert parse.tree == tree or len(text) > 100
+    assert parse.tree == tree
+
+
+def test_a_deep_unary_cycle_is_cut_at_its_first_turn():
+    grammar = pk.refine(
+        trees_from_text("(S " + "(A (B " * 300 + "a" + "))" * 300 + ")") * 20, cycles=2
+    )
+    [parse] = pk.parse(grammar, ["a"])
+    assert str(parse.tree) == "(S (A (B a)))"
+    assert parse.log_prob < math.log(1 / 200)  # The treebank stops once in 300 turns.
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1e60])
+def test_a_refined_grammar_parses_alike_at_any_scale(scale):
+    trees = trees_from_text(
+        "(S (N a) (V (V b) (N a))) " * 30 + "(S (S (N a) (V b)) (N a)) (S (N a) (V b)) " * 10
+    )
+    grammar = pk.refine(trees, cycles=2)
+    # Fragments are left out, since their unary rules would gain or lose by the scale.
+    grammar = grammar.with_weights(grammar.weights * (grammar.weights > 1e-7) * scale)
+    assert pk.parse(grammar, ["a b a"])[0].tree == trees[0]
+    exact = pk.log_prob(grammar, ["a b a"])
+    assert pk.pruned_log_prob(grammar, ["a b a"]) == pytest.approx(exact, abs=1e-3, rel=0)
 
 
 def test_nodes_without_words_are_left_out():
@@ -167,7 +189,9 @@ def test_nodes_without_words_are_left_out():
 
 def test_the_best_cycle_on_held_out_trees_is_kept(monkeypatch, tmp_path):
     real, f1s = pk.evaluate(TREES, TREES), iter([70.0, 90.0, 80.0])
-    monkeypatch.setattr("pcfgkit.latent.refine.evaluate", lambda *_: real._replace(f1=next(f1s)))
+    monkeypatch.setattr(
+        "pcfgkit.latent.refine.evaluate", lambda *_, **__: real._replace(f1=next(f1s))
+    )
     options = {"cycles": 3, "heldout": TREES[:2], "checkpoint": tmp_path}
     states = [*pk.refine_steps(TREES, **options)]
     assert [state.best.cycle for state in states] == [1, 2, 2]

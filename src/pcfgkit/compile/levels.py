@@ -15,6 +15,8 @@ from pcfgkit.model.markov import Subcategory
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.uses import expected_uses
 
+_ROUNDED = 1e-3  # How far from 1 a file's few digits may leave a parent's total.
+
 
 def has_subcategories(grammar: Grammar) -> bool:
     """Whether symbols other than the start are split, and every rule fits in a block."""
@@ -29,20 +31,25 @@ def has_subcategories(grammar: Grammar) -> bool:
 
 
 class Levels:
-    """At depth d, subcategories that share their first d splits are averaged by expected uses."""
+    """At depth d, subcategories that share their first d splits are averaged by expected uses.
+
+    That takes probabilities. Other weights get only the finest level.
+    """
 
     def __init__(self, grammar: Grammar) -> None:
         names = grammar.nonterminals
         self._weights, self._triples = grammar.weights, triples_of(grammar.table)
+        totals = grammar.parent_totals
+        self.has_probabilities = bool(np.all((totals == 0) | (np.abs(totals - 1) <= _ROUNDED)))
         self._uses = expected_uses(grammar)
         subs = [Subcategory.of(name) for name in names]
         unsplit_names = [
             Subcategory(sub.category, "").symbol if sub else name
             for sub, name in zip(subs, names, strict=True)
         ]
-        categories, self._category = np.unique(np.array(unsplit_names, object), return_inverse=True)
+        categories, self.category = np.unique(np.array(unsplit_names, object), return_inverse=True)
         self.unsplit, self._unsplit_rule = self._project(grammar, list(categories))
-        self.phrasal_rules = _phrasal_rules(self.unsplit)
+        self.phrasal_rules = phrasal_rules(self.unsplit)
 
         paths = [sub.path if sub else "" for sub in subs]
         member = np.array([sub.member if sub else "" for sub in subs])
@@ -52,13 +59,14 @@ class Levels:
         is_shared = (parent == grammar.start_index) & (right == len(names))
         self._weights = np.where(is_shared, self._weights / len(members), self._weights)
         deepest = max(map(len, paths))
+        coarser = range(1, deepest) if self.has_probabilities else ()
         rules_of = [*map(self._rules_within, members)]
         self.finer = [
             [
                 self._blocks([path[:depth] for path in paths], is_member, own)
                 for is_member, own in zip(members, rules_of, strict=True)
             ]
-            for depth in (*range(1, deepest), deepest)
+            for depth in (*coarser, deepest)
         ]
         """From coarse to fine, each member's blocks. The last has the grammar's own weights."""
 
@@ -73,6 +81,11 @@ class Levels:
             _LEVELS[grammar] = Levels(grammar)
         return _LEVELS[grammar]
 
+    def fitted(self, counts: Floats) -> Grammar:
+        """The grammar of categories that is likeliest to give these counts of the split rules."""
+        summed = sum_by(self._unsplit_rule, counts, len(self.unsplit.table))
+        return self.unsplit.with_weights(summed).normalized()
+
     def _rules_within(self, is_member: Bools) -> Ints:
         belongs = np.append(is_member, True)
         return np.flatnonzero(np.all([belongs[each] for each in self._triples], axis=0))
@@ -85,7 +98,7 @@ class Levels:
     def _project(self, grammar: Grammar, names: list[str]) -> tuple[Grammar, Ints]:
         """The grammar of the categories, and which of its rules each rule is a part of."""
         table, count = grammar.table, len(names)
-        parent, left, right = (np.append(self._category, count)[each] for each in self._triples)
+        parent, left, right = (np.append(self.category, count)[each] for each in self._triples)
         last = table.children[table.offsets[1:] - 1]
         right = np.where(last < 0, count + ~last, right)
         shape = count, count + 1, count + len(table.words)
@@ -95,13 +108,12 @@ class Levels:
         children = np.column_stack([left, np.where(right < count, right, ~(right - count))])
         offsets = offsets_of(1 + (left < count))
         unsplit = RuleTable(names, table.words, parent, offsets, children[children < count])
-        # Normalised, since the averages of weights that converge may diverge.
-        weights = sum_by(unsplit_rule, self._averaged(self._category), len(keys))
+        weights = sum_by(unsplit_rule, self._averaged(self.category), len(keys))
         return Grammar(unsplit, weights, start=grammar.start).normalized(), unsplit_rule
 
     def _blocks(self, paths: list[str], is_member: Bools, own: Ints) -> BlockGrammar:
         path = np.unique(paths, return_inverse=True)[1]
-        keys = self._category * len(paths) + path
+        keys = self.category * len(paths) + path
         distinct = np.unique(keys[is_member])
         sizes = np.bincount(distinct // len(paths), minlength=len(self.unsplit.nonterminals))
         blocks = Blocks(triples_of(self.unsplit.table), sizes)
@@ -115,7 +127,7 @@ class Levels:
         return blocks.grammar(weights)
 
 
-def _phrasal_rules(unsplit: Grammar) -> Rules:
+def phrasal_rules(unsplit: Grammar) -> Rules:
     count = len(unsplit.nonterminals)
     parent, left, right = triples_of(unsplit.table)
     rules = np.flatnonzero((right < count) & (unsplit.weights > 0))

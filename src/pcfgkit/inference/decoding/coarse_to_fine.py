@@ -13,8 +13,7 @@ from pcfgkit.errors import UsageError
 from pcfgkit.inference.annotated import AnnotatedCorpus
 from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
 from pcfgkit.inference.decoding.max_rule import max_rule_tree
-from pcfgkit.inference.decoding.posteriors import posteriors
-from pcfgkit.inference.decoding.pruned_forest import pruned_forest
+from pcfgkit.inference.decoding.pruned_forest import coarse_pruner, exact_pruner
 from pcfgkit.inference.decoding.trees import Parse, tree_of_rules
 from pcfgkit.inference.decoding.viterbi import viterbi_parse
 from pcfgkit.inference.encoding import Batch, encode
@@ -67,7 +66,7 @@ def parse(
 
     least = PRUNE if prune is None else prune
     _check_threshold(least)
-    found, lost = _decode_pruned(decode, levels, corpus, least, threads, progress)
+    found, lost = _decode_pruned(decode, grammar, corpus, least, threads, progress)
     parses = [
         each and Parse(tree_of_rules(levels.unsplit, each[0], words), each[1])
         for each, words in zip(found, corpus, strict=True)
@@ -91,11 +90,12 @@ def pruned_log_prob(
 
     Pruning sees only words, so sentences with brackets get their exact probabilities.
     """
-    corpus, levels = Corpus.of(sentences), Levels.of(grammar)
+    corpus = Corpus.of(sentences)
+    Levels.of(grammar)  # Refuses a grammar that cannot be pruned.
     _check_threshold(prune)
     if isinstance(corpus, AnnotatedCorpus):
         return log_prob(grammar, corpus, threads=threads, progress=progress)
-    found, lost = _decode_pruned(lambda f: f.log_prob, levels, corpus, prune, threads, progress)
+    found, lost = _decode_pruned(lambda f: f.log_prob, grammar, corpus, prune, threads, progress)
     log_probs = np.array([-math.inf if each is None else each for each in found])
     if lost:
         log_probs[lost] = log_prob(grammar, [corpus.sentences[at] for at in lost], threads=threads)
@@ -109,29 +109,33 @@ def _check_threshold(prune: float) -> None:
 
 def _decode_pruned(
     decode: Callable[[_Weighed], _Result | None],
-    levels: Levels,
+    grammar: Grammar,
     corpus: Corpus,
     prune: float,
     threads: int | None,
     progress: Progress | None,
 ) -> tuple[list[_Result | None], list[int]]:
     """Each sentence's result, and the places of those that only pruning may have left without."""
-    compiled = Compiled.of(levels.unsplit)
+    levels = Levels.of(grammar)
 
     def of_one(sentence: Batch, stop: Bools) -> tuple[_Result | None] | None:
-        chart = posteriors(compiled, sentence, stop)
-        if chart is None:
+        if levels.has_probabilities:
+            pruner = coarse_pruner(levels, sentence, stop)
+        else:
+            pruner = exact_pruner(grammar, sentence, stop)
+        if pruner is None:
             return None
         for factor in _RETRIES:
             least = max(prune * factor, 1e-300)
-            forest = pruned_forest(levels, compiled.sparse.symbols, sentence.tokens, chart, least)
+            forest = pruner(least)
             left = forest and _finest(levels, forest, least)
             if left and left.log_prob > -math.inf and (result := decode(left)) is not None:
                 return (result,)
         return (None,)
 
     encoded, decode_all = encode(levels.unsplit.table, corpus), one_at_a_time(of_one)
-    found = for_each_sentence(decode_all, compiled.sparse, encoded, True, threads, progress)
+    costs = Compiled.of(levels.unsplit if levels.has_probabilities else grammar).sparse
+    found = for_each_sentence(decode_all, costs, encoded, True, threads, progress)
     lost = [at for at, each in enumerate(found) if each and each[0] is None]
     return [each[0] if each else None for each in found], lost
 
