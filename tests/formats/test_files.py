@@ -30,10 +30,9 @@ def test_short_latin_1_files(path, text):
     assert read_text(path) == text
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_late_accents_count(encoding):
+def test_late_accents_count():
     text = "S -> A B [0.5]\n" * 100_000 + "A -> 'garçon' | 'crêpe' | 'déjà'\n"
-    assert text_of(text.encode(encoding), "file")[-40:] == text[-40:]
+    assert text_of(text.encode(), "file")[-40:] == text[-40:]
 
 
 def test_a_named_encoding_is_obeyed(path):

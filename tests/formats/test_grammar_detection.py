@@ -57,9 +57,9 @@ def test_a_wrong_format_names_the_right_one():
         pk.Grammar.from_string("S->[_a] : 1", "lt")
 
 
-def test_unquoted_words_are_pointed_out(caplog):
-    pk.Grammar.from_string("S -> the dog")
-    assert "put them in quotes" in caplog.text
+def test_unquoted_words_among_quoted_ones_are_pointed_out(caplog):
+    pk.Grammar.from_string("S -> 'the' dog")
+    assert "put it in quotes" in caplog.text
 
 
 @pytest.mark.parametrize("other", ["# --> x", "W --> #", "W --> # x", "1 2 W --> x #"])

@@ -71,9 +71,9 @@ def test_treebank_tags_are_bare_nonterminals():
     [
         ("S->A 'b' # don't | C", [("S -> A 'b'", 1)]),
         ("\\# -> # [2] # the pound's tag", [("# -> #", 2)]),
-        ("N\\' -> S\\NP [1e-3]", [("N' -> S\\NP", 0.001)]),
+        ("N\\' -> S\\NP 'a' [1e-3]", [("N' -> S\\NP 'a'", 0.001)]),
         ("S -> $'a\\u0020\\'b' [ 2 ]", [('S -> "a \'b"', 2)]),
-        ("S -> A \\", [("S -> A", 1)]),
+        ("S -> A \\", [("S -> 'A'", 1)]),
     ],
 )
 def test_extensions(text, expected):

@@ -7,10 +7,12 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 import pcfgkit as pk
-from pcfgkit.formats import pcfg_reader, pcfg_writer
+from pcfgkit.formats import pcfg_lines, pcfg_writer
 
 SYNTAX = ["''", "#", "->", "-->", "%start", "$", "\\u0041", "ROOT", "1", "\ud800", "\ufeff"]
 SYNTAX += ["→", "::=", "ε", "0.5", "(1)", "“a”", "_a", "a:", "=>"]
+SYNTAX += ["//", "1.S", "•", "∣", "𝜀", "eps", "(a)", "a*", "a,", ";", "<a", "<a>", "P(a", "aA", "A"]
+SYNTAX += ["\u200b", "---", "start:", "1.", "-", "R1"]
 AWKWARD = st.one_of(
     st.sampled_from(SYNTAX),
     st.text("a'\"\\|[]#%$-> \t\n\r\0\u00a0\u2028", min_size=1, max_size=4),
@@ -74,8 +76,8 @@ def test_unquoted_formats_round_trip_or_refuse(tmp_path_factory, name, format, p
         ("S -> 'S'", "lt", "both a word and a nonterminal"),
         ("S -> 'a' '#' 'b'", "lt", "would start a comment"),
         ("S -> S 'a'", "rules", "word beside another symbol"),
-        ("S -> _A", "grammar", "read back as a word"),
-        ("S -> A", "lt", "'A' has no rules"),
+        ("S -> _A 'a'", "grammar", "read back as a word"),
+        ("S -> A 'a'", "lt", "'A' has no rules"),
         ("S -> 'a b'", "gr", "holds a space"),
         ("S -> 'C#'", "gr", "would start a comment"),
         ("S -> 'a' [1 pseudocount=2]", "gr", "pseudo-counts"),
@@ -119,11 +121,12 @@ def test_a_word_prints_as_it_is_read(word):
 @given(st.lists(st.tuples(st.sampled_from("AB"), st.text("AB", max_size=3)), min_size=1))
 def test_repeated_rules_add_in_order_of_appearance(rules):
     grammar = pk.Grammar.from_string("\n".join(f"{a} -> {' '.join(b)}" for a, b in rules))
-    found = [((r.parent, "".join(map(str, r.children))), r.weight) for r in grammar.rules]
+    found = [((r.parent, "".join(c.name for c in r.children)), r.weight) for r in grammar.rules]
     assert found == list(Counter(rules).items())
 
 
 PIECES = ["A", "B", "'a'", "'a b'", "->", "|", "#", "ε", "''", "[1]", "'['", "\\", "", "“a”", "%"]
+PIECES += ["(", "0.5", "//", "<a>", "A'", "•", "→", ";", "|", "| A", "[1] |"]
 
 
 def test_quick_paths_read_as_the_full_reader_does():
@@ -143,8 +146,8 @@ def test_quick_paths_read_as_the_full_reader_does():
 
     texts = ["\n".join(line() for _ in range(6)) for _ in range(1500)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pcfg_reader, "_BLOCK_LINES", 2)
+        patch.setattr(pcfg_lines, "_BLOCK_LINES", 2)
         quick = list(map(outcome, texts))
-        patch.setattr(pcfg_reader, "_BLOCK_LINES", 99)
-        patch.setattr(pcfg_reader._Reader, "_read_plain_rule", lambda *_: False)
+        patch.setattr(pcfg_lines, "_BLOCK_LINES", 99)
+        patch.setattr(pcfg_lines._Cutter, "_read_plain_rule", lambda *_: False)
         assert quick == list(map(outcome, texts))

@@ -1,9 +1,12 @@
 """The grammar formats, and the choice among them."""
 
+import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
+from os import PathLike
 from typing import NamedTuple
 
 from pcfgkit.errors import FormatError, GrammarError, LimitError, UsageError
@@ -19,8 +22,10 @@ from pcfgkit.formats import (
     pcfg_writer,
 )
 from pcfgkit.formats.berkeley import reader as berkeley
-from pcfgkit.formats.detection import format_of_text, refuse_java, refuse_scored_trees
+from pcfgkit.formats.detection import format_of_text, is_typed, refuse_java, refuse_scored_trees
 from pcfgkit.formats.files import FilePath
+from pcfgkit.formats.lines import excerpt
+from pcfgkit.formats.spelling import ARROW_PATTERN
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import MOST_RULES
 
@@ -31,19 +36,20 @@ class _TextFormat(NamedTuple):
     write: Callable[[Grammar], Iterator[str]]
     obstacle: Callable[[Grammar], str | None]
     """Why the format cannot say a grammar, whatever its weights; None if it can."""
+    suffixes: tuple[str, ...] = ()
 
 
 _TEXTS = {
-    "pcfg": _TextFormat(pcfg_reader.read, pcfg_writer.write, pcfg_writer.obstacle),
-    "cfg": _TextFormat(pcfg_reader.read, pcfg_writer.write_cfg, pcfg_writer.obstacle),
-    "lt": _TextFormat(lt.read, lt.write, lt.obstacle),
-    "gr": _TextFormat(gr.read, gr.write, gr.obstacle),
+    "pcfg": _TextFormat(pcfg_reader.read, pcfg_writer.write, pcfg_writer.obstacle, ("pcfg",)),
+    "cfg": _TextFormat(pcfg_reader.read, pcfg_writer.write_cfg, pcfg_writer.obstacle, ("cfg",)),
+    "lt": _TextFormat(lt.read, lt.write, lt.obstacle, ("lt",)),
+    "gr": _TextFormat(gr.read, gr.write, gr.obstacle, ("gr",)),
     lt.PSEUDOCOUNT_FIRST: _TextFormat(
         partial(lt.read, pseudocount_first=True),
         partial(lt.write, pseudocount_first=True),
         lt.obstacle,
     ),
-    "earleyx": _TextFormat(earleyx.read, earleyx.write, earleyx.obstacle),
+    "earleyx": _TextFormat(earleyx.read, earleyx.write, earleyx.obstacle, ("earleyx", "grammar")),
 }
 _ARCHIVERS = {"npz": npz.write, "dense": npz.write_dense}
 _OBSTACLES: dict[str, Callable[[Grammar], str | None]] = {
@@ -54,8 +60,9 @@ _OBSTACLES: dict[str, Callable[[Grammar], str | None]] = {
     "dense": npz.dense_obstacle,
 }
 FORMAT_OF_SUFFIX = {
-    **{name: name for name in ("pcfg", "cfg", "lt", "gr", "earleyx", "bitpar", "npz")},
-    **{"grammar": "earleyx", "rules": "bitpar", "gram": "bitpar"},
+    **{suffix: name for name, each in _TEXTS.items() for suffix in each.suffixes},
+    **dict.fromkeys(("bitpar", "rules", "gram"), "bitpar"),
+    "npz": "npz",
 }
 _SIDE_FILES = {
     **dict.fromkeys(bitpar.LEXICON_SUFFIXES, "a lexicon"),
@@ -71,6 +78,14 @@ def load(
     encoding: str | None,
     lexicon: FilePath | None = None,
 ) -> Grammar:
+    if not isinstance(path, str | PathLike):
+        raise UsageError(
+            f"got a {type(path).__name__} for a grammar's path; pass a file's name, "
+            "or pass its text to Grammar.from_string"
+        )
+    is_text = isinstance(path, str) and ("\n" in path or re.search(ARROW_PATTERN, path))
+    if is_text and not os.path.lexists(path):
+        raise UsageError(f"{excerpt(str(path))} is rules, not a path; use Grammar.from_string")
     return from_bytes(files.read_bytes(path), path, format, start, encoding, lexicon)
 
 
@@ -94,7 +109,7 @@ def from_bytes(
             "parser's .grammar beside it"
         )
     refuse_java(data, source)
-    text = files.text_of(data, source, encoding)
+    text = _without_marks(files.text_of(data, source, encoding))
     if format is None:
         refuse_scored_trees(text, source)
         format = _format_to_read(text, path)
@@ -110,7 +125,7 @@ def from_bytes(
 
 def _format_to_read(text: str, path: FilePath) -> str:
     named = FORMAT_OF_SUFFIX.get(files.suffix_of(path))
-    if named in ("pcfg", "cfg") or (named == "lt" and lt.ARROW in text):
+    if named in ("pcfg", "cfg") or (named == "lt" and lt.ARROW in text and not is_typed(text)):
         return named
     has_lexicon = bitpar.lexicon_beside(path) is not None
     if named == "bitpar" and has_lexicon:
@@ -122,6 +137,26 @@ def _format_to_read(text: str, path: FilePath) -> str:
     if named == "gr":
         return found if has_lexicon else named
     return "bitpar" if named == "bitpar" or has_lexicon else found
+
+
+def _without_marks(text: str) -> str:
+    """Files joined by `cat` keep their byte order marks."""
+    return re.sub("(?<![^\r\n])\ufeff+", "", text) if "\ufeff" in text else text
+
+
+def from_string(text: str, format: str | None, start: str | None) -> Grammar:
+    is_path = isinstance(text, PathLike) or (
+        isinstance(text, str)
+        and re.fullmatch(r"[^\n\r\t]*\.\w+", text)
+        and not format_of_text(text)
+    )
+    if is_path:
+        raise UsageError(f"{excerpt(str(text))} is a path, not rules; use Grammar.load")
+    if not isinstance(text, str):
+        raise UsageError(
+            f"got a {type(text).__name__} for a grammar's text; pass one str, a rule on each line"
+        )
+    return from_text(_without_marks(text), format, start)
 
 
 def from_text(

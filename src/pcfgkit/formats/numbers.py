@@ -9,6 +9,7 @@ from pcfgkit.formats.lines import excerpt
 _NONZERO_MANTISSA = re.compile(r"[^eE]*[1-9]")
 _PERCENT = re.compile(r"%\s*\Z")
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
+_PLAIN_SIGNS = str.maketrans(",−⁄", ".-/")
 
 
 def read_number(text: str, what: str) -> float:
@@ -18,7 +19,7 @@ def read_number(text: str, what: str) -> float:
             f"the comma in the {what} {text.strip()} may mark decimals or thousands; "
             "write a decimal point or nothing in its place"
         )
-    top, slash, bottom = _PERCENT.sub("/100", text).replace(",", ".").partition("/")
+    top, slash, bottom = _PERCENT.sub("/100", text).translate(_PLAIN_SIGNS).partition("/")
     try:
         number = float(top) / float(bottom) if slash else float(top)
     except (ValueError, ZeroDivisionError):

@@ -12,23 +12,29 @@ from pcfgkit.model.rule import UNPRINTABLE, escape
 CLOSING_QUOTE_TAG = "''"
 """The treebank tag. It is a nonterminal in a file that gives it rules, and else the empty word."""
 
-EPSILONS = ("ε", "ϵ")
+EPSILONS = frozenset("εϵɛ𝜀𝜖")
 """Each stands for no symbol at all, unless the file gives it rules."""
-BARE_WEIGHT = re.compile(r"\(?\d*[.,]\d+(?:[eE][-+]?\d+)?\)?|\([\d/]+\)")
-"""A weight that lacks its square brackets, unless the file gives it rules."""
+LONE_EPSILONS = EPSILONS | {
+    *"λ𝜆Λ∅Øǫ∈",
+    *("epsilon", "Epsilon", "EPSILON", "eps", "EPS", "\\epsilon", "\\varepsilon", "\\lambda"),
+    *("<epsilon>", "<eps>", "<empty>", "%empty"),
+}
+"""These do so only as a rule's one child."""
+BARS = frozenset("|∣│｜¦")
 
 NONTERMINAL = r"""(?:[^\s'"|\[\]\\]|\\\S?+)+"""
-WORD = r"""'[^']*'|"[^"]*"|\$'(?:[^'\\]|\\.)*+'"""
+WORD = (
+    r"""'(?!\w[^']*\s'\w)[^']*'|"[^"]*"|\$'(?:[^'\\]|\\.)*+'"""
+    r"""|‘[^‘]+?’(?!\w)|’[^\s|]+’|[“„][^“”]+[”“]|”[^\s|]+”|`[^\s`']+'"""
+)
+"""In `'s | 're` the apostrophes are no pair of quotes."""
 
-_ESCAPE = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|([\\'"|\[\]#%>]))""")
-_SPECIAL_IN_NONTERMINAL = re.compile(rf"""([{UNPRINTABLE}\s\ufeff])|['"|\[\]\\]|\A[#%]""")
-_CURLY_QUOTES = ("‘’", "’’", "“”", "„“", "””")
+is_word = re.compile(WORD).fullmatch
 
-
-def is_word(token: str) -> bool:
-    return token.startswith(("'", '"', "$'")) or (
-        len(token) > 2 and token[0] + token[-1] in _CURLY_QUOTES
-    )
+_ESCAPE = re.compile(r"""\\(?:(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5})|([\\'"|\[\]#%>]))""")
+_SPECIAL_IN_NONTERMINAL = re.compile(rf"""([{UNPRINTABLE}\s\ufeff\u200b])|['"|\[\]\\]|\A[#%]""")
+_MISREAD_START = re.compile(r"[‘’“”„•]|/[/*]|\d+[.)][A-Z<]|\w{1,2}\(|[({<].*\d[%)}>]")
+_SURE_NONTERMINAL = re.compile(r"[^\W\d](?!.*[-=]>)[\w$^<>/=-]*(?<!=)")
 
 
 def read_word(token: str) -> str:
@@ -37,14 +43,22 @@ def read_word(token: str) -> str:
 
 def unescaped(text: str) -> str:
     """The text that escapes stand for. Any other backslash, as in `S\\NP`, is itself."""
-    return _ESCAPE.sub(lambda match: match[2] or chr(int(match[1], 16)), text)
+    return _ESCAPE.sub(lambda match: match[2] or chr(int(match[1][1:], 16)), text)
 
 
-def spell_nonterminal(name: str, has_rules: bool) -> str:
+def is_marked(token: str) -> bool:
+    """Whether it starts with an escape by number, which makes anything a nonterminal."""
+    return token.startswith(("\\u", "\\U"))
+
+
+def spell_nonterminal(name: str, has_rules: bool, among_words: bool = True) -> str:
     if name == CLOSING_QUOTE_TAG and has_rules:
         return name
-    spelling = _SPECIAL_IN_NONTERMINAL.sub(escape, name)
-    is_misread = not has_rules and (name in EPSILONS or BARE_WEIGHT.fullmatch(name))
-    if is_misread or name in ARROWS or is_word(spelling):
-        return f"\\u{ord(spelling[0]):04x}{spelling[1:]}"
-    return spelling
+    is_clear = has_rules or (
+        among_words and _SURE_NONTERMINAL.fullmatch(name) and name not in LONE_EPSILONS
+    )
+    if is_clear and not (name in ARROWS or name in BARS - {"|"} or _MISREAD_START.match(name)):
+        return _SPECIAL_IN_NONTERMINAL.sub(escape, name)
+    first = ord(name[0])
+    mark = f"\\u{first:04x}" if first < 2**16 else f"\\U{first:08x}"
+    return mark + _SPECIAL_IN_NONTERMINAL.sub(escape, name[1:])

@@ -51,5 +51,8 @@ def _directives(grammar: Grammar) -> Iterator[str]:
 
 def _rules(grammar: Grammar) -> Iterator[str]:
     parents = parent_names(grammar.table)
-    nonterminals = [spell_nonterminal(name, name in parents) for name in grammar.nonterminals]
+    nonterminals = [
+        spell_nonterminal(name, name in parents, bool(grammar.words))
+        for name in grammar.nonterminals
+    ]
     return rule_texts(grammar.table, nonterminals)

@@ -1,5 +1,6 @@
 """A table's rules as text, without an object per rule."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -8,9 +9,15 @@ import numpy as np
 from pcfgkit.model.rule import spell_word
 from pcfgkit.model.table import RuleTable
 
-ARROWS = ("-->", "->", "→", "⟶", "⇒", "=>", "::=", "–>", "—>")
-"""What people type between a parent and its children. Word processors make the last two."""
-ARROW_PATTERN = "|".join(ARROWS)
+ARROWS = frozenset("→⟶⇒⟹➔➝➞➜⇾⭢↦⩴\uf0ae\uf0e0") | {
+    *("->", "-->", "--->", "=>", "==>", "::=", ":=", "\\to", "\\rightarrow"),
+    *("–>", "—>", "−>", "−→", "-→", "=⇒"),
+}
+"""What people type between a parent and its children, and what editors and PDFs make of it."""
+ARROW_PATTERN = "|".join(
+    re.escape(arrow) + r"\b" * arrow[-1].isalpha()
+    for arrow in sorted(ARROWS, key=lambda arrow: (-len(arrow), arrow))
+)
 
 
 def spelled_rules(

@@ -7,10 +7,13 @@ from itertools import compress, count
 import numpy as np
 
 from pcfgkit.errors import GrammarError
-from pcfgkit.model.arrays import Floats, Ints, offsets_of, ranges, sum_by
+from pcfgkit.model.arrays import Floats, offsets_of, ranges, sum_by
 from pcfgkit.model.constraints import Constraints
 from pcfgkit.model.rule import Rule
 from pcfgkit.model.table import RuleTable
+
+Marks = dict[int, tuple[bool, str | None]]
+"""For each rule that is frozen or tied, whether it is frozen, and its tie."""
 
 
 class Codes(dict[str, int]):
@@ -38,13 +41,9 @@ class TableBuilder:
         self._ends: list[int] = [0]
         self._weights: list[float] = []
         self._pseudocounts: list[float] = []
-        self._constrained: dict[int, tuple[bool, str | None]] = {}
+        self._constrained: Marks = {}
         self.constraints: Constraints | None = None
         """Set by `build`, if there are any."""
-
-    def constrain_last(self, frozen: bool, tie: str | None) -> None:
-        if frozen or tie is not None:
-            self._constrained[len(self._weights) - 1] = frozen, tie
 
     def add_codes(self, codes: Iterable[int], weight: float, pseudocount: float = 0.0) -> None:
         """Add the rule whose parent has the first code and whose children have the rest."""
@@ -53,13 +52,6 @@ class TableBuilder:
         self._weights.append(weight)
         self._pseudocounts.append(pseudocount)
 
-    def add_many(self, codes: Ints, starts: Ints, weights: Floats) -> None:
-        """Add rules whose codes lie end to end, given where each rule's parent is."""
-        self._ends += (np.append(starts[1:], len(codes)) + len(self._codes)).tolist()
-        self._codes += codes.tolist()
-        self._weights += weights.tolist()
-        self._pseudocounts += [0.0] * len(weights)
-
     def add(self, rule: Rule) -> None:
         parent = self.nonterminal(rule.parent)
         children = (
@@ -67,34 +59,49 @@ class TableBuilder:
             for name, is_word in rule.children
         )
         self.add_codes((parent, *children), rule.weight, rule.pseudocount)
-        self.constrain_last(rule.frozen, rule.tie)
+        if rule.frozen or rule.tie is not None:
+            self._constrained[len(self._weights) - 1] = rule.frozen, rule.tie
+
+    def names(self) -> tuple[list[str], list[str]]:
+        """The nonterminals and the words."""
+        return list(self._nonterminals), list(self._words)
 
     def build(self) -> tuple[RuleTable, Floats, Floats]:
         """The table, with its rules' weights and pseudo-counts."""
         codes, ends = np.array(self._codes, np.int64), np.array(self._ends)
-        weights, pseudocounts = np.array(self._weights, float), np.array(self._pseudocounts, float)
-
-        def table_of(starts: Ints, lengths: Ints) -> RuleTable:
-            names = list(self._nonterminals), list(self._words)
-            children = codes[ranges(starts + 1, lengths)]
-            return RuleTable(*names, codes[starts], offsets_of(lengths), children)
-
-        table = table_of(ends[:-1], np.diff(ends) - 1)
-        first = table.first_copies()
-        kept = first == np.arange(len(first))
-        if self._constrained:
-            marks = [self._constrained.get(rule, (False, None)) for rule in range(len(first))]
-            for rule in np.flatnonzero(~kept).tolist():
-                if marks[rule] != marks[first[rule]]:
-                    raise GrammarError(
-                        f"the copies of {Rule(*table[rule])} are frozen or tied differently; "
-                        "write the rule once"
-                    )
-            self.constraints = Constraints.of(kept.sum(), *zip(*compress(marks, kept), strict=True))
-        if kept.all():
-            return table, weights, pseudocounts
-        return (
-            table_of(ends[:-1][kept], table.lengths[kept]),
-            sum_by(first, weights, len(first))[kept],
-            sum_by(first, pseudocounts, len(first))[kept],
+        offsets, children = ends - np.arange(len(ends)), np.delete(codes, ends[:-1])
+        table, weights, pseudocounts, self.constraints = without_repeats(
+            RuleTable(*self.names(), codes[ends[:-1]], offsets, children),
+            np.array(self._weights, float),
+            np.array(self._pseudocounts, float),
+            self._constrained,
         )
+        return table, weights, pseudocounts
+
+
+def without_repeats(
+    table: RuleTable, weights: Floats, pseudocounts: Floats, constrained: Marks
+) -> tuple[RuleTable, Floats, Floats, Constraints | None]:
+    """The same rules, with each repeat added to its first copy."""
+    first = table.first_copies()
+    kept = first == np.arange(len(first))
+    constraints = None
+    if constrained:
+        marks = [constrained.get(rule, (False, None)) for rule in range(len(first))]
+        for rule in np.flatnonzero(~kept).tolist():
+            if marks[rule] != marks[first[rule]]:
+                raise GrammarError(
+                    f"the copies of {Rule(*table[rule])} are frozen or tied differently; "
+                    "write the rule once"
+                )
+        constraints = Constraints.of(kept.sum(), *zip(*compress(marks, kept), strict=True))
+    if not kept.all():
+        lengths = table.lengths[kept]
+        children = table.children[ranges(table.offsets[:-1][kept], lengths)]
+        table = RuleTable(
+            table.nonterminals, table.words, table.parents[kept], offsets_of(lengths), children
+        )
+        weights, pseudocounts = (
+            sum_by(first, each, len(first))[kept] for each in (weights, pseudocounts)
+        )
+    return table, weights, pseudocounts, constraints

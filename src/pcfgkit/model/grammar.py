@@ -5,17 +5,18 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcfgkit.errors import GrammarError
+from pcfgkit.errors import GrammarError, UsageError
 from pcfgkit.model.arrays import Floats, frozen_copy, sum_by
 from pcfgkit.model.builder import TableBuilder
 from pcfgkit.model.constraints import Constraints
-from pcfgkit.model.rule import Rule
+from pcfgkit.model.rule import Rule, checked_rules
 from pcfgkit.model.table import RuleTable
 
 if TYPE_CHECKING:
@@ -41,11 +42,16 @@ class Grammar:
     def __init__(
         self,
         table: RuleTable,
-        weights: ArrayLike,
+        weights: ArrayLike = (),
         pseudocounts: ArrayLike | None = None,
         start: str | None = None,
         constraints: Constraints | None = None,
     ) -> None:
+        if not isinstance(table, RuleTable):
+            raise UsageError(
+                f"got a {type(table).__name__} for a table of rules; "
+                "use Grammar.from_string, Grammar.from_rules or Grammar.load"
+            )
         if not len(table):
             raise GrammarError("the grammar has no rules; write at least one, such as S -> 'a'")
         start = table.nonterminals[table.parents[0]] if start is None else start
@@ -66,12 +72,16 @@ class Grammar:
 
     @classmethod
     def from_rules(cls, rules: Iterable[Rule], start: str | None = None) -> Grammar:
-        """The grammar of these rules. Repeats add; `start` defaults to the first parent."""
+        """The grammar of these rules. Repeats add; `start` defaults to the first parent.
+
+        A child given as a plain string is a nonterminal if it has rules, and else a word.
+        """
         builder = TableBuilder()
-        for rule in rules:
-            if rule.weight < 0:
-                raise GrammarError(f"{rule} has weight {rule.weight}; use a weight of 0 or more")
+        for rule in checked_rules(rules):
             builder.add(rule)
+        for name in chain(*builder.names()):
+            if not isinstance(name, str):
+                raise UsageError(f"the name in Symbol({name!r}) is not a str; give it as text")
         return cls(*builder.build(), start, builder.constraints)
 
     @classmethod
@@ -96,9 +106,9 @@ class Grammar:
     @classmethod
     def from_string(cls, text: str, format: str | None = None, start: str | None = None) -> Grammar:
         """Read the text of a grammar file. By default the content tells the format."""
-        from pcfgkit.formats.grammars import from_text
+        from pcfgkit.formats.grammars import from_string
 
-        return from_text(text, format, start)
+        return from_string(text, format, start)
 
     @classmethod
     def from_nltk(cls, grammar: Any) -> Grammar:
@@ -213,7 +223,10 @@ class Grammar:
 
 
 def _one_per_rule(table: RuleTable, values: ArrayLike, what: str, may_be_negative: bool) -> Floats:
-    array = frozen_copy(values, np.float64)
+    try:
+        array = frozen_copy(values, np.float64)
+    except (TypeError, ValueError):
+        raise UsageError(f"the {what}s are not numbers; give one per rule, in order") from None
     if array.shape != (len(table),):
         raise GrammarError(f"got {array.size} {what}s for {len(table)} rules; give one per rule")
     valid = np.isfinite(array) if may_be_negative else np.isfinite(array) & (array >= 0)
