@@ -72,7 +72,7 @@ def test_every_mixture_of_habits_gives_the_same_grammar(layout):
         ("S → a |\n  b\n  | c\n  → d", "S -> 'a' 1; S -> 'b' 1; S -> 'c' 1; S -> 'd' 1"),
         ("s : s 'a'\n  | 'b'\n  ;", "s -> s 'a' 1; s -> 'b' 1"),
         ("S → N 1.0  N → a 0.4\nN → b 0.6", "S -> N 1; N -> 'a' 0.4; N -> 'b' 0.6"),
-        ("S → N, N → a | b", "S -> N 1; N -> 'a' 1; N -> 'b' 1"),
+        ("S → N, N → a\n| b", "S -> N 1; N -> 'a' 1; N -> 'b' 1"),
         ("P(S → a S) = 0.4\nP(S → b) = 0.6", "S -> 'a' S 0.4; S -> 'b' 0.6"),
         ("S\ta S\t0.4\nS\tb\t0.6", "S -> 'a' S 0.4; S -> 'b' 0.6"),
         ("% title\nGrammar\nS → N % why\nLexicon:\nN → a", "S -> N 1; N -> 'a' 1"),

@@ -273,7 +273,8 @@ class _Cutter:
                 following = tokens.pop()
                 tokens[-1:] = filter(None, (last.rstrip(",;") for last in tokens[-1:]))
                 self._add_alternative([parent, *map(code_of, tokens)], brackets)
-                parent, tokens, brackets, has_columns = code_of(following), [], None, True
+                parent, tokens, brackets = code_of(following), [], None
+                has_columns = not before.rstrip().endswith((",", ";"))
             elif token in ("'", '"'):
                 raise FormatError(UNCLOSED)
             elif token in ("[", "]"):
