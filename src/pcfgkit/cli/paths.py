@@ -10,7 +10,7 @@ from typing import TextIO
 
 from pcfgkit.cli.console import say
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.files import is_standard_output, output_name, source_name
+from pcfgkit.formats.files import is_standard_output, output_name, source_name, suffix_of
 from pcfgkit.formats.output import check_writable
 
 
@@ -30,7 +30,7 @@ def check_paths(
         may_replace_grammar: Whether `output` may be `grammar` itself.
         others: The outputs besides `output`, by the option that asks for each.
     """
-    from pcfgkit.formats import companions  # Not at the top: it imports NumPy.
+    from pcfgkit.formats import bitpar, companions  # Not at the top: they import NumPy.
 
     given = [path for path in (grammar, *inputs) if path is not None]
     if given.count("-") > 1:
@@ -51,12 +51,14 @@ def check_paths(
     if grammar is not None and may_replace_grammar and is_same_file(grammar, output):
         given = given[1:]
     elif grammar is not None:
-        for path in companions.read_with(grammar, lambda path: _place(str(path)) in written):
-            harm = f"overwrite the input {path}" if path.exists() else f"change how {grammar} reads"
-            raise _refusal(*written[_place(str(path))], harm)
+        for each in companions.read_with(grammar, lambda each: _place(str(each)) in written):
+            harm = f"overwrite the input {each}" if each.exists() else f"change how {grammar} reads"
+            raise _refusal(*written[_place(str(each))], harm)
     for path in given:
         if (place := _place(path, sys.stdin)) in written:
             raise _refusal(*written[place], f"overwrite the input {source_name(path)}")
+    if output_format == "gr" != suffix_of(output) and (lexicon := bitpar.lexicon_beside(output)):
+        raise _refusal("-o", output, f"be read back as BitPar's rules, with {lexicon}")
 
     for path in outputs.values():
         check_writable(path)
