@@ -11,13 +11,14 @@ import numpy as np
 from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.report import write_results
+from pcfgkit.engines.executor import Threads
 from pcfgkit.errors import FormatError
 from pcfgkit.formats import lt, rows
 from pcfgkit.formats.figures import power_text
 from pcfgkit.formats.files import is_standard_output, read_text, reporting, source_name
 from pcfgkit.formats.output import write_lines
 from pcfgkit.formats.sentences import read_yields
-from pcfgkit.learn.data import LocalSentences
+from pcfgkit.learn.data import Sentences
 from pcfgkit.learn.johnson import Row, Schedule, run_schedule
 from pcfgkit.model.arrays import Floats
 from pcfgkit.model.corpus import Corpus
@@ -52,7 +53,7 @@ def run_io(
         raise FormatError(f"{source_name(yields)} has no sentences; write one on each line")
     text = read_text(grammar_file)
     grammar = lt.read(text, source_name(grammar_file), None, default_pseudocount=flags.bias)
-    data = LocalSentences(grammar, corpus, progress=progress_bar)
+    data = Sentences(grammar, corpus, Threads(), progress_bar)
     rng = np.random.default_rng(abs(flags.seed))
     with _trace_writer(trace_file) as write:
 

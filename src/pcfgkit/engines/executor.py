@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from pcfgkit.engines.base import FORESTS, SPAN_VALUES, Cost, Engine, Gradient, Query, Result, Want
-from pcfgkit.engines.choose import Choice, choose
+from pcfgkit.engines.choose import choose
 from pcfgkit.engines.exact import exact
 from pcfgkit.model.arrays import Bools, Floats, Ints
 from pcfgkit.model.batch import Batch
@@ -99,7 +99,7 @@ def for_each(
     read: Callable[[Result, Batch, Ints], Iterable[_Answer]],
     threads: int | None,
     progress: Progress | None = None,
-    pick: Callable[[Grammar, Batch, Query], Choice] = choose,
+    layout: str | None = None,
 ) -> list[_Answer | None]:
     """An answer for each original sentence, or None for one that `encoded` leaves out.
 
@@ -111,7 +111,7 @@ def for_each(
     original[encoded.place] = np.arange(len(encoded.place))
 
     def answer(batch: Batch, own: Ints, progress: Progress | None) -> Iterator[list[_Answer]]:
-        _, engine, cost = pick(grammar, batch, query)
+        _, engine, cost = choose(grammar, batch, query, layout)
 
         def work(job: Chunk, stop: Bools) -> list[_Answer]:
             part = batch.part(job.start, job.end)

@@ -1,5 +1,6 @@
 """Arrays, and sentences as word numbers, kept in temporary files rather than in memory."""
 
+import pickle
 import tempfile
 import threading
 import weakref
@@ -8,15 +9,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, count, pairwise
-from typing import Any, NamedTuple, overload
+from typing import Any, Generic, NamedTuple, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pcfgkit.errors import FileError
 from pcfgkit.model.arrays import Ints, offsets_of
+from pcfgkit.model.batch import Annotated
 
 Words = tuple[str, ...]
+_Value = TypeVar("_Value")
 
 PIECE = 2**21
 """How many words are in memory at a time, counting one more for each sentence."""
@@ -68,6 +71,23 @@ def _reporting() -> Iterator[None]:
         ) from None
 
 
+class Shelf(Generic[_Value]):
+    """A list of our own values on disk. No file of a user's is ever read this way."""
+
+    def __init__(self) -> None:
+        self._file, self._ends = ScratchFile(), array("q", [0])
+
+    def append(self, value: _Value) -> None:
+        extent = self._file.append(np.frombuffer(pickle.dumps(value), np.uint8))
+        self._ends.append(extent.start + extent.size)
+
+    def __getitem__(self, place: int) -> _Value:
+        start, end = self._ends[place : place + 2]
+        held = self._file.read(Extent(start, end - start, np.dtype(np.uint8)))
+        value: _Value = pickle.loads(held.data)
+        return value
+
+
 class StoredSentences(Sequence[Words]):
     """Memory holds each distinct word, and two numbers per sentence."""
 
@@ -77,7 +97,12 @@ class StoredSentences(Sequence[Words]):
         self._file = ScratchFile()
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         lengths = array("q")
+        self._annotated, self._shelf = dict[int, int](), Shelf[Words]()
         for piece in pieces:
+            for place, words in enumerate(piece, len(lengths)):
+                if isinstance(words, Annotated):
+                    self._annotated[place] = len(self._annotated)
+                    self._shelf.append(words)
             tokens = map(numbers.__getitem__, chain.from_iterable(piece))
             self._file.append(np.fromiter(tokens, self._NUMBER))
             lengths.extend(map(len, piece))
@@ -88,7 +113,11 @@ class StoredSentences(Sequence[Words]):
         first, last = self._offsets[[start, end]].tolist()
         extent = Extent(first * self._NUMBER.itemsize, last - first, self._NUMBER)
         words = tuple(self._words[self._file.read(extent)].tolist())
-        return (words[a:b] for a, b in pairwise((self._offsets[start : end + 1] - first).tolist()))
+        spans, held = pairwise((self._offsets[start : end + 1] - first).tolist()), self._annotated
+        return (
+            self._shelf[held[at]] if at in held else words[a:b]
+            for at, (a, b) in enumerate(spans, start)
+        )
 
     def __len__(self) -> int:
         return len(self.lengths)

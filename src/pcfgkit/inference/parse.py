@@ -1,41 +1,30 @@
-"""Prunes a sentence's forest with ever finer subcategories (Petrov and Klein 2007)."""
+"""Each sentence's best tree."""
 
 import math
-from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
-from pcfgkit.engines.batch import Batch, encode
-from pcfgkit.engines.choose import Compiled
-from pcfgkit.engines.executor import Progress
-from pcfgkit.engines.subcategories.arrays import BlockGrammar, Forest
-from pcfgkit.engines.subcategories.blocks import passes
-from pcfgkit.engines.subcategories.levels import Levels, has_subcategories
+from pcfgkit.engines.base import Query, Result, Want
+from pcfgkit.engines.executor import Progress, for_each
+from pcfgkit.engines.subcategories.levels import has_subcategories, levels_of
 from pcfgkit.engines.subcategories.max_rule import max_rule_tree
-from pcfgkit.engines.subcategories.pruned_forest import pruned_forest
+from pcfgkit.engines.subcategories.pruning import Weighed, first_pass, pruned_forests
 from pcfgkit.errors import UsageError
-from pcfgkit.inference.annotated import AnnotatedCorpus
-from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
-from pcfgkit.inference.decoding.posteriors import posteriors
-from pcfgkit.inference.decoding.viterbi import viterbi_parse
 from pcfgkit.inference.scores import log_prob
-from pcfgkit.inference.trees import Parse, tree_of_rules
-from pcfgkit.model.arrays import Bools, Floats, Ints
+from pcfgkit.inference.trees import Parse, tree_of, trees_of
+from pcfgkit.model.arrays import Floats, Ints
+from pcfgkit.model.batch import Batch
+from pcfgkit.model.brackets import Bracketed
 from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar
 
 PRUNE = 1e-5
-# The factors of the threshold, tried in turn until some tree is left.
-_RETRIES = 1.0, 1e-3, 1e-9
-
-_Result = TypeVar("_Result")
-
-
-class _Weighed(NamedTuple):
-    forest: Forest
-    log_prob: float
-    posteriors: Floats  # As [member, edge].
+_Words = tuple[str, ...]
+_Answer = TypeVar("_Answer")
 
 
 def parse(
@@ -60,24 +49,36 @@ def parse(
     if viterbi and prune is not None:
         raise UsageError("the heaviest derivation is found without pruning; drop prune or viterbi")
     if viterbi or (prune is None and not has_subcategories(grammar)):
-        return viterbi_parse(grammar, sentences, threads, progress)
-    corpus, levels = Corpus.of(sentences), Levels.of(grammar)
+        return _heaviest(grammar, sentences, threads, progress)
+    levels = levels_of(grammar)
 
-    def decode(left: _Weighed) -> tuple[Ints, float] | None:
-        return max_rule_tree(levels.finer[-1], left.forest, left.posteriors)
+    def decode(left: Weighed, words: _Words) -> Parse | None:
+        found = max_rule_tree(levels.finer[-1], left.forest, left.posteriors)
+        best = found and Parse(tree_of(levels.unsplit, found[0], words), found[1])
+        # Pruning leaves a node on each bracket, but not always one with its label.
+        is_amiss = best and isinstance(words, Bracketed) and not words.is_met_by(best.tree)
+        return None if is_amiss else best
+
+    def exactly(lost: list[_Words]) -> list[Parse | None]:
+        return _heaviest(grammar, lost, threads, None)
 
     least = PRUNE if prune is None else prune
-    _check_threshold(least)
-    found, lost = _decode_pruned(decode, levels, corpus, least, threads, progress)
-    parses = [
-        each and Parse(tree_of_rules(levels.unsplit, each[0], words), each[1])
-        for each, words in zip(found, corpus, strict=True)
-    ]
-    if lost:
-        redone = viterbi_parse(grammar, [corpus.sentences[at] for at in lost], threads, None)
-        for at, best in zip(lost, redone, strict=True):
-            parses[at] = best
-    return parses
+    return _pruned(decode, exactly, grammar, sentences, least, (Bracketed,), threads, progress)
+
+
+def _heaviest(
+    grammar: Grammar, sentences: Iterable[Sentence], threads: int | None, progress: Progress | None
+) -> list[Parse | None]:
+    corpus = Corpus.of(sentences)
+    words = list(corpus)
+
+    def read(result: Result, _: Batch, places: Ints) -> list[Parse | None]:
+        trees = trees_of(grammar, result.trees, map(words.__getitem__, places.tolist()))
+        both = zip(trees, result.log_probs.tolist(), strict=True)
+        return [tree and Parse(tree, log) for tree, log in both]
+
+    encoded = encode(grammar.table, corpus)
+    return for_each(grammar, encoded, Query(Want.BEST_TREE), read, threads, progress)
 
 
 def pruned_log_prob(
@@ -90,64 +91,54 @@ def pruned_log_prob(
 ) -> Floats:
     """A quick lower bound on `log_prob`: the weight of the trees that `parse`'s pruning leaves.
 
-    Pruning sees only words, so sentences with brackets get their exact probabilities.
+    Sentences with brackets, and lattices, get their exact probabilities.
     """
-    corpus, levels = Corpus.of(sentences), Levels.of(grammar)
-    _check_threshold(prune)
-    if isinstance(corpus, AnnotatedCorpus):
-        return log_prob(grammar, corpus, threads=threads, progress=progress)
-    found, lost = _decode_pruned(lambda f: f.log_prob, levels, corpus, prune, threads, progress)
-    log_probs = np.array([-math.inf if each is None else each for each in found])
-    if lost:
-        log_probs[lost] = log_prob(grammar, [corpus.sentences[at] for at in lost], threads=threads)
-    return log_probs
+
+    def exactly(lost: list[_Words]) -> list[float | None]:
+        return [*log_prob(grammar, lost, threads=threads).tolist()]
+
+    found = _pruned(
+        lambda f, _: f.log_prob, exactly, grammar, sentences, prune, (), threads, progress
+    )
+    return np.array([-math.inf if each is None else each for each in found])
 
 
-def _check_threshold(prune: float) -> None:
-    if not 0 < prune <= 1:
-        raise UsageError(f"prune is {prune}; use a number above 0 and up to 1, such as 1e-7")
-
-
-def _decode_pruned(
-    decode: Callable[[_Weighed], _Result | None],
-    levels: Levels,
-    corpus: Corpus,
+def _pruned(
+    decode: Callable[[Weighed, _Words], _Answer | None],
+    exactly: Callable[[list[_Words]], list[_Answer | None]],
+    grammar: Grammar,
+    sentences: Iterable[Sentence],
     prune: float,
+    kinds: tuple[type, ...],
     threads: int | None,
     progress: Progress | None,
-) -> tuple[list[_Result | None], list[int]]:
-    """Each sentence's result, and the places of those that only pruning may have left without."""
-    compiled = Compiled.of(levels.unsplit)
+) -> list[_Answer | None]:
+    """Prunes plain sentences, and those of these kinds.
 
-    def of_one(sentence: Batch, stop: Bools) -> tuple[_Result | None] | None:
-        chart = posteriors(compiled, sentence, stop)
-        if chart is None:
-            return None
-        for factor in _RETRIES:
-            least = max(prune * factor, 1e-300)
-            forest = pruned_forest(levels, compiled.sparse.symbols, sentence.tokens, chart, least)
-            left = forest and _finest(levels, forest, least)
-            if left and left.log_prob > -math.inf and (result := decode(left)) is not None:
-                return (result,)
-        return (None,)
+    The rest are answered `exactly`, as are those that only pruning may have left with no tree.
+    """
+    if not 0 < prune <= 1:
+        raise UsageError(f"prune is {prune}; use a number above 0 and up to 1, such as 1e-7")
+    every = list(Corpus.of(sentences))
+    places = [
+        at for at, s in enumerate(every) if isinstance(s, kinds) or not getattr(s, "kind", None)
+    ]
+    own = [every[at] for at in places]
 
-    encoded, decode_all = encode(levels.unsplit.table, corpus), one_at_a_time(of_one)
-    found = for_each_sentence(decode_all, compiled.sparse, encoded, True, threads, progress)
-    lost = [at for at, each in enumerate(found) if each and each[0] is None]
-    return [each[0] if each else None for each in found], lost
+    def read(first: Result, batch: Batch, places: Ints) -> Iterator[list[_Answer] | None]:
+        """None if there is no tree, and no answers if pruning lost it."""
+        for at, place in enumerate(places.tolist()):
+            tries = (
+                decode(f, own[place]) for f in pruned_forests(grammar, first, batch, at, prune)
+            )
+            found = islice((each for each in tries if each is not None), 1)
+            yield [*found] if first.log_probs[at] > -math.inf else None
 
-
-def _finest(levels: Levels, forest: Forest, least: float) -> _Weighed:
-    for members in levels.finer[:-1]:
-        is_kept = _weighed(members, forest).posteriors.max(axis=0) >= least
-        forest = Forest(forest.edges[is_kept], forest.roots)
-    return _weighed(levels.finer[-1], forest)
-
-
-def _weighed(members: list[BlockGrammar], forest: Forest) -> _Weighed:
-    log_probs, rows = [], []
-    for member in members:
-        with passes(member, forest) as done:
-            log_probs.append(done.log_probs[0])
-            rows.append(done.posteriors)
-    return _Weighed(forest, float(np.logaddexp.reduce(log_probs)), np.array(rows))
+    encoded = encode(grammar.table, own)
+    coarse, query = first_pass(grammar, any(each.requires_nodes for each in encoded.batches))
+    found = dict(
+        zip(places, for_each(coarse, encoded, query, read, threads, progress), strict=True)
+    )
+    lost = [at for at in range(len(every)) if found.get(at, []) == []]
+    redone = dict(zip(lost, exactly([every[at] for at in lost]) if lost else [], strict=True))
+    return [each[0] if (each := found.get(at)) else redone.get(at) for at in range(len(every))]

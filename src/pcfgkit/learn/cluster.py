@@ -15,15 +15,14 @@ from uuid import uuid4
 import numpy as np
 from distributed import Client, Future, KilledWorker
 
-from pcfgkit.engines.batch import Batch, Encoded
-from pcfgkit.engines.choose import LayoutName
-from pcfgkit.engines.executor import Progress
+from pcfgkit.engines.base import Query, Want
+from pcfgkit.engines.choose import choose
+from pcfgkit.engines.executor import ExpectedCounts, Progress, jobs_of, stretches_of
 from pcfgkit.errors import LimitError, PcfgError, UsageError
-from pcfgkit.inference.subtotals import ExpectedCounts, stretches_of, total
 from pcfgkit.learn.cluster_tasks import Parcel, Reply, run_stretch
-from pcfgkit.learn.data import Pass, counted_rules, layout_for
+from pcfgkit.model.batch import Batch
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.runtime.threads import Chunk, chunks_of
+from pcfgkit.runtime.threads import Chunk
 
 _ATTEMPTS, _PAUSE = 8, 0.1
 _log = logging.getLogger("pcfgkit")
@@ -34,9 +33,9 @@ class ClusterError(PcfgError):
 
 
 class Cluster:
-    """A `Runner` for grammars with one rule table. Each stretch of jobs is one of Dask's tasks."""
+    """An `Executor` for grammars with one rule table. Each stretch of jobs is one of Dask's tasks."""
 
-    def __init__(self, client: Client, grammar: Grammar, layout: LayoutName | None) -> None:
+    def __init__(self, client: Client, grammar: Grammar, layout: str | None) -> None:
         if not isinstance(client, Client) or client.asynchronous or client.status != "running":
             raise UsageError(
                 f"client is {client!r:.80}; pass an open, blocking distributed.Client(address)"
@@ -48,41 +47,30 @@ class Cluster:
         self._weights = Parcel(grammar.weights, grammar.weights.nbytes)
         self._scattered: dict[Hashable, Future[Any]] = {}
 
-    def __call__(
-        self,
-        grammar: Grammar,
-        encoded: Encoded,
-        kind: Pass,
-        progress: Progress | None,
-        name: Hashable = None,
-    ) -> ExpectedCounts:
+    def counts(
+        self, grammar: Grammar, batch: Batch, want: Want, progress: Progress | None, name: Hashable
+    ) -> Iterator[ExpectedCounts]:
         if not np.array_equal(grammar.weights, self._weights.content):
             self._scattered.pop(self._weights.name, None)
             self._weights = Parcel(grammar.weights, grammar.weights.nbytes)
-        layout = layout_for(grammar, kind, self._layout)
-        chunks = chunks_of(layout, encoded.batch.lengths, kind == "counts")
-        stretches = stretches_of(chunks, len(grammar.table))
-        rules = counted_rules(grammar, kind)
-        elapsed = np.cumsum([sum(chunk.seconds for chunk in stretch) for stretch in stretches])
-
-        def parts() -> Iterator[ExpectedCounts]:
-            for seconds, reply in zip(elapsed.tolist(), replies, strict=True):
-                yield reply.unpacked(rules)
-                if progress:
-                    progress(seconds / elapsed[-1])
-
+        layout, _, cost = choose(grammar, batch, Query(want), self._layout)
+        stretches = stretches_of(jobs_of(cost, batch, Query(want)), len(grammar.table))
+        elapsed = np.cumsum([sum(job.seconds for job in stretch) for stretch in stretches])
         try:
-            with closing(self._replies(stretches, encoded.batch, kind, name)) as replies:
-                return total(parts(), rules, encoded.place)
+            with closing(self._replies(stretches, batch, want, layout, name)) as replies:
+                for seconds, reply in zip(elapsed.tolist(), replies, strict=True):
+                    yield reply.unpacked(len(grammar.table) * bool(want))
+                    if progress:
+                        progress(seconds / elapsed[-1])
         finally:
             self._scattered.pop(None, None)
 
     def _replies(
-        self, stretches: list[list[Chunk]], batch: Batch, kind: Pass, name: Hashable
+        self, stretches: list[list[Chunk]], batch: Batch, want: Want, layout: str, name: Hashable
     ) -> Generator[Reply, None, None]:
         """Dask reruns a dead worker's tasks, but cannot remake scattered data that died with it."""
         cuts = deque(np.array([jobs[0].start, *(job.end for job in jobs)]) for jobs in stretches)
-        sentences, failures = Parcel(batch, sum(array.nbytes for array in batch)), 0
+        sentences, failures = Parcel(batch, batch.size), 0
         while cuts:
             futures: deque[Future[Reply]] = deque()
             try:
@@ -93,8 +81,8 @@ class Cluster:
                     rules=self._on_cluster(self._rules.name, self._rules, everywhere=True),
                     weights=self._on_cluster(self._weights.name, self._weights, everywhere=True),
                     sentences=self._on_cluster(name, sentences, everywhere=False),
-                    kind=kind,
-                    layout_name=self._layout,
+                    want=want,
+                    layout=layout,
                 )
                 while futures:
                     yield futures.popleft().result()

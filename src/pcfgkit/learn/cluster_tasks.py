@@ -10,12 +10,11 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import NDArray
 
-from pcfgkit.engines.batch import Batch
-from pcfgkit.engines.choose import Compiled, LayoutName
-from pcfgkit.engines.exact import evaluate
-from pcfgkit.inference.subtotals import ExpectedCounts, subtotal
-from pcfgkit.learn.data import Pass, best_counts_between, counted_rules, layout_for
+from pcfgkit.engines.base import Query, Want
+from pcfgkit.engines.choose import choose
+from pcfgkit.engines.executor import ExpectedCounts, counted, subtotal
 from pcfgkit.model.arrays import Floats, Ints
+from pcfgkit.model.batch import Batch
 from pcfgkit.model.grammar import Grammar
 
 _Content = TypeVar("_Content")
@@ -61,25 +60,18 @@ def run_stretch(
     rules: Parcel[Grammar],
     weights: Parcel[Floats],
     sentences: Parcel[Batch],
-    kind: Pass,
-    layout_name: LayoutName | None,
+    want: Want,
+    layout: str,
 ) -> Reply:
     """Run the jobs between these cuts, one after another."""
-    from distributed import get_worker
-
     # Copied, since arrays off the network may be read-only, and Numba would compile anew for those.
-    batch = Batch._make(map(np.array, sentences.content.part(cuts[0], cuts[-1])))
+    batch, stop = sentences.content.take(np.arange(cuts[0], cuts[-1])), np.zeros(1, bool)
     with _compiling:
         grammar = _weighted(rules, weights)
-        compiled = Compiled.of(grammar)
-        layout_for(grammar, kind, layout_name)
-    if kind == "viterbi":
-        threads = get_worker().state.nthreads  # Its tasks share one pool of that size.
-        return Reply.of(best_counts_between(grammar, batch, 0, len(batch.repeats), threads))
-    layout, stop = compiled.layout(layout_name), np.zeros(1, bool)
+        engine = choose(grammar, batch, Query(want), layout).engine
     parts = (batch.part(start, end) for start, end in pairwise((cuts - cuts[0]).tolist()))
-    shards = (evaluate(compiled, layout, part, kind == "counts", stop) for part in parts)
-    return Reply.of(subtotal(layout, shards, counted_rules(grammar, kind)))
+    results = (counted(grammar, engine, part, Query(want), stop) for part in parts)
+    return Reply.of(subtotal(results, len(grammar.table) * bool(want)))
 
 
 @lru_cache(maxsize=2)

@@ -1,25 +1,25 @@
-"""What training needs of its sentences. Threads, brackets, streams and clusters plug in here."""
+"""What training needs of its sentences, whether they are in memory or wait on disk."""
 
 import hashlib
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 
-from pcfgkit.engines.base import Costs
-from pcfgkit.engines.batch import Batch, Encoded, encode, word_numbers
-from pcfgkit.engines.choose import Compiled, LayoutName
-from pcfgkit.engines.executor import Progress
-from pcfgkit.inference.decoding.viterbi import best_counts
-from pcfgkit.inference.scores import sweep
-from pcfgkit.inference.subtotals import ExpectedCounts, stretches_of, total
+from pcfgkit.engines.base import Want
+from pcfgkit.engines.executor import Executor, ExpectedCounts, Progress, e_step, share_of, total
+from pcfgkit.formats.scratch import Shelf, kept, lengths_of, piece_spans
 from pcfgkit.model.arrays import Floats, Ints
-from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.batch import Annotated
+from pcfgkit.model.brackets import Bracketed, Uncrossed
+from pcfgkit.model.corpus import Corpus, Sentence, words_of
+from pcfgkit.model.encoding import Encoded, encode
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.runtime.threads import chunks_of
+from pcfgkit.model.vocabulary import word_numbers
 
 Pass = Literal["inside", "counts", "viterbi"]
 """Log probabilities alone; with expected counts; or both of these for the best trees only."""
+_WANTS = {"inside": Want.TOTAL, "counts": Want.RULE_COUNTS, "viterbi": Want.BEST_TREE}
 
 
 @runtime_checkable
@@ -41,129 +41,93 @@ class TrainingSet(Protocol):
         """A likely cause, with its remedy."""
 
 
-class Runner(Protocol):
-    """Where a pass runs. Every runner gives the same bits."""
-
-    def __call__(
-        self,
-        grammar: Grammar,
-        encoded: Encoded,
-        kind: Pass,
-        progress: Progress | None,
-        name: Hashable = None,
-    ) -> ExpectedCounts:
-        """Sentences that will come again have a `name`, under which they may be kept."""
-
-
-class Threads(NamedTuple):
-    """The `Runner` on this machine."""
-
-    threads: int | None
-    layout: LayoutName | None
-
-    def __call__(
-        self,
-        grammar: Grammar,
-        encoded: Encoded,
-        kind: Pass,
-        progress: Progress | None,
-        name: Hashable = None,
-    ) -> ExpectedCounts:
-        return run_pass(grammar, encoded, kind, self.threads, self.layout, progress)
-
-
-class LocalSentences:
-    """A `TrainingSet` held in memory, and parsed on threads unless there is another `runner`."""
+class Sentences:
+    """A `TrainingSet` whose passes an `Executor` runs. A large one is on disk, in pieces."""
 
     def __init__(
         self,
         grammar: Grammar,
         sentences: Iterable[Sentence],
-        threads: int | None = None,
-        layout: LayoutName | None = None,
+        executor: Executor,
         progress: Progress | None = None,
-        runner: Runner | None = None,
     ) -> None:
-        self.corpus = corpus = Corpus.of(sentences)
+        if isinstance(sentences, Iterator):  # It may be too long for memory.
+            held = kept(map(words_of, sentences))
+            sentences = Corpus(held, range(1, len(held) + 1))
+        self._corpus = corpus = Corpus.of(sentences)
         self.lines, self.weights = corpus.lines, corpus.weights
-        self.lengths = np.fromiter(map(len, corpus), np.int64)
-        self._encoded = encode(grammar.table, corpus)
-        self._runner, self._progress = runner or Threads(threads, layout), progress
-        self._name = object()
+        self.lengths = lengths_of(corpus.sentences)
+        self._executor, self._progress, self._name = executor, progress, object()
+        self._spans = piece_spans(self.lengths)
+        self._pieces: list[Encoded] | Shelf[Encoded]
+        if len(self._spans) == 1:
+            self._pieces = [encode(grammar.table, corpus)]
+            return
+        self._pieces = Shelf()
+        for start, end in self._spans:
+            own = corpus.sentences[start:end]
+            self._pieces.append(self._encode(grammar, own, np.arange(start, end)))
+
+    def _encode(
+        self, grammar: Grammar, sentences: Iterable[tuple[str, ...]], places: Ints
+    ) -> Encoded:
+        piece = Corpus(tuple(sentences), range(len(places)), self.weights[places].tolist())
+        return encode(grammar.table, piece)
 
     def run(self, grammar: Grammar, kind: Pass, subset: Ints | None = None) -> ExpectedCounts:
-        if subset is None:
-            return self._runner(grammar, self._encoded, kind, self._progress, self._name)
-        chosen = select(self._encoded, subset, self.weights)
-        return self._runner(grammar, chosen, kind, self._progress)
+        spans = self._spans if subset is None else piece_spans(self.lengths[subset])
+
+        def run_piece(number: int) -> ExpectedCounts:
+            name = None
+            if subset is None:
+                encoded, name = self._pieces[number], (self._name, number)
+            elif len(self._spans) == 1:
+                encoded = self._pieces[0].select(subset, self.weights)
+            else:  # A batch of online EM is spread over all the pieces, so it is read singly.
+                places = subset[slice(*spans[number])]
+                own = map(self._corpus.sentences.__getitem__, places.tolist())
+                encoded = self._encode(grammar, own, places)
+            progress = share_of(self._progress, *spans[number], spans[-1][1])
+            return e_step(self._executor, grammar, encoded, _WANTS[kind], progress, name)
+
+        if len(spans) == 1:
+            return run_piece(0)
+        return total(map(run_piece, range(len(spans))), len(grammar.table) * (kind != "inside"))
 
     def digest(self) -> str:
-        arrays = *self._encoded.batch, self._encoded.place, self.weights, self.lengths
-        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
+        digest = hashlib.sha256()
+        for part in self._content():
+            digest.update(part)
+        return digest.hexdigest()
+
+    def _content(self) -> Iterator[bytes]:
+        """Checkpoints hold its digest, so the bytes and their order must stay as they are."""
+        corpus, sizes = self._corpus, [self.weights.tobytes(), self.lengths.tobytes()]
+        if any(isinstance(each, Annotated) for each in corpus):
+            said = tuple(getattr(each, "annotation", None) for each in corpus)
+            yield ascii((type(corpus).__name__, tuple(map(tuple, corpus)), said)).encode()
+            yield sizes[0]
+            yield bytes(1 for each in corpus if isinstance(each, Uncrossed))
+            return
+        is_whole = len(self._spans) == 1
+        yield from [] if is_whole else sizes
+        for number in range(len(self._spans)):
+            [batch], place = self._pieces[number]
+            yield from (
+                each.tobytes() for each in (batch.tokens, batch.offsets, batch.repeats, place)
+            )
+        yield from sizes if is_whole else []
 
     def why_none_parses(self, grammar: Grammar) -> str:
-        unknown = np.flatnonzero(self._encoded.place < 0)
-        return likely_cause(grammar, self.corpus, int(unknown[0]) if len(unknown) else None)
-
-
-def likely_cause(grammar: Grammar, corpus: Corpus, unknown: int | None) -> str:
-    """Why no sentence parses, given the place of one that has an unknown word, if any has."""
-    if unknown is None:
+        table = grammar.table
+        for line, words in zip(self.lines, self._corpus, strict=True):
+            has_own_words = not isinstance(words, Annotated) or isinstance(words, Bracketed)
+            for at in np.flatnonzero(word_numbers(table, words) < 0) if has_own_words else ():
+                remedy = ", or if it is a label, read the brackets as labelled"
+                return (
+                    f"for one thing, the grammar lacks the word {words[at]!r} of line {line}; "
+                    f"add rules for the missing words{remedy * isinstance(words, Bracketed)}"
+                )
+            if isinstance(words, Annotated) and (cause := words.why_no_parse(table)):
+                return f"for line {line}, {cause}"
         return f"check the rules, and that {grammar.start!r} is the start symbol"
-    words = corpus.sentences[unknown]
-    word = words[int(word_numbers(grammar.table, words).argmin())]
-    return (
-        f"for one thing, the grammar lacks the word {word!r} of line "
-        f"{corpus.lines[unknown]}; add rules for the missing words"
-    )
-
-
-def select(encoded: Encoded, subset: Ints, weights: Floats) -> Encoded:
-    """Some of the original sentences, given the weights of them all."""
-    places = encoded.place[subset]
-    is_known = places >= 0
-    distinct, renumbered = np.unique(places[is_known], return_inverse=True)
-    repeats = np.bincount(renumbered, weights[subset][is_known]).astype(np.float64)
-    places[is_known] = renumbered
-    return Encoded(encoded.batch.take(distinct)._replace(repeats=repeats), places)
-
-
-def run_pass(
-    grammar: Grammar,
-    encoded: Encoded,
-    kind: Pass,
-    threads: int | None,
-    layout: LayoutName | None,
-    progress: Progress | None,
-) -> ExpectedCounts:
-    if kind != "viterbi":
-        return sweep(grammar, encoded, kind == "counts", threads, layout, progress)
-    batch, rules = encoded.batch, len(grammar.table)
-    if not np.any(batch.repeats % 1):  # Whole numbers add up alike in any order.
-        return best_counts(grammar, encoded, threads, progress)
-    chunks = chunks_of(layout_for(grammar, kind, layout), batch.lengths, False)
-
-    def parts() -> Iterator[ExpectedCounts]:
-        for jobs in stretches_of(chunks, rules):
-            yield best_counts_between(grammar, batch, jobs[0].start, jobs[-1].end, threads)
-            if progress:
-                progress(jobs[-1].end / len(batch.repeats))
-
-    return total(parts(), rules, encoded.place)
-
-
-def best_counts_between(
-    grammar: Grammar, batch: Batch, start: int, end: int, threads: int | None
-) -> ExpectedCounts:
-    part = Encoded(batch.part(start, end), np.arange(end - start))
-    return best_counts(grammar, part, threads, None)
-
-
-def layout_for(grammar: Grammar, kind: Pass, name: LayoutName | None) -> Costs:
-    compiled = Compiled.of(grammar)
-    return compiled.viterbi if kind == "viterbi" else compiled.layout(name)
-
-
-def counted_rules(grammar: Grammar, kind: Pass) -> int:
-    """How many counts a pass gives."""
-    return 0 if kind == "inside" else len(grammar.table)

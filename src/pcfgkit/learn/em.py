@@ -6,19 +6,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING, Any
 
-from pcfgkit.engines.choose import LayoutName
-from pcfgkit.engines.executor import Progress
+from pcfgkit.engines.executor import Executor, Progress, Threads
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import FilePath
-from pcfgkit.formats.scratch import lengths_of, piece_spans
-from pcfgkit.inference.annotated import AnnotatedCorpus, refuse_layout
 from pcfgkit.inference.blank_lines import check_blank_lines
 from pcfgkit.learn.checkpoint import Checkpoint
-from pcfgkit.learn.data import LocalSentences, Runner, Threads, TrainingSet
+from pcfgkit.learn.data import Sentences, TrainingSet
 from pcfgkit.learn.fit import Fit
 from pcfgkit.learn.settings import Settings
 from pcfgkit.learn.state import State
-from pcfgkit.learn.streamed import StreamedSentences, corpus_of
 from pcfgkit.learn.trainer import Trainer
 from pcfgkit.model.corpus import Sentence
 from pcfgkit.model.grammar import Grammar
@@ -26,10 +22,10 @@ from pcfgkit.model.grammar import Grammar
 if TYPE_CHECKING:
     from distributed import Client
 
-Sentences = Iterable[Sentence] | TrainingSet
+Data = Iterable[Sentence] | TrainingSet
 
 
-def train(grammar: Grammar, sentences: Sentences, **options: Any) -> Fit:
+def train(grammar: Grammar, sentences: Data, **options: Any) -> Fit:
     """Re-estimate a grammar's weights, starting from its normalised ones.
 
     With no options this is plain EM. They are those of `train_steps`, among them `iterations` and
@@ -40,14 +36,14 @@ def train(grammar: Grammar, sentences: Sentences, **options: Any) -> Fit:
 
 def train_steps(
     grammar: Grammar,
-    sentences: Sentences,
+    sentences: Data,
     *,
-    heldout: Sentences | None = None,
+    heldout: Data | None = None,
     checkpoint: FilePath | None = None,
     threads: int | None = None,
     client: "Client | None" = None,
     device: str = "cpu",
-    layout: LayoutName | None = None,
+    layout: str | None = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Iterator[Fit]:
@@ -66,34 +62,22 @@ def train_steps(
 
     device = str(device)  # It may be a `torch.device`.
     if device == "cpu":
-        runner = _runner(grammar, threads, client, layout)
+        executor = _executor(grammar, threads, client, layout)
     elif (threads, client, layout) == (None, None, None):
-        runner = _gpu_runner(grammar, device)
+        executor = _gpu_executor(grammar, device)
     else:
         raise UsageError("a GPU takes no threads, cluster or layout; drop them, or the device")
 
-    def prepared(given: Sentences) -> TrainingSet:
+    def prepared(given: Data) -> TrainingSet:
         check_blank_lines(grammar, given)
-        if device != "cpu" and isinstance(given, AnnotatedCorpus | TrainingSet):
-            raise UsageError("a GPU takes only plain sentences; drop device (--device)")
-        if isinstance(given, AnnotatedCorpus):
-            if client is not None:
-                raise UsageError(
-                    "brackets and RNA cannot be sent to a cluster; drop the client (--scheduler)"
-                )
-            refuse_layout(layout)
-            return given.prepared(grammar, threads, progress)
-        if isinstance(given, TrainingSet):
-            if client is not None:
-                raise UsageError(
-                    f"a {type(given).__name__} runs its own passes, which cannot be sent to a "
-                    "cluster; drop the client (--scheduler), or pass plain sentences"
-                )
-            return given
-        corpus = corpus_of(given)
-        if len(piece_spans(lengths_of(corpus.sentences))) > 1:
-            return StreamedSentences(grammar, corpus, runner, progress)
-        return LocalSentences(grammar, corpus, progress=progress, runner=runner)
+        if not isinstance(given, TrainingSet):
+            return Sentences(grammar, given, executor, progress)
+        if client is not None or device != "cpu":
+            raise UsageError(
+                f"a {type(given).__name__} runs its own passes, which cannot be sent to a cluster "
+                "or a GPU; drop the client or the device, or pass sentences"
+            )
+        return given
 
     chosen = Settings(**settings)
     trainer = Trainer(
@@ -103,9 +87,9 @@ def train_steps(
     return _steps(trainer, (store and store.load()) or trainer.start(), store)
 
 
-def _runner(
-    grammar: Grammar, threads: int | None, client: "Client | None", layout: LayoutName | None
-) -> Runner:
+def _executor(
+    grammar: Grammar, threads: int | None, client: "Client | None", layout: str | None
+) -> Executor:
     if client is None:
         return Threads(threads, layout)
     if threads is not None:
@@ -118,12 +102,12 @@ def _runner(
     return Cluster(client, grammar, layout)
 
 
-def _gpu_runner(grammar: Grammar, device: str) -> Runner:
+def _gpu_executor(grammar: Grammar, device: str) -> Executor:
     try:
         from pcfgkit.torch import training
     except ModuleNotFoundError as error:
         raise UsageError(f"cannot train on {device!r}: {error}") from error
-    return training.DeviceRunner(training.gpu_named(device), training.dense_places(grammar))
+    return training.Device(training.gpu_named(device), training.dense_places(grammar))
 
 
 def _steps(trainer: Trainer, state: State | None, store: Checkpoint | None) -> Iterator[Fit]:

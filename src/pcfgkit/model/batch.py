@@ -83,6 +83,12 @@ class Batch(NamedTuple):
         return self.offsets[1:] - self.offsets[:-1]
 
     @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+        known = (rows.values.nbytes for rows in (self.edges, self.spans, self.brackets) if rows)
+        return self.tokens.nbytes + 2 * self.offsets.nbytes + sum(known)
+
+    @property
     def is_plain(self) -> bool:
         return self.edges is self.spans is self.brackets is None
 

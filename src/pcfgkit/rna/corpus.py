@@ -1,20 +1,22 @@
 """RNA sequences, with or without their structures, as data for scores and training."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, starmap
 from operator import index
+from typing import Self
 
 import numpy as np
 
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.rna_records import checked_residues, nest, record
-from pcfgkit.inference.annotated import AnnotatedCorpus, Prepared
-from pcfgkit.inference.bracketed import bracketed
-from pcfgkit.inference.scores import ExpectedCounts, Progress
-from pcfgkit.model.arrays import Ints
+from pcfgkit.model.arrays import offsets_of, ranges, row_of_each
+from pcfgkit.model.batch import ANY, BRACKET, EDGE, Annotated, Batch, Rows
+from pcfgkit.model.corpus import Corpus
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.rna import Pairs, Rna, codes_of, dot_bracket
-from pcfgkit.rna.grammars import Reading
+from pcfgkit.model.table import RuleTable
+from pcfgkit.rna.grammars import MARKS, shortest_loop, with_marks, words_by_code
 
 
 def records_of(sequences: Iterable[Rna | str]) -> list[Rna]:
@@ -59,25 +61,62 @@ def _checked(given: Rna) -> Rna:
     return given._replace(pairs=None if given.pairs is None else pairs, pseudoknots=knots)
 
 
+class Bases(Annotated):
+    """A sequence of IUPAC codes, with its nested pairs if they are known.
+
+    A code is an edge for each base that it allows. Marks on the words fix a structure, and brackets
+    around its pairs only make that quick.
+    """
+
+    annotation: Pairs | None
+
+    @property
+    def kind(self) -> object:
+        return (Bases, self.annotation is None) if self else None
+
+    @classmethod
+    def batch(cls, table: RuleTable, sentences: Sequence[Self], plain: Batch) -> Batch:
+        codes, code = np.unique([*chain.from_iterable(sentences)], return_inverse=True)
+        allowed = [words_by_code(table)[each] for each in codes.tolist()]
+        sizes = np.array([*map(len, allowed)])
+        words, position = np.fromiter(chain(*allowed), np.int64), row_of_each(sizes[code])
+        words = words[ranges(offsets_of(sizes)[code], sizes[code])]
+        if sentences[0].annotation is not None:
+            pairs = [_allowed(each.annotation or (), table) for each in sentences]
+            marks = "".join(map(dot_bracket, pairs, map(len, sentences)))
+            words += len(table.words) * np.fromiter(map(MARKS.index, marks), np.int64)[position]
+            brackets = Rows.of([[(i, j + 1, ANY) for i, j in each] for each in pairs], BRACKET)
+            plain = plain._replace(brackets=brackets, rewrite=with_marks)
+        if np.all(sizes == 1):
+            return plain._replace(tokens=words)
+        edges = np.empty(len(words), EDGE)
+        starts = ranges(np.zeros_like(plain.lengths), plain.lengths)[position]
+        edges["start"], edges["end"], edges["word"] = starts, starts + 1, words
+        edges["label"], edges["weight"] = ANY, 1
+        return plain._replace(edges=Rows(edges, position.searchsorted(plain.offsets)))
+
+    def why_no_parse(self, table: RuleTable) -> str:
+        return "check that the grammar has rules for its bases, and pairs them as 'G' F 'C' does"
+
+
 @dataclass(frozen=True)
-class RnaCorpus(AnnotatedCorpus):
+class RnaCorpus(Corpus):
     """Sequences as tuples of codes, each with its nested pairs or None. `rna_corpus` makes one."""
 
     pairs: tuple[Pairs | None, ...] = ()
 
-    def prepared(
-        self, grammar: Grammar, threads: int | None = None, progress: Progress | None = None
-    ) -> Prepared:
-        return _PreparedRna(self, grammar, threads, progress)
+    def __post_init__(self) -> None:
+        both = zip(self.sentences, self.pairs, strict=True)
+        vars(self)["sentences"] = tuple(starmap(Bases, both))
+        super().__post_init__()
 
     def opened(self, grammar: Grammar) -> int:
         """How many pairs count as unpaired, for enclosing fewer bases than the grammar can."""
-        shortest = Reading.of(grammar, True).shortest_loop
-        return sum(len(each) - len(_allowed(each, shortest)) for each in self.pairs if each)
+        return sum(len(each) - len(_allowed(each, grammar.table)) for each in self.pairs if each)
 
 
 def rna_corpus(sequences: Iterable[Rna | str], *, structures: bool = True) -> RnaCorpus:
-    """Sequences for `log_prob`, `expected_counts` and `train`.
+    """Sequences that every function takes as sentences.
 
     One that has a structure is scored together with it, unless `structures` is false.
     """
@@ -90,49 +129,6 @@ def rna_corpus(sequences: Iterable[Rna | str], *, structures: bool = True) -> Rn
     )
 
 
-def _allowed(pairs: Pairs, shortest_loop: float) -> Pairs:
-    return tuple((left, right) for left, right in pairs if right - left > shortest_loop)
-
-
-class _PreparedRna(Prepared):
-    """Marks on the words fix a structure. Brackets around its pairs only make that quick."""
-
-    def __init__(
-        self, corpus: RnaCorpus, grammar: Grammar, threads: int | None, progress: Progress | None
-    ) -> None:
-        super().__init__(corpus, corpus.pairs)
-        self._has_structure = np.array([each is not None for each in corpus.pairs], bool)
-        self._parts = []
-        for marked in np.unique(self._has_structure).tolist():
-            reading, members = Reading.of(grammar, marked), self._has_structure == marked
-            places = np.flatnonzero(members)
-            sentences = bracketed(
-                _sentence(corpus.sentences[at], corpus.pairs[at], reading) for at in places.tolist()
-            )
-            part = sentences.prepared(reading.grammar(grammar), threads, progress)
-            self._parts.append((reading, members, places, part))
-
-    def run(self, grammar: Grammar, kind: str, subset: Ints | None = None) -> ExpectedCounts:
-        chosen = np.arange(len(self.lengths)) if subset is None else subset
-        counts = np.zeros(len(grammar.table) * (kind != "inside"))
-        log_probs = np.zeros(len(chosen))
-        for reading, members, places, part in self._parts:
-            own = members[chosen]
-            found = part.run(reading.grammar(grammar), kind, places.searchsorted(chosen[own]))
-            log_probs[own] = found.log_probs
-            if kind != "inside":
-                counts += reading.counts(grammar, found.counts)
-        return ExpectedCounts(counts, log_probs)
-
-    def why_none_parses(self, grammar: Grammar) -> str:
-        return "check that the grammar has rules for these bases, and pairs them as 'G' F 'C' does"
-
-
-def _sentence(
-    codes: tuple[str, ...], pairs: Pairs | None, reading: Reading
-) -> tuple[tuple[str, ...], Pairs]:
-    if pairs is None:
-        return codes, ()
-    pairs = _allowed(pairs, reading.shortest_loop)
-    words = tuple(map(str.__add__, codes, dot_bracket(pairs, len(codes))))
-    return words, tuple((left, right + 1) for left, right in pairs)
+def _allowed(pairs: Pairs, table: RuleTable) -> Pairs:
+    shortest = shortest_loop(table)
+    return tuple((left, right) for left, right in pairs if right - left > shortest)

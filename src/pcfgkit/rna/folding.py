@@ -1,23 +1,21 @@
 """Structures by maximum expected accuracy, and their scores against references."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pcfgkit.engines.batch import Batch, encode
-from pcfgkit.engines.choose import Compiled
-from pcfgkit.engines.exact import evaluate
-from pcfgkit.engines.executor import Progress
+from pcfgkit.engines.base import Query, Result, Want
+from pcfgkit.engines.executor import Progress, for_each
 from pcfgkit.errors import UsageError
-from pcfgkit.inference.decoding.each import for_each_sentence, one_at_a_time
-from pcfgkit.inference.decoding.posteriors import posteriors
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of
+from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.rewriting import rewritten
 from pcfgkit.model.rna import Pairs, Rna, dot_bracket
 from pcfgkit.rna.corpus import records_of, rna_corpus
-from pcfgkit.rna.grammars import Reading
+from pcfgkit.rna.grammars import with_pair_symbols, words_by_code
 
 
 class Fold(NamedTuple):
@@ -58,39 +56,22 @@ def fold(
     """
     if not (0 <= gamma < math.inf and 0 <= cutoff <= 1):
         raise UsageError(f"gamma is {gamma} and cutoff {cutoff}; use gamma ≥ 0 and 0 ≤ cutoff ≤ 1")
-    reading = Reading.of(grammar, False)
-    compiled = Compiled.of(reading.grammar(grammar))
-    columns = np.sort(compiled.sparse.symbols.of_nonterminal[reading.pair_symbols])
+    words_by_code(grammar.table)  # Refuses a grammar of other words.
+    rewriting, is_pair = with_pair_symbols(grammar.table, grammar.start_index)
 
-    def decode(batch: Batch, stop: Bools) -> Fold | None:
-        chances = _pair_chances(compiled, columns, batch, stop)
-        if chances is None:
-            return None
-        pairs, kept = _most_accurate(chances, gamma), _places(chances >= max(cutoff, math.ulp(0)))
-        structure = dot_bracket(pairs, len(chances))
-        return Fold(structure, pairs, np.column_stack(kept), chances[kept].clip(max=1))
+    def read(result: Result, *_: object) -> Iterator[Fold | None]:
+        for log, spans in zip(result.log_probs.tolist(), result.spans, strict=True):
+            chances = spans.posteriors[:-1, 1:, 0]  # Of base i pairing with base j > i.
+            pairs, kept = (
+                _most_accurate(chances, gamma),
+                _places(chances >= max(cutoff, math.ulp(0))),
+            )
+            found = np.column_stack(kept), chances[kept].clip(max=1)
+            yield Fold(dot_bracket(pairs, len(chances)), pairs, *found) if log > -math.inf else None
 
-    corpus = rna_corpus(sequences, structures=False)
-    encoded = encode(compiled.grammar.table, corpus)
-    each, layout = one_at_a_time(decode), compiled.tiled or compiled.sparse
-    return for_each_sentence(each, layout, encoded, True, threads, progress)
-
-
-def _pair_chances(compiled: Compiled, symbols: Ints, bases: Batch, stop: Bools) -> Floats | None:
-    """The probability that base i pairs with base j > i, or None if there is no structure."""
-    spans = np.zeros((len(bases.tokens) + 1,) * 2)
-    if compiled.tiled:
-        shard = evaluate(compiled, compiled.tiled.watching(symbols, spans), bases, True, stop)
-        if stop[0] or shard.log_probs[0] == -math.inf:
-            return None
-        if shard.gradient is not None and math.isfinite(spans.max()):  # It was not redone.
-            return spans[:-1, 1:]
-    found = posteriors(compiled, bases, stop)
-    if found is None:
-        return None
-    spans[:] = 0
-    spans[found.starts, found.ends] = found.nodes[:, symbols].sum(axis=1)
-    return spans[:-1, 1:]
+    encoded = encode(grammar.table, rna_corpus(sequences, structures=False))
+    query = Query(Want.SPAN_POSTERIORS, np.where(is_pair, 0, -1), 1)
+    return for_each(rewritten(grammar, rewriting), encoded, query, read, threads, progress)
 
 
 def _places(flags: Bools) -> tuple[Ints, Ints]:

@@ -1,4 +1,4 @@
-"""RNA grammars, and their rewriting to read ambiguity codes and known structures.
+"""RNA grammars, and their rewritings that tell paired bases from unpaired ones.
 
 A rule that begins and ends with a base pairs the two. Any other base in a rule is unpaired.
 """
@@ -8,10 +8,13 @@ from importlib.resources import files
 import numpy as np
 
 from pcfgkit.errors import GrammarError
-from pcfgkit.model.arrays import Floats, sum_by
+from pcfgkit.model.arrays import Bools, Ints, sum_by
+from pcfgkit.model.derived import per_table
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.markov import is_part
+from pcfgkit.model.rewriting import Rewriter, Rewriting, Role, coded_rules
 from pcfgkit.model.rna import BASES_OF, codes_of
-from pcfgkit.model.rule import Rule, Symbol
+from pcfgkit.model.table import RuleTable
 
 
 def g6() -> Grammar:
@@ -19,101 +22,68 @@ def g6() -> Grammar:
     return Grammar.from_string(files("pcfgkit.rna").joinpath("g6.pcfg").read_text("utf-8"), "pcfg")
 
 
-def _is_pair(rule: Rule) -> bool:
-    return len(rule.children) > 1 and rule.children[0].is_word and rule.children[-1].is_word
+MARKS = ".()"
 
 
-class Reading:
-    """A grammar in which each base matches every code that allows it, so that they are summed.
-
-    If `marked`, a word is a code and its dot-bracket mark, which only a rule in that role matches.
-    """
-
-    def __init__(self, grammar: Grammar, marked: bool) -> None:
-        for word in grammar.words:
-            if codes_of(word) not in ("A", "C", "G", "U"):
-                raise GrammarError(
-                    f"the grammar has the word {word!r}, so it is not one of RNA; "
-                    "use only the words A, C, G and U"
-                )
-        self._marked, self._size = marked, len(grammar.table)
-        # The new names are numbers and marks, so that they cannot clash with the user's.
-        self._name = {name: f"N{at}" for at, name in enumerate(grammar.nonterminals)}
-        self._origins: dict[tuple[str, tuple[Symbol, ...]], list[int]] = {}
-        self._pair_names: set[str] = set()
-        mixed = {rule.parent for rule in grammar.rules if not _is_pair(rule)}
-        for number, rule in enumerate(grammar.rules):
-            self._rewrite(number, rule, rule.parent in mixed)
-        rules = [Rule(parent, children) for parent, children in self._origins]
-        self._table = Grammar.from_rules(rules).table
-        links = [(at, each) for at, own in enumerate(self._origins.values()) for each in own]
-        self._new, self._old = np.array(links).T
-        self.pair_symbols = [self._table.nonterminal_index[name] for name in self._pair_names]
-        """The nonterminals whose nodes are exactly the pairs."""
-        self.shortest_loop = _shortest_loop(grammar)
-
-    @staticmethod
-    def of(grammar: Grammar, marked: bool) -> "Reading":
-        plans = grammar.table.plans
-        if (Reading, marked) not in plans:
-            plans[Reading, marked] = Reading(grammar, marked)
-        reading: Reading = plans[Reading, marked]
-        return reading
-
-    def _rewrite(self, number: int, rule: Rule, shares_parent: bool) -> None:
-        parent, marks = self._name[rule.parent], "." * len(rule.children)
-        if len(rule.children) == 1 and rule.children[0].is_word:
-            self._emit(parent, rule.children[0].name, ".", number)
-            return
-        if _is_pair(rule):
-            marks = f"({marks[2:]})"
-            if shares_parent:
-                self._add(parent, (Symbol(parent + "()"),), None)
-                parent += "()"
-            self._pair_names.add(parent)
-        children = []
-        for (name, is_word), mark in zip(rule.children, marks, strict=True):
-            children.append(
-                Symbol(name + mark * self._marked + "'" if is_word else self._name[name])
+@per_table
+def words_by_code(table: RuleTable) -> dict[str, list[int]]:
+    """The grammar's words that each IUPAC code allows."""
+    for word in table.words:
+        if codes_of(word) not in ("A", "C", "G", "U"):
+            raise GrammarError(
+                f"the grammar has the word {word!r}, so it is not one of RNA; "
+                "use only the words A, C, G and U"
             )
-            if is_word:
-                self._emit(children[-1].name, name, mark, None)
-        self._add(parent, tuple(children), number)
-
-    def _emit(self, parent: str, base: str, mark: str, origin: int | None) -> None:
-        for code, bases in BASES_OF.items():
-            if codes_of(base) in bases:
-                self._add(parent, (Symbol(code + mark * self._marked, True),), origin)
-
-    def _add(self, parent: str, children: tuple[Symbol, ...], origin: int | None) -> None:
-        origins = self._origins.setdefault((parent, children), [])
-        if origin is not None:
-            origins.append(origin)
-
-    def grammar(self, original: Grammar) -> Grammar:
-        """A new rule weighs as the rules that it stands for, or 1 if there are none."""
-        weights = np.ones(len(self._table))
-        weights[self._new] = self._sums(original)
-        return Grammar(self._table, weights, start=self._name[original.start])
-
-    def counts(self, original: Grammar, counts: Floats) -> Floats:
-        """Share out the new rules' counts among the original ones, by weight."""
-        sums = self._sums(original)
-        shares = original.weights[self._old] / np.where(sums > 0, sums, 1)
-        return sum_by(self._old, counts[self._new] * shares, self._size)
-
-    def _sums(self, original: Grammar) -> Floats:
-        return sum_by(self._new, original.weights[self._old], 0)[self._new]
+    numbered = [*enumerate(map(codes_of, table.words))]
+    return {code: [at for at, base in numbered if base in own] for code, own in BASES_OF.items()}
 
 
-def _shortest_loop(grammar: Grammar) -> float:
+def _pair_rules(table: RuleTable) -> Ints:
+    long = np.flatnonzero(table.lengths > 1)
+    first, last = table.children[table.offsets[long]], table.children[table.offsets[long + 1] - 1]
+    return long[(first < 0) & (last < 0)]
+
+
+@per_table
+def with_marks(table: RuleTable, start: int) -> Rewriting:
+    """Word w with mark m of `MARKS` is word m · V + w, and only a base in that role reads it."""
+    pairs, children, size = _pair_rules(table), table.children.copy(), len(table.words)
+    children[table.offsets[pairs]] -= size
+    children[table.offsets[pairs + 1] - 1] -= 2 * size
+    # A pair meets its bracket even if its symbol is a hidden one.
+    names = ["" if is_part(name) else name for name in table.nonterminals]
+    words, every = (
+        [word + mark for mark in MARKS for word in table.words],
+        np.ones(len(names), bool),
+    )
+    marked = RuleTable(names, words, table.parents, table.offsets, children)
+    return Rewriting(
+        marked, names[start], np.arange(len(table)), np.arange(len(names)), every, every
+    )
+
+
+@per_table
+def with_pair_symbols(table: RuleTable, start: int) -> tuple[Rewriting, Bools]:
+    """Also gives the new nonterminals whose nodes are exactly the pairs."""
+    new, pairs = Rewriter(table), _pair_rules(table)
+    pairing = set(table.parents[pairs].tolist())
+    mixed = pairing & set(np.delete(table.parents, pairs).tolist())
+    moved = {rule for rule in pairs.tolist() if table.parents[rule] in mixed}
+    for rule, parent, children in coded_rules(table):
+        new.add(Role(parent, "pair") if rule in moved else parent, children, rule)
+    for parent in sorted(mixed):
+        new.add(parent, [Role(parent, "pair")], None)
+    rewriting, keys = new.finish(start, lambda _: False)
+    return rewriting, np.array([isinstance(key, Role) or key in pairing - mixed for key in keys])
+
+
+@per_table
+def shortest_loop(table: RuleTable) -> float:
     """The fewest bases that any pair can enclose."""
-    rules, shortest = list(grammar.rules), dict.fromkeys(grammar.nonterminals, np.inf)
-
-    def length(rule: Rule) -> float:
-        return sum(1 if is_word else shortest[name] for name, is_word in rule.children)
-
-    while better := [rule for rule in rules if length(rule) < shortest[rule.parent]]:
-        for rule in better:
-            shortest[rule.parent] = min(shortest[rule.parent], length(rule))
-    return min((length(rule) - 2 for rule in rules if _is_pair(rule)), default=np.inf)
+    shortest, before = np.full(len(table.nonterminals), np.inf), np.zeros(0)
+    while not np.array_equal(shortest, before):
+        before = shortest.copy()
+        sizes = np.where(table.children < 0, 1, shortest[table.children.clip(min=0)])
+        lengths = sum_by(table.rule_of_child, sizes, len(table))
+        np.minimum.at(shortest, table.parents, lengths)
+    return float(lengths[_pair_rules(table)].min(initial=np.inf)) - 2

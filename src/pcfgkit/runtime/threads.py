@@ -1,6 +1,5 @@
 """Runs jobs on threads, within one memory budget, and gives their results in order."""
 
-import math
 import os
 import weakref
 from collections import deque
@@ -12,10 +11,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pcfgkit.engines.base import Costs
 from pcfgkit.errors import UsageError
-from pcfgkit.model.arrays import Bools, Ints
-from pcfgkit.runtime.limits import require_memory
+from pcfgkit.model.arrays import Bools
 from pcfgkit.runtime.stages import enlist
 
 MEMORY_BUDGET = 192 << 20
@@ -66,26 +63,6 @@ def _pool(threads: int, cores: tuple[int, ...], process: int) -> ThreadPoolExecu
     pool = ThreadPoolExecutor(threads, "pcfgkit", keep_apart)
     proxy = weakref.proxy(pool)  # Workers that held their pool would never end.
     return pool
-
-
-def chunks_of(layout: Costs, lengths: Ints, outside: bool) -> list[Chunk]:
-    """Cuts that do not depend on the thread count, so that neither does the order of any sum."""
-    elapsed = np.zeros(len(lengths) + 1)
-    layout.seconds(lengths).cumsum(out=elapsed[1:])
-    chunks, start, whole = [], 0, float(elapsed[-1])
-    # Little work is cut evenly, since one job more than the threads would double the time.
-    shortest = whole / 2 ** max(math.floor(math.log2(whole / _SHORTEST_JOB + 1e-9) + 0.5), 0)
-    while start < len(lengths):
-        # Jobs shrink towards the end, so that the threads finish together.
-        share = (whole - elapsed[start]) / _JOBS
-        until = elapsed[start] + min(max(share, shortest), _LONGEST_JOB)
-        wanted = max(int(elapsed.searchsorted(until)) - start, 1)
-        end = min(start + layout.job_size(wanted, int(lengths[start])), len(lengths))
-        memory = layout.memory(end - start, int(lengths[start]), outside)
-        require_memory(memory, int(lengths[start]))
-        chunks.append(Chunk(start, end, float(elapsed[end] - elapsed[start]), memory))
-        start = end
-    return chunks
 
 
 def run_in_order(

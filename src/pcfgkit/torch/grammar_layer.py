@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from pcfgkit.errors import UsageError
-from pcfgkit.inference.annotated import AnnotatedCorpus
 from pcfgkit.inference.scores import expected_counts, log_prob
 from pcfgkit.model.arrays import Floats, sum_by
 from pcfgkit.model.corpus import Corpus, Sentence
@@ -143,12 +142,6 @@ def _signed_counts(grammar: Grammar, corpus: Corpus, seeds: Floats) -> Floats:
     counts, threads = np.zeros(len(grammar.table)), torch.get_num_threads()
     if not np.isfinite(seeds).all():  # As a loss scaler expects when it has overflowed.
         return counts + np.nan
-    if isinstance(corpus, AnnotatedCorpus):
-        # Only the corpus can pick sentences with their annotation. Those of one seed run together.
-        prepared = replace(corpus, counts=None).prepared(grammar, threads)
-        for seed in np.unique(seeds[seeds != 0]):
-            counts += seed * prepared.run(grammar, "counts", np.flatnonzero(seeds == seed)).counts
-        return counts
     # A sentence cannot count a negative number of times, so each sign has its own pass.
     for sign in (1, -1):
         if len(chosen := np.flatnonzero(sign * seeds > 0)):

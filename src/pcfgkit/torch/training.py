@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcfgkit.engines.batch import Batch, Encoded
-from pcfgkit.engines.executor import Progress
+from pcfgkit.engines.base import Want
+from pcfgkit.engines.executor import ExpectedCounts, Progress
 from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.formats.dense import obstacle
-from pcfgkit.inference.subtotals import ExpectedCounts, total
+from pcfgkit.model.batch import Batch
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.torch.dense import PCFG
 from pcfgkit.torch.reductions import log_sum
@@ -57,25 +57,22 @@ def dense_places(grammar: Grammar) -> list[Tensor]:
     return [torch.from_numpy(array.astype(np.int64, order="C")) for array in arrays]
 
 
-class DeviceRunner:
-    """A `Runner` for training sets, in float64, for grammars with the rule table of `places`."""
+class Device:
+    """An `Executor`, in float64, for grammars with the rule table of `places`."""
 
     def __init__(self, device: torch.device, places: list[Tensor]) -> None:
         self._places, self._device = places, device
 
-    def __call__(
-        self,
-        grammar: Grammar,
-        encoded: Encoded,
-        kind: str,
-        progress: Progress | None,
-        name: Hashable = None,
-    ) -> ExpectedCounts:
-        if kind == "viterbi":
-            raise UsageError("Viterbi training runs only on the CPU; drop device (--device)")
-        weights, batch = torch.from_numpy(np.r_[_NOT_RULES, grammar.weights]), encoded.batch
+    def counts(
+        self, grammar: Grammar, batch: Batch, want: Want, progress: Progress | None, name: Hashable
+    ) -> list[ExpectedCounts]:
+        if want is Want.BEST_TREE or not batch.is_plain:
+            raise UsageError(
+                "a GPU takes only plain sentences, and no Viterbi training; drop device (--device)"
+            )
+        weights = torch.from_numpy(np.r_[_NOT_RULES, grammar.weights])
         log_probs, counts = np.zeros(len(batch.repeats)), torch.zeros_like(weights)
-        with torch.inference_mode(False), torch.set_grad_enabled(kind == "counts"):
+        with torch.inference_mode(False), torch.set_grad_enabled(bool(want)):
             logs = weights.log()
             scores = [logs[at].to(self._device).requires_grad_() for at in self._places]
             for start, end in self._batches(batch.lengths.tolist()):
@@ -85,9 +82,8 @@ class DeviceRunner:
         for at, score in zip(self._places, scores, strict=True):
             if score.grad is not None:
                 counts.index_add_(0, at.flatten(), score.grad.cpu().flatten())
-        rules = len(grammar.table) if kind == "counts" else 0
-        result = ExpectedCounts(counts.numpy()[len(_NOT_RULES) :][:rules], log_probs)
-        return total([result], rules, encoded.place)
+        rules = len(grammar.table) * bool(want)
+        return [ExpectedCounts(counts.numpy()[len(_NOT_RULES) :][:rules], log_probs)]
 
     def _batches(self, lengths: list[int]) -> Iterator[tuple[int, int]]:
         """The longest sentences come first."""

@@ -74,13 +74,14 @@ def split_rules(symbols: Symbols, child_is_nullable: Bools) -> Splits:
 
 
 def _word_bits(symbols: Symbols) -> Ints:
-    """One of 64 bits for each symbol that emits words, and 0 for the rest.
+    """One of 64 bits for each symbol that emits words or has no rules, and 0 for the rest.
 
     Any choice is correct. Fewer items pass the filter if a word's symbols have few bits between
     them, so a symbol that can rewrite as another emitter, as smoothed tags do, shares its bit.
     """
     table, rules = symbols.table, symbols.phrasal_rules
     emits = np.bincount(symbols.entry_symbol, minlength=symbols.count) > 0
+    emits[: symbols.phrasal] |= np.bincount(symbols.parents(rules), minlength=symbols.phrasal) == 0
     unary = rules[table.lengths[rules] == 1]
     parents, children = symbols.parents(unary), symbols.children[table.offsets[unary]]
     family = np.arange(symbols.count)

@@ -1,7 +1,5 @@
 """A grammar of subcategories at each depth of its splits, for coarse-to-fine parsing."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from pcfgkit.engines.subcategories.arrays import BlockGrammar
@@ -9,6 +7,7 @@ from pcfgkit.engines.subcategories.blocks import Blocks, triples_of
 from pcfgkit.engines.subcategories.forest import Rules
 from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import Bools, Floats, Ints, grouped, offsets_of, sum_by
+from pcfgkit.model.derived import per_grammar, per_table
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import Subcategory
 from pcfgkit.model.table import RuleTable
@@ -20,14 +19,16 @@ _ROUNDED = 1e-3  # How far from 1 a file's few digits may leave a parent's total
 
 def has_subcategories(grammar: Grammar) -> bool:
     """Whether symbols other than the start are split, and every rule fits in a block."""
-    table = grammar.table
-    if has_subcategories not in table.plans:
-        table.plans[has_subcategories] = (
-            any(map(Subcategory.of, table.nonterminals))
-            and 1 <= table.lengths.min() <= table.lengths.max() <= 2
-            and np.all(table.lengths[table.rule_of_child[table.children < 0]] == 1)
-        )
-    return bool(table.plans[has_subcategories]) and not Subcategory.of(grammar.start)
+    return _fits_blocks(grammar.table) and not Subcategory.of(grammar.start)
+
+
+@per_table
+def _fits_blocks(table: RuleTable) -> bool:
+    return bool(
+        any(map(Subcategory.of, table.nonterminals))
+        and 1 <= table.lengths.min() <= table.lengths.max() <= 2
+        and np.all(table.lengths[table.rule_of_child[table.children < 0]] == 1)
+    )
 
 
 class Levels:
@@ -49,7 +50,6 @@ class Levels:
         ]
         categories, self.category = np.unique(np.array(unsplit_names, object), return_inverse=True)
         self.unsplit, self._unsplit_rule = self._project(grammar, list(categories))
-        self.phrasal_rules = phrasal_rules(self.unsplit)
 
         paths = [sub.path if sub else "" for sub in subs]
         member = np.array([sub.member if sub else "" for sub in subs])
@@ -69,17 +69,6 @@ class Levels:
             for depth in (*coarser, deepest)
         ]
         """From coarse to fine, each member's blocks. The last has the grammar's own weights."""
-
-    @staticmethod
-    def of(grammar: Grammar) -> "Levels":
-        if not has_subcategories(grammar):
-            raise UsageError(
-                "only a grammar with subcategories, such as `refine` makes, can be pruned, and "
-                "only from its unsplit start symbol; drop prune (--prune)"
-            )
-        if grammar not in _LEVELS:
-            _LEVELS[grammar] = Levels(grammar)
-        return _LEVELS[grammar]
 
     def fitted(self, counts: Floats) -> Grammar:
         """The grammar of categories that is likeliest to give these counts of the split rules."""
@@ -127,6 +116,7 @@ class Levels:
         return blocks.grammar(weights)
 
 
+@per_grammar
 def phrasal_rules(unsplit: Grammar) -> Rules:
     count = len(unsplit.nonterminals)
     parent, left, right = triples_of(unsplit.table)
@@ -136,4 +126,11 @@ def phrasal_rules(unsplit: Grammar) -> Rules:
     return Rules(count, start, rules, right[rules], np.log(unsplit.weights[rules]))
 
 
-_LEVELS: WeakKeyDictionary[Grammar, Levels] = WeakKeyDictionary()
+@per_grammar
+def levels_of(grammar: Grammar) -> Levels:
+    if not has_subcategories(grammar):
+        raise UsageError(
+            "only a grammar with subcategories, such as `refine` makes, can be pruned, and "
+            "only from its unsplit start symbol; drop prune (--prune)"
+        )
+    return Levels(grammar)

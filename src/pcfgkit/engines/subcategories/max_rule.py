@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pcfgkit.engines.sparse.backtrace import WORD
+from pcfgkit.engines.base import WORD
 from pcfgkit.engines.subcategories.arrays import DEAD, UNIT, BlockGrammar, Forest
 from pcfgkit.engines.subcategories.blocks import passes
 from pcfgkit.engines.subcategories.forest import best_edges
