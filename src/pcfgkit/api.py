@@ -1,6 +1,10 @@
 """The public names. Use them as `pcfgkit.<name>`."""
 
 from pcfgkit.analysis.masses import total_mass
+from pcfgkit.diagnosis.failures import Failure, UnknownWord, diagnose
+from pcfgkit.diagnosis.health import GrammarReport, check_grammar
+from pcfgkit.diagnosis.pieces import Piece
+from pcfgkit.diagnosis.summaries import Summary, summarize
 from pcfgkit.engines.executor import ExpectedCounts
 from pcfgkit.errors import (
     DivergenceError,
@@ -15,22 +19,20 @@ from pcfgkit.errors import (
 from pcfgkit.formats.bracketed import bracketed, read_bracketed
 from pcfgkit.formats.dense import DenseArrays
 from pcfgkit.formats.detection import looks_like_grammar
+from pcfgkit.formats.methods import GrammarMethods
 from pcfgkit.formats.penn import read_parses, read_trees, write_trees
 from pcfgkit.formats.rna import read_rna
 from pcfgkit.formats.sentences import read_corpus, write_sentences
 from pcfgkit.formats.sheets import Sheet, read_sheet
 from pcfgkit.inference.chart import Cell, Chart, chart
 from pcfgkit.inference.entropy import entropy
-from pcfgkit.inference.failures import Failure, UnknownWord, diagnose
 from pcfgkit.inference.generation import sample, samples
-from pcfgkit.inference.health import GrammarReport, check_grammar
 from pcfgkit.inference.incremental import NextWords, Prefix, next_words
-from pcfgkit.inference.k_best import k_best
+from pcfgkit.inference.k_best import k_best, k_best_lists
 from pcfgkit.inference.min_risk import Bracketing, min_risk_parse
 from pcfgkit.inference.parse import parse, pruned_log_prob
-from pcfgkit.inference.pieces import Piece
 from pcfgkit.inference.prefixes import prefix_log_probs
-from pcfgkit.inference.samples import sample_parses
+from pcfgkit.inference.samples import sample_lists, sample_parses
 from pcfgkit.inference.scores import (
     Perplexity,
     expected_counts,
@@ -38,7 +40,6 @@ from pcfgkit.inference.scores import (
     perplexity,
 )
 from pcfgkit.inference.states import StatePosteriors, state_posteriors
-from pcfgkit.inference.summaries import Summary, summarize
 from pcfgkit.inference.surprisal import WordSurprisal, surprisal
 from pcfgkit.inference.to_hmm import to_hmm
 from pcfgkit.inference.trees import Parse
@@ -71,8 +72,14 @@ from pcfgkit.treebank.scoring import Scores, evaluate
 from pcfgkit.viz.curve import curve_svg
 from pcfgkit.viz.page import chart_html
 from pcfgkit.viz.summaries import summary_text
-from pcfgkit.viz.svg import chart_svg, tree_svg
+from pcfgkit.viz.svg import chart_svg, notebook_chart, tree_svg
 from pcfgkit.viz.terminal import chart_text, tree_text
+
+# The values know nothing of files or pictures, so those methods are attached from here.
+for _name, _method in vars(GrammarMethods).items():
+    if not _name.startswith("_"):
+        setattr(Grammar, _name, _method)
+Tree._repr_svg_, Chart._repr_svg_ = tree_svg, notebook_chart  # type: ignore[attr-defined]
 
 __all__ = [
     "Bracket",
@@ -139,6 +146,7 @@ __all__ = [
     "fold",
     "g6",
     "k_best",
+    "k_best_lists",
     "log_prob",
     "looks_like_grammar",
     "merged_labels",
@@ -160,6 +168,7 @@ __all__ = [
     "refine_steps",
     "rna_corpus",
     "sample",
+    "sample_lists",
     "sample_parses",
     "samples",
     "state_posteriors",

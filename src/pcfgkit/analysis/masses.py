@@ -5,7 +5,7 @@ from pcfgkit.analysis.fixed_points import tree_weights
 from pcfgkit.analysis.usage import usage
 from pcfgkit.errors import DivergenceError
 from pcfgkit.model.derived import per_grammar
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.simd.packs import Values
 from pcfgkit.simd.wide import is_infinite, to_float
 
@@ -27,6 +27,7 @@ def finite_masses(grammar: Grammar, purpose: str) -> Values:
     return result
 
 
+@takes_grammar
 def total_mass(grammar: Grammar) -> float:
     """The weight of all the start symbol's finite trees; `inf` if that sum diverges.
 

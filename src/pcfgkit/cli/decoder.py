@@ -57,14 +57,12 @@ class Decoder:
         self, grammar: pk.Grammar, sentences: Mapping[int, tuple[str, ...]], threads: int | None
     ) -> Iterator[Sequence[tuple[pk.Tree, float]]]:
         """Each sentence's trees with their scores. `sentences` is keyed by line."""
-        if self.k_best:
-            return (list(pk.k_best(grammar, words, self.k_best)) for words in sentences.values())
-        if self.samples:
-            return (
-                pk.sample_parses(grammar, words, self.samples, seed=(self.seed, line))
-                for line, words in sentences.items()
-            )
         given: dict[str, Any] = {"threads": threads, "progress": progress_bar}
+        if self.k_best:
+            return iter(pk.k_best_lists(grammar, sentences.values(), self.k_best, **given))
+        if self.samples:
+            seeds = [(self.seed, line) for line in sentences]
+            return iter(pk.sample_lists(grammar, sentences.values(), self.samples, seeds, **given))
         if self.bracket_cost is not None:
             given["bracket_cost"] = self.bracket_cost
         best = (

@@ -29,26 +29,6 @@ class GrammarReader:
 
 
 @dataclass(frozen=True)
-class CorpusReader:
-    corpus_format: options.CorpusFormat = None
-    empty_sentences: options.EmptySentences = None
-    encoding: options.Encoding = None
-
-    def read(self, path: str, grammar: pk.Grammar | None = None) -> pk.Corpus:
-        from pcfgkit.inference.blank_lines import check_blank_lines  # It imports NumPy.
-
-        corpus = pk.read_corpus(
-            path,
-            format=self.corpus_format,
-            encoding=self.encoding,
-            empty_sentences=self.empty_sentences,
-        )
-        if grammar is not None:
-            check_blank_lines(grammar, corpus)
-        return corpus
-
-
-@dataclass(frozen=True)
 class TreebankReader:
     spaced_leaves: options.SpacedLeaves = None
     keep_labels: options.KeepLabels = False

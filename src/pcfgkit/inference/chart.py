@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from pcfgkit.engines.base import Query, Result, Want
 from pcfgkit.engines.executor import for_each
-from pcfgkit.errors import LimitError, UsageError
+from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import Floats
 from pcfgkit.model.corpus import Sentence, words_of
 from pcfgkit.model.encoding import encode
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.simd.packs import Values
 from pcfgkit.simd.wide import over, times, to_float, to_log, wide
 
@@ -75,13 +74,6 @@ class Chart:
             for start, symbol, *values in zip(*(each.tolist() for each in columns), strict=True):
                 yield Cell(names[symbol], start, start + width, *values)
 
-    def _repr_svg_(self) -> str | None:
-        from pcfgkit.viz.svg import chart_svg
-
-        with suppress(LimitError):  # Jupyter then shows the plain repr.
-            return chart_svg(self)
-        return None
-
     def _posteriors(self, inside: Values, outside: Values) -> Floats:
         if self.log_prob == -math.inf:
             return np.zeros(len(inside))
@@ -104,6 +96,7 @@ def _wide_exp(log: float) -> Values:
     return wide([math.exp(log - power * math.log(2))], power)
 
 
+@takes_grammar
 def chart(grammar: Grammar, words: Sentence) -> Chart:
     """The full chart of one sentence. Outside weights are true even where inside ones are 0.
 

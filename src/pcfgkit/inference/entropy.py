@@ -10,9 +10,10 @@ from pcfgkit.engines.executor import Progress, for_each
 from pcfgkit.model.arrays import Floats
 from pcfgkit.model.corpus import Sentence
 from pcfgkit.model.encoding import encode
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 
 
+@takes_grammar
 def entropy(
     grammar: Grammar,
     sentences: Iterable[Sentence],

@@ -14,7 +14,7 @@ from pcfgkit.analysis.fixed_points import products
 from pcfgkit.analysis.masses import finite_masses
 from pcfgkit.errors import GrammarError, LimitError, UsageError
 from pcfgkit.model.arrays import grouped
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.markov import is_markovized, unmarkovize
 from pcfgkit.model.tree import Tree
 from pcfgkit.model.unknown import is_class
@@ -82,6 +82,7 @@ class _Chooser:
         return self._table.words[~code] if code < 0 else (self._table.nonterminals[code], children)
 
 
+@takes_grammar
 def samples(
     grammar: Grammar,
     *,
@@ -132,6 +133,7 @@ def _stream(chooser: _Chooser, max_nodes: int, max_words: float) -> Iterator[Tre
     )
 
 
+@takes_grammar
 def sample(
     grammar: Grammar,
     n: int = 1,

@@ -16,7 +16,7 @@ from pcfgkit.inference.prefixes import refuse_annotated
 from pcfgkit.inference.surprisal import bits_between
 from pcfgkit.model.arrays import Floats, Ints, row_of_each
 from pcfgkit.model.corpus import Sentence, words_of
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.vocabulary import tokens_of
 from pcfgkit.runtime.limits import require_memory
 from pcfgkit.runtime.scratch import borrowed, bytes_for
@@ -176,6 +176,7 @@ class Prefix:
         return f"<Prefix {' '.join(self.words)!r}: log weight {self.log_prob:.6g}>"
 
 
+@takes_grammar
 def next_words(grammar: Grammar, words: Sentence = ()) -> NextWords:
     """The probability of each word, and of the end, given that a sentence begins with `words`."""
     return Prefix(grammar, words).next_words()

@@ -18,7 +18,7 @@ from pcfgkit.model.arrays import Ints
 from pcfgkit.model.batch import Batch
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.encoding import encode
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.markov import is_markovized
 
 _MOST_REPEATS = 10_000
@@ -28,6 +28,7 @@ _List = tuple[Any, "_List"] | None
 """Linked, so that the sets share the choices that they have in common."""
 
 
+@takes_grammar
 def k_best(grammar: Grammar, words: Sentence, k: int | None = None) -> Iterator[Parse]:
     """The sentence's `k` heaviest trees in order, or all of them, which may never end."""
     return for_each_forest(grammar, [words], Want.BEST_FOREST, _lister(grammar, k), 1)[0] or iter(
@@ -35,6 +36,7 @@ def k_best(grammar: Grammar, words: Sentence, k: int | None = None) -> Iterator[
     )
 
 
+@takes_grammar
 def k_best_lists(
     grammar: Grammar,
     sentences: Iterable[Sentence],

@@ -19,7 +19,7 @@ from pcfgkit.model.batch import Annotated, Batch
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.derived import per_table
 from pcfgkit.model.encoding import encode
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.markov import is_part, node_label
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tree import Tree
@@ -62,6 +62,7 @@ class Bracketing(NamedTuple):
     """The sum of the posteriors of the tree's brackets, apart from the root and the tags."""
 
 
+@takes_grammar
 def min_risk_parse(
     grammar: Grammar,
     sentences: Iterable[Sentence],

@@ -20,13 +20,14 @@ from pcfgkit.model.batch import Batch
 from pcfgkit.model.brackets import Bracketed
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.encoding import encode
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 
 PRUNE = 1e-5
 _Words = tuple[str, ...]
 _Answer = TypeVar("_Answer")
 
 
+@takes_grammar
 def parse(
     grammar: Grammar,
     sentences: Iterable[Sentence],
@@ -81,6 +82,7 @@ def _heaviest(
     return for_each(grammar, encoded, Query(Want.BEST_TREE), read, threads, progress)
 
 
+@takes_grammar
 def pruned_log_prob(
     grammar: Grammar,
     sentences: Iterable[Sentence],

@@ -9,9 +9,10 @@ from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import Floats
 from pcfgkit.model.corpus import Sentence
 from pcfgkit.model.encoding import encode
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 
 
+@takes_grammar
 def prefix_log_probs(grammar: Grammar, words: Sentence) -> Floats:
     """Per word, the log weight of all finite trees whose words begin with those up to it.
 

@@ -16,11 +16,12 @@ from pcfgkit.model.arrays import Ints
 from pcfgkit.model.batch import Batch
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.encoding import encode
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 
 Seed = int | Sequence[int]
 
 
+@takes_grammar
 def sample_parses(
     grammar: Grammar, words: Sentence, count: int = 1, *, seed: Seed = 0
 ) -> list[Parse]:
@@ -28,6 +29,7 @@ def sample_parses(
     return sample_lists(grammar, [words], count, [seed], threads=1)[0]
 
 
+@takes_grammar
 def sample_lists(
     grammar: Grammar,
     sentences: Iterable[Sentence],

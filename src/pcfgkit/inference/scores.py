@@ -14,7 +14,7 @@ from pcfgkit.inference.blank_lines import check_blank_lines
 from pcfgkit.model.arrays import Floats
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.encoding import encode
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 
 
 class Perplexity(NamedTuple):
@@ -26,6 +26,7 @@ class Perplexity(NamedTuple):
     words: float
 
 
+@takes_grammar
 def log_prob(
     grammar: Grammar,
     sentences: Iterable[Sentence],
@@ -40,6 +41,7 @@ def log_prob(
     return e_step(Threads(threads, layout), grammar, encoded, Want.TOTAL, progress).log_probs
 
 
+@takes_grammar
 def expected_counts(
     grammar: Grammar,
     sentences: Iterable[Sentence],

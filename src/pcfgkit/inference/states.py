@@ -12,7 +12,7 @@ from pcfgkit.model.arrays import Floats, ranges
 from pcfgkit.model.batch import Batch
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.encoding import encode
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.rewriting import rewritten, with_tagged_words
 
 
@@ -24,6 +24,7 @@ class StatePosteriors(NamedTuple):
     tree. All 0 if the sentence has no parse. Read-only, since repeated sentences share one."""
 
 
+@takes_grammar
 def state_posteriors(
     grammar: Grammar,
     sentences: Iterable[Sentence],

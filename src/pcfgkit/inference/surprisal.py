@@ -8,10 +8,10 @@ from typing import NamedTuple
 from pcfgkit.analysis.masses import masses
 from pcfgkit.engines.executor import Progress
 from pcfgkit.inference.blank_lines import check_blank_lines
-from pcfgkit.inference.lookalikes import unknown_words
 from pcfgkit.inference.prefixes import prefix_logs, refuse_annotated
 from pcfgkit.model.corpus import Corpus, Sentence
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
+from pcfgkit.model.lookalikes import unknown_words
 from pcfgkit.model.tokenizer import Tokenizer
 from pcfgkit.model.tree import collector_paused
 from pcfgkit.simd.wide import to_log
@@ -43,6 +43,7 @@ def bits_between(log_before: float, log_after: float) -> float | None:
     return None if log_before == -math.inf else max(0.0, (log_before - log_after) / _LN2)
 
 
+@takes_grammar
 def surprisal(
     grammar: Grammar,
     sentences: Iterable[Sentence],

@@ -7,12 +7,13 @@ import numpy as np
 from pcfgkit.engines.precision import Precision
 from pcfgkit.errors import GrammarError, LimitError
 from pcfgkit.model.arrays import Floats
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.hmm import Hmm
 
 MOST_STATES = 4096
 
 
+@takes_grammar
 def to_hmm(grammar: Grammar) -> Hmm:
     """A model that gives each sentence of one word or more the grammar's weight.
 

@@ -17,7 +17,7 @@ from pcfgkit.learn.settings import Settings
 from pcfgkit.learn.state import State
 from pcfgkit.learn.trainer import Trainer
 from pcfgkit.model.corpus import Sentence
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Data = Iterable[Sentence] | TrainingSet
 
 
+@takes_grammar
 def train(grammar: Grammar, sentences: Data, **options: Any) -> Fit:
     """Re-estimate a grammar's weights, starting from its normalised ones.
 
@@ -34,6 +35,7 @@ def train(grammar: Grammar, sentences: Data, **options: Any) -> Fit:
     return deque(train_steps(grammar, sentences, **options), maxlen=1)[0].best
 
 
+@takes_grammar
 def train_steps(
     grammar: Grammar,
     sentences: Data,

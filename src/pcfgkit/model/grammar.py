@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import wraps
+from importlib import import_module
 from itertools import chain
-from os import PathLike
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,14 +21,26 @@ from pcfgkit.model.rule import Rule, checked_rules
 from pcfgkit.model.table import RuleTable
 
 if TYPE_CHECKING:
-    from pcfgkit.formats.dense import DenseArrays
+    from pcfgkit.formats.methods import GrammarMethods as _Attached
+else:
+
+    class _Attached:
+        """`api` attaches the methods that need formats. A grammar may be unpickled before that."""
+
+        def __getattr__(self, name):
+            if not name.startswith("_"):
+                import_module("pcfgkit.api")
+            return object.__getattribute__(self, name)
+
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Sums this close to 1 differ from it only by rounding.
 _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Grammar:
+class Grammar(_Attached):
     """Rules, their weights and a start symbol. Immutable: methods return new grammars.
 
     Weights are finite, not negative, and used as written; they need not sum to 1.
@@ -83,84 +96,6 @@ class Grammar:
             if not isinstance(name, str):
                 raise UsageError(f"the name in Symbol({name!r}) is not a str; give it as text")
         return cls(*builder.build(), start, builder.constraints)
-
-    @classmethod
-    def load(
-        cls,
-        path: str | PathLike[str],
-        *,
-        format: str | None = None,
-        start: str | None = None,
-        encoding: str | None = None,
-        lexicon: str | PathLike[str] | None = None,
-    ) -> Grammar:
-        """Read a file, gzipped or not. `lexicon` names one that is not beside the rules.
-
-        `format` is "pcfg", "cfg", "lt", "lt-pseudocount-first", "gr", "earleyx", "bitpar",
-        "berkeley", "npz" or "dense". By default the suffix and the content tell it.
-        """
-        from pcfgkit.formats.grammars import load
-
-        return load(path, format, start, encoding, lexicon)
-
-    @classmethod
-    def from_string(cls, text: str, format: str | None = None, start: str | None = None) -> Grammar:
-        """Read the text of a grammar file. By default the content tells the format."""
-        from pcfgkit.formats.grammars import from_string
-
-        return from_string(text, format, start)
-
-    @classmethod
-    def from_nltk(cls, grammar: Any) -> Grammar:
-        """The grammar of an `nltk.PCFG`, or of an `nltk.CFG` with weight 1 on every rule."""
-        from pcfgkit.formats.nltk_objects import from_nltk
-
-        return from_nltk(grammar)
-
-    def to_nltk(self) -> Any:
-        """An `nltk.PCFG` if each parent's weights sum to 1, or else an `nltk.CFG` if all are 1."""
-        from pcfgkit.formats.nltk_objects import to_nltk
-
-        return to_nltk(self)
-
-    @classmethod
-    def from_arrays(
-        cls,
-        terms: ArrayLike,
-        rules: ArrayLike,
-        roots: ArrayLike,
-        words: Sequence[str] | None = None,
-        symbols: Sequence[str] | None = None,
-        start: str = "ROOT",
-    ) -> Grammar:
-        """A rule for each entry that is not 0, in arrays laid out as `DenseArrays` says."""
-        from pcfgkit.formats.dense import from_arrays
-
-        return from_arrays(terms, rules, roots, words, symbols, start)
-
-    def to_arrays(self) -> DenseArrays:
-        """The weights of a grammar in Chomsky normal form as dense arrays."""
-        from pcfgkit.formats.dense import to_arrays
-
-        return to_arrays(self)
-
-    def save(self, path: str | PathLike[str], format: str | None = None) -> None:
-        """Write a file atomically. A format that would lose anything raises `FormatError`."""
-        from pcfgkit.formats.grammars import save
-
-        save(self, path, format)
-
-    def check_save(self, path: str | PathLike[str], format: str | None = None) -> None:
-        """Raise what `save` would raise for these rules, whatever their weights. Writes nothing."""
-        from pcfgkit.formats.grammars import check_save
-
-        check_save(self, path, format)
-
-    def to_string(self, format: str = "pcfg") -> str:
-        """The text that `save` writes."""
-        from pcfgkit.formats.grammars import to_text
-
-        return to_text(self, format)
 
     @property
     def rules(self) -> Sequence[Rule]:
@@ -220,6 +155,21 @@ class Grammar:
             f"<Grammar: {len(self.table):,} rules, {len(self.nonterminals):,} nonterminals, "
             f"{len(self.words):,} words, start {self.start!r}>"
         )
+
+
+def takes_grammar(function: _Function) -> _Function:
+    """For a public function whose first argument is a grammar, which users confuse with its file."""
+
+    @wraps(function)
+    def checked(grammar: object, *args: Any, **options: Any) -> Any:
+        if not isinstance(grammar, Grammar):
+            raise UsageError(
+                f"expected a Grammar but got the {type(grammar).__name__} {grammar!r:.60}; pass one "
+                "first, from Grammar.load(path), Grammar.from_string(text) or a fit's .grammar"
+            )
+        return function(grammar, *args, **options)
+
+    return cast(_Function, checked)
 
 
 def _one_per_rule(table: RuleTable, values: ArrayLike, what: str, may_be_negative: bool) -> Floats:

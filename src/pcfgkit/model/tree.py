@@ -125,11 +125,6 @@ class Tree:
     def __repr__(self) -> str:
         return f"<Tree {self}>"
 
-    def _repr_svg_(self) -> str:
-        from pcfgkit.viz.svg import tree_svg
-
-        return tree_svg(self)
-
 
 # The slots' own setters get past `frozen`, in half the time of `object.__setattr__`.
 _set_label, _set_children = (vars(Tree)[name].__set__ for name in ("label", "children"))

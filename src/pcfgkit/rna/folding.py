@@ -11,7 +11,7 @@ from pcfgkit.engines.executor import Progress, for_each
 from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of
 from pcfgkit.model.encoding import encode
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.rewriting import rewritten
 from pcfgkit.model.rna import Pairs, Rna, dot_bracket
 from pcfgkit.rna.corpus import records_of, rna_corpus
@@ -40,6 +40,7 @@ class PairScores(NamedTuple):
     sequences: int
 
 
+@takes_grammar
 def fold(
     grammar: Grammar,
     sequences: Iterable[Rna | str],

@@ -8,6 +8,7 @@ from importlib.resources import files
 import numpy as np
 
 from pcfgkit.errors import GrammarError
+from pcfgkit.formats.grammars import from_text
 from pcfgkit.model.arrays import Bools, Ints, sum_by
 from pcfgkit.model.derived import per_table
 from pcfgkit.model.grammar import Grammar
@@ -19,7 +20,7 @@ from pcfgkit.model.table import RuleTable
 
 def g6() -> Grammar:
     """The Knudsen–Hein grammar, trained on the structures of TORNADO's TrainSetA."""
-    return Grammar.from_string(files("pcfgkit.rna").joinpath("g6.pcfg").read_text("utf-8"), "pcfg")
+    return from_text(files("pcfgkit.rna").joinpath("g6.pcfg").read_text("utf-8"), "pcfg", None)
 
 
 MARKS = ".()"

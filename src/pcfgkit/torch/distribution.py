@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from pcfgkit.errors import UsageError
+from pcfgkit.formats.methods import GrammarMethods
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.tree import Tree
 from pcfgkit.torch import logs
@@ -141,7 +142,7 @@ class TreeDistribution(ABC):
             with_float64(each).double().exp().numpy(force=True)
             for each in (emissions, own.roots[0])
         )
-        return Grammar.from_arrays(terms, rules.numpy(force=True), roots, words)
+        return GrammarMethods.from_arrays(terms, rules.numpy(force=True), roots, words)
 
     def _with_spans(self, labelled: bool) -> Parts:
         """The scores with span potentials, zero if none were given, to differentiate by."""

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from pcfgkit.errors import UsageError
+from pcfgkit.formats.methods import GrammarMethods
 from pcfgkit.inference.k_best import k_best
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.tree import Tree
@@ -169,7 +170,7 @@ def _in_same_order(terms: Tensor, rules: Tensor, roots: Tensor) -> Grammar:
     scores = [each.detach().double() for each in (terms.T, rules, roots)]
     largest = max(float(each.nan_to_num(neginf=0).abs().max()) for each in scores)
     weights = [(each / max(largest / 100, 1)).exp().numpy(force=True) for each in scores]
-    return Grammar.from_arrays(weights[0], weights[1], weights[2])
+    return GrammarMethods.from_arrays(weights[0], weights[1], weights[2])
 
 
 def _count(tree: Tree, counts: Parts, sentence: int) -> None:

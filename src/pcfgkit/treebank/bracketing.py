@@ -9,13 +9,21 @@ from pcfgkit.treebank.clean import cleaned_trees
 
 
 def treebank_brackets(
-    trees: Iterable[Tree], *, labelled: bool = False, tags: bool = False, keep_labels: bool = False
+    trees: Iterable[Tree],
+    *,
+    labelled: bool = False,
+    tags: bool = False,
+    keep_labels: bool = False,
+    non_crossing: bool = False,
 ) -> BracketedCorpus:
     """The cleaned trees' words and brackets. With `tags`, each tag stands in for its word."""
     cleaned = (tree or Tree("") for tree in cleaned_trees(trees, keep_labels))
     return bracketed(
-        brackets_of(Tree("", [tree.fold(_over_tags) if tags else tree]), labelled)
-        for tree in cleaned
+        (
+            brackets_of(Tree("", [tree.fold(_over_tags) if tags else tree]), labelled)
+            for tree in cleaned
+        ),
+        non_crossing=non_crossing,
     )
 
 

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from pcfgkit.diagnosis.failures import Failure, UnknownWord
+from pcfgkit.diagnosis.health import TOLERANCE, GrammarReport
+from pcfgkit.diagnosis.pieces import Piece
 from pcfgkit.formats.figures import power_text
-from pcfgkit.inference.failures import Failure, UnknownWord
-from pcfgkit.inference.health import TOLERANCE, GrammarReport
-from pcfgkit.inference.pieces import Piece
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.viz.terminal import isolated
 

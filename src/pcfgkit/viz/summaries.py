@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pcfgkit.inference.summaries import Summary
+from pcfgkit.diagnosis.summaries import Summary
 from pcfgkit.model.rule import Rule
 from pcfgkit.viz.terminal import aligned, isolated
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from pcfgkit.errors import LimitError
 from pcfgkit.model.tree import Tree
 from pcfgkit.viz import cells
 from pcfgkit.viz.canvas import ACCENT, INK, MUTED, PAPER, RULE, SHADE, TINT, Canvas, text_width
@@ -129,3 +131,9 @@ class _Pyramid:
         for column, figure in enumerate(figures):
             right = self._cell_width - _PAD - sum(self._columns[column + 2 :])
             canvas.text(right, y, figure, _FIGURE_SIZE, "end", fill=colour)
+
+
+def notebook_chart(chart: Chart) -> str | None:
+    with suppress(LimitError):  # Jupyter then shows the plain repr.
+        return chart_svg(chart)
+    return None

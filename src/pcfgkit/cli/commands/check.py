@@ -12,8 +12,9 @@ from typer import Argument, Exit, Option
 import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar, say
+from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.paths import check_paths
-from pcfgkit.cli.readers import CorpusReader, GrammarReader
+from pcfgkit.cli.readers import GrammarReader
 
 
 def check(

@@ -2,8 +2,8 @@
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
-from pcfgkit.cli.annotated import AnnotatedReader
 from pcfgkit.cli.console import progress_bar
+from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.formats.delimited import row_writer
@@ -16,7 +16,7 @@ def counts(
     json: options.Json = False,
     threads: options.Threads = None,
     *,
-    corpus_reader: AnnotatedReader,
+    corpus_reader: CorpusReader,
     grammar_reader: GrammarReader,
 ) -> None:
     """Print each rule's expected count over the sentences."""

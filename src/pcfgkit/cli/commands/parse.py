@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import repeat
 from typing import Annotated, Any
 
@@ -14,12 +13,12 @@ from typer import Option
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, report
 from pcfgkit.cli.console import progress_bar, say
+from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.decoder import Decoder
 from pcfgkit.cli.paths import check_paths
-from pcfgkit.cli.readers import CorpusReader, GrammarReader
+from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.delimited import row_writer
-from pcfgkit.formats.files import source_name
 
 _NO_PARSE: Sequence[tuple[Any, float]] = [("(())", -math.inf)]
 
@@ -43,22 +42,17 @@ def parse(
 
     With one sentence, -o FILE.svg draws its tree.
     """
-    from pcfgkit.inference.blank_lines import check_blank_lines  # It imports NumPy.
-
     if draw and json:
         raise UsageError("JSON cannot hold drawings; give either --draw or --json")
     is_picture = pictures.picture_suffix(output, ".svg", json=json)
     check_paths(output, corpus_file, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
-    text = replace(corpus_reader, empty_sentences=True).read(corpus_file)
+    text = corpus_reader.read(corpus_file, grammar, blanks=True)
     sentences = {
         line: words
         for line, words in zip(text.lines, text, strict=True)
         if words or corpus_reader.empty_sentences
     }
-    if corpus_reader.empty_sentences is None and len(sentences) < len(text):
-        blank = f"{source_name(corpus_file)}, line {min({*text.lines} - sentences.keys())}"
-        check_blank_lines(grammar, replace(text, skipped_blank=blank))
     if is_picture and (len(sentences) != 1 or decoder.makes_lists or entropy):
         raise UsageError(
             f"{output} holds one tree; give one sentence and no --k-best, --samples or "

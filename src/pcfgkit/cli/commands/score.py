@@ -4,8 +4,8 @@ from functools import partial
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
-from pcfgkit.cli.annotated import AnnotatedReader
 from pcfgkit.cli.console import progress_bar, say
+from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.formats.delimited import row_writer
@@ -20,7 +20,7 @@ def score(
     prune: options.Prune = None,
     threads: options.Threads = None,
     *,
-    corpus_reader: AnnotatedReader,
+    corpus_reader: CorpusReader,
     grammar_reader: GrammarReader,
 ) -> None:
     """Print each sentence's log probability, and the perplexity.

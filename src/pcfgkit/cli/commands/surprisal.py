@@ -7,8 +7,9 @@ from typer import Argument, Option
 import pcfgkit as pk
 from pcfgkit.cli import options, report
 from pcfgkit.cli.console import progress_bar
+from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.paths import check_paths
-from pcfgkit.cli.readers import CorpusReader, GrammarReader
+from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.cli.surprisal_table import json_rows, say_how_rows_were_read, say_problems, table_rows
 from pcfgkit.formats.delimited import delimiter_for, row_writer
 
@@ -57,7 +58,7 @@ def surprisal(
         sheet = pk.read_sheet(corpus_file, column, group_by=keys, encoding=corpus_reader.encoding)
         corpus = sheet.corpus(empty_sentences=corpus_reader.empty_sentences)
     else:
-        corpus = corpus_reader.read(corpus_file)
+        corpus = corpus_reader.read(corpus_file, grammar)
     raw = sheet is not None if raw is None else raw
     rows = pk.surprisal(grammar, corpus, raw=raw, threads=threads, progress=progress_bar)
     row = row_writer(output, "," if sheet and sheet.delimiter != "\t" else "\t")

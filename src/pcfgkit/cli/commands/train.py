@@ -11,8 +11,8 @@ from typer import Context, Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, train_report
-from pcfgkit.cli.annotated import AnnotatedReader
 from pcfgkit.cli.console import progress_bar, say
+from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.paths import check_paths, is_same_file
 from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.cli.scheduler import Scheduler, connected
@@ -57,7 +57,7 @@ def train(
         str, Option(metavar="NAME", help="With cuda, train a dense grammar on a GPU.")
     ] = "cpu",
     output_format: options.OutputFormat = None,
-    corpus_reader: AnnotatedReader,
+    corpus_reader: CorpusReader,
     grammar_reader: GrammarReader,
 ) -> None:
     """Re-estimate a grammar's weights from sentences by EM.

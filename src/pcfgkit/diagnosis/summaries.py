@@ -9,7 +9,7 @@ import numpy as np
 
 from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import offsets_of, sum_by
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.markov import Subcategory, is_part, node_label
 from pcfgkit.model.rule import Rule
 from pcfgkit.model.table import RuleTable
@@ -36,6 +36,7 @@ class Summary(NamedTuple):
     """From the likeliest, in labels, with probabilities summed over the children's splits."""
 
 
+@takes_grammar
 def summarize(grammar: Grammar, labels: Iterable[str] | str = (), *, top: int = 5) -> list[Summary]:
     """The `top` likeliest words or rules of each subcategory, by label, member and path.
 

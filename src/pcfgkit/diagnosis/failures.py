@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcfgkit.diagnosis.pieces import Piece, largest_pieces
 from pcfgkit.engines.executor import Progress
-from pcfgkit.inference.lookalikes import Vocabulary, is_unspaced_script, unknown_words
-from pcfgkit.inference.pieces import Piece, largest_pieces
 from pcfgkit.inference.prefixes import prefix_log_probs
 from pcfgkit.inference.scores import log_prob
 from pcfgkit.model.corpus import Corpus, Sentence
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
+from pcfgkit.model.lookalikes import Vocabulary, is_unspaced_script, unknown_words
 from pcfgkit.model.vocabulary import word_numbers
 
 _MOST_NAMED = 20
@@ -47,6 +47,7 @@ class Failure(NamedTuple):
     """The longest span that a symbol derives, then the longest beside it, and so on; in order."""
 
 
+@takes_grammar
 def diagnose(
     grammar: Grammar,
     sentences: Iterable[Sentence],

@@ -13,7 +13,7 @@ from pcfgkit.analysis.usage import Usage, usage
 from pcfgkit.engines.sparse.sums import sums_of
 from pcfgkit.errors import DivergenceError
 from pcfgkit.model.arrays import Bools, sum_by
-from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.simd.wide import over, to_float, to_log, wide
 
 TOLERANCE = 1e-9
@@ -53,6 +53,7 @@ class GrammarReport(NamedTuple):
         return not any(faults) and abs(self.total_mass - 1) <= TOLERANCE
 
 
+@takes_grammar
 def check_grammar(grammar: Grammar) -> GrammarReport:
     """Examine any grammar. One that diverges or derives nothing gets a report, not an error."""
     table, names, use = grammar.table, grammar.nonterminals, usage(grammar)

@@ -1,0 +1,1 @@
+"""What is wrong with a grammar, why sentences fail, and what symbols stand for."""
