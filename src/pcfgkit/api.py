@@ -1,6 +1,7 @@
 """The public names. Use them as `pcfgkit.<name>`."""
 
 from pcfgkit.analysis.masses import total_mass
+from pcfgkit.analysis.normal_form import to_cnf
 from pcfgkit.diagnosis.failures import Failure, UnknownWord, diagnose
 from pcfgkit.diagnosis.health import GrammarReport, check_grammar
 from pcfgkit.diagnosis.pieces import Piece
@@ -176,6 +177,7 @@ __all__ = [
     "summary_text",
     "surprisal",
     "tagged_words",
+    "to_cnf",
     "to_hmm",
     "total_mass",
     "train",

@@ -121,3 +121,10 @@ def test_bad_input_exits_2_before_any_work(cli, line, message):
     assert message in result.err
     assert "iteration 0" not in result.err
     assert sorted(path.name for path in Path().iterdir()) == ["corpus.txt", "g.pcfg"]
+
+
+def test_convert_to_chomsky_normal_form(cli):
+    result = cli("convert --cnf --normalize", stdin="S -> A | A 'b'\nA -> 'a'\n")
+    rules = ["A -> 'a' [1.0]", "S -> 'a' [0.5]", "S -> A X1 [0.5]", "X1 -> 'b' [1.0]"]
+    assert sorted(result.out.splitlines()) == rules
+    assert "is a treebank" in cli("convert --cnf", stdin="(S (A a))").err

@@ -55,3 +55,8 @@ def test_an_unknown_label_suggests_near_ones(cli):
     assert "no label 's'; did you mean 'S'?" in result.err
     with pytest.raises(pk.UsageError, match="top is 0"):
         pk.summarize(pk.g6(), top=0)
+
+
+def test_numbers_in_names_sort_by_value(cli):
+    out = cli("show -g -", stdin="S -> T10 T2\nT10 -> 'a'\nT2 -> 'b'").out
+    assert [line.split()[0] for line in out.splitlines()[1:]] == ["S", "T2", "T10"]

@@ -77,6 +77,22 @@ def test_every_mixture_of_habits_gives_the_same_grammar(layout):
         ("S\ta S\t0.4\nS\tb\t0.6", "S -> 'a' S 0.4; S -> 'b' 0.6"),
         ("% title\nGrammar\nS → N % why\nLexicon:\nN → a", "S -> N 1; N -> 'a' 1"),
         ("S → N (1)\nN → a (2)\nN → b (3)", "S -> N 1; N -> 'a' 1; N -> 'b' 1"),
+        ("S → N (1.1)\nN → a (1.2)", "S -> N 1; N -> 'a' 1"),
+        ("(1.9) S → N\n(1.10) N → a\n(2.1) N → b", "S -> N 1; N -> 'a' 1; N -> 'b' 1"),
+        ("1.1. S → N\n1.1.1 N → a\nR1.2: N → b", "S -> N 1; N -> 'a' 1; N -> 'b' 1"),
+        ("1.1 S → a 0.4\n1.2 S → b 0.6", "S -> 'a' 0.4; S -> 'b' 0.6"),
+        ("1.1 S → a [0.4]\n1.2 S → b [0.6]", "S -> 'a' 0.4; S -> 'b' 0.6"),
+        ("0.1 S → a\n0.2 S → b\n0.3 S → c", "S -> 'a' 0.1; S -> 'b' 0.2; S -> 'c' 0.3"),
+        ("1.0 S → a\n2.0 S → b", "S -> 'a' 1; S -> 'b' 2"),
+        ("S → a (1.5)\nS → b (2.1)", "S -> 'a' 1.5; S -> 'b' 2.1"),
+        ("3 S → a\n4 S → b", "S -> 'a' 3; S -> 'b' 4"),
+        ("S → NP ran    # he ran far\nNP → he", "S -> NP 'ran' 1; NP -> 'he' 1"),
+        ("S  →  NP  ran  far\nNP\t→\tthe\towl", "S -> NP 'ran' 'far' 1; NP -> 'the' 'owl' 1"),
+        (
+            "S → NP is here\nNP → he   | the owl",
+            "S -> NP 'is' 'here' 1; NP -> 'he' 1; NP -> 'the' 'owl' 1",
+        ),
+        ("S → N ran 1.0    N → owls 1.0", "S -> N 'ran' 1; N -> 'owls' 1"),
         ("S --> N # 1\nN --> a # 2\nN --> b # 3", "S -> N 1; N -> 'a' 1; N -> 'b' 1"),
         (
             "0.5 X -> '\n0.25 X -> |\n0.25 X -> 1.5",
@@ -104,6 +120,18 @@ def test_notations(text, expected):
         ("NP[+wh] -> 'who'", "features"),
         ("S → NP(sg) VP(sg)", "features"),
         ("1 S → N\n2 N → a\n3 N → b", "may number the rules"),
+        ("1 S → N\n2 N → a", "may number the rules"),
+        ("1.1 S → N\n1.2 N → a", "may number the rules"),
+        ("1 S --> N\n2.1 N --> a\n2.2 N --> b", "may number the rules"),
+        *(
+            (f"{lead}S → NP VP{gap}we + saw an owl\n{lead}NP → we\n{lead}VP → ran", "an example")
+            for lead in ["", "1.0 "]
+            for gap in ["    ", "\t"]
+        ),
+        ("S → NP VP we + saw an owl\nNP → we\nVP → ran", "an example"),
+        ("S → NP VP we ran\nVP → V NP saw an owl\nNP → we\nV → saw", "an example"),
+        ("S → Name\n  | Det Noun   an owl", "'an owl' may be an example"),
+        ("S -> N V [1]   owls hunt\nN -> 'owls' [1]\nV -> 'hunt' [1]", "an example"),
         ("S → a S 1 | b 2", "weights or words"),
         ("S → N\nN → a 0.7 | b 0.3", "line 1 has no weight"),
         ("S --> N\nN --> a 0.7\nN --> b 0.3", "line 1 has no weight"),

@@ -74,10 +74,15 @@ def _readable(category: str) -> str:
     return "@" * is_part(category) + _MARKER.sub(mark, category)
 
 
+def _natural(name: str) -> list[str]:
+    """A key that sorts T2 before T10. The name comes last, to keep T02 and T2 apart."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name]
+
+
 def _chosen(subs: list[Subcategory], labels: list[str]) -> list[int]:
-    def place(symbol: int) -> tuple[str, str, int, str, str]:
+    def place(symbol: int) -> tuple[list[str], list[str], list[str], str]:
         category, path, member = subs[symbol]
-        return node_label(category), category, len(member), member, path
+        return _natural(node_label(category)), _natural(category), _natural(member), path
 
     order = sorted(range(len(subs)), key=place)
     named: dict[str, list[int]] = {}

@@ -3,15 +3,18 @@
 # mypy: disable-error-code="misc"
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from pcfgkit.formats import dense, grammars, nltk_objects
+from pcfgkit.errors import UsageError
+from pcfgkit.formats import dense, editing, grammars, nltk_objects
 from pcfgkit.formats.dense import DenseArrays
+from pcfgkit.formats.editing import Rules
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.rule import Rule
 
 
 class GrammarMethods:
@@ -72,3 +75,38 @@ class GrammarMethods:
     def to_string(self: Grammar, format: str = "pcfg") -> str:
         """The text that `save` writes."""
         return grammars.to_text(self, format)
+
+    def find(self: Grammar, *rules: Rules) -> list[int]:
+        """The places in `rules` and `weights` of rules like "NP -> NP PP", or of all of "NP"'s."""
+        places: list[int] = editing.find(self, rules)[0].tolist()
+        return places
+
+    def rule(self: Grammar, text: str) -> Rule:
+        """The one rule that is written so, with its weight."""
+        if len(places := self.find(text)) != 1:
+            raise UsageError(f"{text!r:.80} names {len(places):,} rules; name one, or use find")
+        return self.rules[places[0]]
+
+    def reweighted(self: Grammar, weights: str | Mapping[Any, float]) -> Grammar:
+        """With "NP -> NP PP [0.3]" or {"NP -> NP PP": 0.3}. Other weights stay as they are."""
+        return editing.reweighted(self, weights)
+
+    def with_frozen(self: Grammar, *rules: Rules) -> Grammar:
+        """Training will leave these rules' weights as they are, or as the text gives them."""
+        return editing.constrained(self, rules, frozen=True)
+
+    def with_tied(self: Grammar, *rules: Rules) -> Grammar:
+        """Training will give one weight to these rules, and to any that are tied to them."""
+        return editing.constrained(self, rules, tied=True)
+
+    def with_free(self: Grammar, *rules: Rules) -> Grammar:
+        """These rules are neither frozen nor tied."""
+        return editing.constrained(self, rules)
+
+    def with_rules(self: Grammar, *rules: Rules) -> Grammar:
+        """With new rules after its own. A new word needs quotes."""
+        return editing.with_rules(self, rules)
+
+    def without_rules(self: Grammar, *rules: Rules) -> Grammar:
+        """Without these rules, and without the symbols that only they had."""
+        return editing.without_rules(self, rules)

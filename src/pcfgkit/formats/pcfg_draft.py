@@ -11,6 +11,7 @@ from pcfgkit.formats import pcfg_symbols as symbols
 from pcfgkit.formats.lines import line_error
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges
 from pcfgkit.model.builder import Marks
+from pcfgkit.model.table import RuleTable
 
 
 class Draft:
@@ -24,8 +25,9 @@ class Draft:
     lines: Ints
     parent_names: set[str]
 
-    def __init__(self, source: str) -> None:
-        self.source = source
+    def __init__(self, source: str, context: RuleTable | None) -> None:
+        self.source, self.context = source, context
+        """The context is the grammar that these rules are looked for in, or added to."""
         self.codes = defaultdict[str, int](count().__next__)
         self.start: str | None = None
         self.arrows: set[str] = set()
@@ -44,6 +46,7 @@ class Draft:
         self.offsets = np.append(starts, len(codes)) - np.arange(len(starts) + 1)
         self.weights, self.lines = weights, lines
         self.parent_names = set(map(symbols.unescaped, self.spelled(self.parents).values()))
+        self.parent_names.update(self.context.nonterminals if self.context else ())
 
     @property
     def lengths(self) -> Ints:

@@ -17,8 +17,12 @@ from pcfgkit.formats.pcfg_weights import NUMBER, WEIGHT, read_attributes
 from pcfgkit.formats.pcfg_words import EBNF, FEATURES, SECOND_ARROW, UNCLOSED
 from pcfgkit.formats.spelling import ARROW_PATTERN, ARROWS
 from pcfgkit.model.builder import Codes
+from pcfgkit.model.table import RuleTable
 
-_LABEL = r"(?:\d+[a-z]?[.):]|\(?[a-z][.)]|\(\d+[a-z]\)|\(?(?:[RrP]|Rule )\d+[.):]?|[-–*•·▪◦])"
+_LABEL = (
+    r"(?:\d+[a-z]?[.):]|\d+(?:\.\d+)+[.)]|\d+(?:\.\d+){2,}|\(?[a-z][.)]|\(\d+[a-z]\)"
+    r"|\(?(?:[RrP]|Rule )\d+(?:\.\d+)*[.):]?|[-–*•·▪◦])"
+)
 _PARENT = rf"''|<\w[\w -]*>|{symbols.NONTERMINAL}(?:\|<\S*>)?'*"
 _BEFORE_ARROW = (
     rf"(?:\d+[.)](?=[A-Z<])|•)?(?:{_LABEL}\s+)?(?:(?P<lead>{WEIGHT}):?\s+)??(?P<parent>{_PARENT})"
@@ -51,10 +55,10 @@ _PLAIN_BLOCK = re.compile(r"""(?:(?!-> )[^ \n'"][^ \n]*+ -> [^\[\n]*+(?<= )\[[\d
 _ARROW_CODE = 2**62
 
 
-def draft_of(text: str, source: str) -> Draft:
+def draft_of(text: str, source: str, context: RuleTable | None = None) -> Draft:
     if listed := _PRINTED_LIST.fullmatch(text):  # As NLTK prints `productions()`.
         text = re.sub(r",\s+(?=\S+ -> )", "\n", listed[1])
-    return _Cutter(text, source).read(lines_of(text))
+    return _Cutter(text, Draft(source, context)).read(lines_of(text))
 
 
 def _statements(lines: list[str], first_number: int) -> Iterator[tuple[int, str]]:
@@ -74,8 +78,8 @@ def _statements(lines: list[str], first_number: int) -> Iterator[tuple[int, str]
 
 
 class _Cutter:
-    def __init__(self, text: str, source: str) -> None:
-        self._text, self._draft = text, Draft(source)
+    def __init__(self, text: str, draft: Draft) -> None:
+        self._text, self._draft = text, draft
         self._codes, self._starts, self._lines = array("q"), array("q"), array("q")
         self._weights = array("d")
         self._plain_code = Codes(self._plain_token).__getitem__
@@ -185,7 +189,9 @@ class _Cutter:
         self._lines.append(self._line)
 
     def _has_parent(self, pattern: str) -> bool:
-        return bool(re.search(rf"{pattern}[ \t]*+(?:{ARROW_PATTERN})", self._text))
+        known = self._draft.context.nonterminals if self._draft.context else ()
+        texts = self._text, " ->\n".join([*known, ""])
+        return any(re.search(rf"{pattern}[ \t]*+(?:{ARROW_PATTERN})", text) for text in texts)
 
     @cached_property
     def _head(self) -> re.Pattern[str]:

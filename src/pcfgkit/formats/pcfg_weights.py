@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from pcfgkit.errors import FormatError
 from pcfgkit.formats.lines import excerpt
 from pcfgkit.formats.numbers import read_number, read_weight
 from pcfgkit.formats.pcfg_draft import Draft
-from pcfgkit.model.arrays import Floats, Ints
+from pcfgkit.model.arrays import Ints
 from pcfgkit.model.constraints import TIE_NAME
 
 NUMBER = r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?(?:/\d+)?(?: ?%)?"
@@ -20,6 +21,7 @@ is_weight = re.compile(WEIGHT).fullmatch
 is_whole = re.compile(r"[(\[{<]?\d+[)\]}>]?").fullmatch
 
 _WRAPPING = re.compile(rf"\A[(\[{{<]?\s*{_NAMED}|[)\]}}>]\Z")
+_LABEL = re.compile(r"[(\[{<]?(\d{1,18}|[1-9]\d{0,2}\.[1-9]\d?)[)\]}>]?")
 _JOINED_WEIGHT = re.compile(rf"(.*[^\W\d].*?)(\({NUMBER}\)|[:;,]\d*\.\d+)")
 _ATTRIBUTE = re.compile(r"(?<!\S)([a-z]+=|frozen\b)")
 _UNCLEAR = "write each weight like [0.25], and put a word that is a number in quotes"
@@ -47,43 +49,58 @@ def read_attributes(brackets: str, draft: Draft, rule: int) -> float:
     return read_weight(weight)
 
 
-def _steps(numbers: Collection[str]) -> Floats:
-    """The differences between neighbours, if all are whole numbers."""
+def _as_label(number: str) -> tuple[int, ...]:
+    """The parts of what may be a rule's own number, like 7 or (2.1); none for 0.5 or 1.0."""
+    match = _LABEL.fullmatch(number)
+    return tuple(map(int, match[1].split("."))) if match else ()
+
+
+def _rise(numbers: Collection[str]) -> bool:
     if not all(map(is_whole, numbers)):
-        return np.zeros(1)
-    return np.diff([float(_WRAPPING.sub("", number)) for number in numbers])
+        return counts_up(numbers)
+    return all(a < b for a, b in pairwise(map(_as_label, numbers)))
 
 
 def counts_up(numbers: Collection[str]) -> bool:
-    """Whether these look like the rules' own numbers: 1, 2, 3, or (7), (8)."""
-    fewest = 3 if _are_bare(numbers) else 2
-    return len(numbers) >= fewest and bool(np.all(_steps(numbers) == 1))
+    """Whether these look like the rules' own numbers: 1, 2 or 7, 8, 9 or (7), (8) or 1.1, 1.2."""
+    if len(numbers) < 2:
+        return False
+    for a, b in pairwise(map(_as_label, numbers)):
+        if not a or b not in ((*a[:-1], a[-1] + 1), (a[0] + 1,), (a[0] + 1, 1), (*a, 1)):
+            return False
+    first = _as_label(next(iter(numbers)))
+    return (
+        len(numbers) > 2
+        or first[-1] == 1
+        or (all(map(is_whole, numbers)) and not _are_bare(numbers))
+    )
 
 
 def settle_weights(draft: Draft) -> None:
-    """Give every rule its weight, and take what was only a weight out of the children."""
+    """Give the rules their weights, if they have any, and take what was only a weight out."""
     rules = np.arange(len(draft.parents))
     last_alternatives = np.delete(rules, np.array(draft.alternatives, int) - 1)
     _strip_mark(draft, last_alternatives, ";." if len(last_alternatives) > 1 else ";")
     # Numbers before the parents that only rise may be the rules' own, so others come first.
-    if np.isnan(draft.weights).all() and np.all(_steps(draft.leads.values()) > 0):
+    if np.isnan(draft.weights).all() and _rise(draft.leads.values()):
         _take_children(draft)
         if np.isnan(draft.weights).all():
             _take_remarks(draft)
     missing = np.isnan(draft.weights)
     if missing.all():
         _take_leads(draft)
-        draft.weights = np.nan_to_num(draft.weights, nan=1)
     elif missing.any():
         raise _uneven(draft, int(missing.argmax()), int(missing.argmin()))
-    elif draft.leads and not all(map(is_whole, draft.leads.values())):
+    elif draft.leads and not (
+        all(map(is_whole, draft.leads.values())) or counts_up(draft.leads.values())
+    ):
         raise draft.error(min(draft.leads), "a rule has two weights; remove the first or the last")
     else:
         _strip_mark(draft, rules, ";:,=@")
 
 
 def _are_bare(numbers: Iterable[str]) -> bool:
-    return all(map(str.isdigit, numbers))
+    return all(number[0].isdigit() for number in numbers)
 
 
 def _uneven(draft: Draft, without: int, having: int) -> FormatError:

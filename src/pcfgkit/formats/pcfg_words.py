@@ -54,7 +54,9 @@ def table_of(draft: Draft) -> RuleTable:
     loose = draft.loose(draft.children)
     _refuse_notations(draft, loose, has_quotes)
     words = {c for c, token in loose.items() if not (is_bnf and _BNF_NAME.fullmatch(token))}
-    if has_quotes:
+    if draft.context:
+        words = {code for code in words if loose[code] in draft.context.word_index}
+    elif has_quotes:
         has_small_parents = any(name[0].islower() for name in draft.parent_names)
         words = {c for c in words if not (loose[c][0].isupper() or has_small_parents)}
         if is_nltk:
@@ -69,7 +71,7 @@ def table_of(draft: Draft) -> RuleTable:
             code_of = builder.word if code in words else builder.nonterminal
             codes[code] = code_of(symbols.unescaped(token))
     parents, children = codes[draft.parents], codes[draft.children]
-    if words and not has_quotes:
+    if words and not (has_quotes or draft.context):
         # In `, -> ,` the child is a word, or the parent would derive nothing.
         lone = np.flatnonzero((draft.lengths == 1) & (np.bincount(parents)[parents] == 1))
         places = draft.offsets[lone[children[draft.offsets[lone]] == parents[lone]]]

@@ -2,9 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from itertools import compress, filterfalse
-
-import numpy as np
+from itertools import filterfalse
 
 from pcfgkit.formats import rows
 from pcfgkit.formats.lines import excerpt
@@ -41,16 +39,8 @@ def _warn_of_joined_symbols(table: RuleTable, source: str) -> None:
 
 def with_words(table: RuleTable) -> RuleTable:
     """The table in which each nonterminal that has no rules has become a word."""
-    names = table.nonterminals
-    is_parent = np.bincount(table.parents, minlength=len(names)) > 0
-    codes = np.where(is_parent, np.cumsum(is_parent) - 1, ~(np.cumsum(~is_parent) - 1))
-    return RuleTable(
-        list(compress(names, is_parent.tolist())),
-        list(compress(names, ~is_parent)),
-        codes[table.parents],
-        table.offsets,
-        codes[table.children],
-    )
+    names, is_parent = table.nonterminals, parent_names(table).__contains__
+    return table.over([*filter(is_parent, names)], [*filterfalse(is_parent, names)])
 
 
 def obstacle(grammar: Grammar) -> str | None:

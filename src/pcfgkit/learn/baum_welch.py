@@ -1,16 +1,19 @@
 """EM for a hidden Markov model given as arrays."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, Concatenate, NamedTuple, ParamSpec, cast
 
 import numpy as np
 
 from pcfgkit.inference.scores import log_likelihood
 from pcfgkit.learn.em import train
+from pcfgkit.learn.options import options_of
 from pcfgkit.model.arrays import Floats
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.hmm import Hmm
+
+_Options = ParamSpec("_Options")
 
 
 class HmmFit(NamedTuple):
@@ -21,6 +24,14 @@ class HmmFit(NamedTuple):
     """Each sequence's, under `hmm`."""
 
 
+def _for_hmm(
+    trainer: Callable[Concatenate[Any, Any, _Options], object],
+) -> Callable[Concatenate[Hmm, Iterable[Sentence], _Options], HmmFit]:
+    """Tells type checkers that the first two parameters are not `train`'s."""
+    return cast(Any, trainer)  # type: ignore[no-any-return]
+
+
+@options_of(_for_hmm(train))
 def baum_welch(hmm: Hmm, sequences: Iterable[Sentence], **options: Any) -> HmmFit:
     """`train`, with any of its options, on a model's arrays. An `end` of None stays None."""
     corpus = Corpus.of(sequences)

@@ -1,10 +1,9 @@
 """Training by expectation–maximisation and its variants."""
 
-import dataclasses
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from pcfgkit.engines.executor import Executor, Progress, Threads
 from pcfgkit.errors import UsageError
@@ -13,7 +12,8 @@ from pcfgkit.inference.blank_lines import check_blank_lines
 from pcfgkit.learn.checkpoint import Checkpoint
 from pcfgkit.learn.data import Sentences, TrainingSet
 from pcfgkit.learn.fit import Fit
-from pcfgkit.learn.settings import Settings
+from pcfgkit.learn.options import options_of, refuse_unknown
+from pcfgkit.learn.settings import Settings, SettingsKeywords
 from pcfgkit.learn.state import State
 from pcfgkit.learn.trainer import Trainer
 from pcfgkit.model.corpus import Sentence
@@ -23,16 +23,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Data = Iterable[Sentence] | TrainingSet
-
-
-@takes_grammar
-def train(grammar: Grammar, sentences: Data, **options: Any) -> Fit:
-    """Re-estimate a grammar's weights, starting from its normalised ones.
-
-    With no options this is plain EM. They are those of `train_steps`, among them `iterations` and
-    `tol`. Raises `NoParseError` if no sentence parses.
-    """
-    return deque(train_steps(grammar, sentences, **options), maxlen=1)[0].best
 
 
 @takes_grammar
@@ -47,7 +37,7 @@ def train_steps(
     device: str = "cpu",
     layout: str | None = None,
     progress: Progress | None = None,
-    **settings: Any,
+    **settings: Unpack[SettingsKeywords],
 ) -> Iterator[Fit]:
     """As `train`, but yields the fit before any step and after each one.
 
@@ -58,10 +48,7 @@ def train_steps(
         device: "cuda" or the like, to parse on a GPU. The grammar must be dense.
         settings: The fields of `Settings`, which choose the method.
     """
-    names = [field.name for field in dataclasses.fields(Settings)]
-    if unknown := settings.keys() - names:
-        raise UsageError(f"training has no option {unknown.pop()!r}; its settings are {names}")
-
+    refuse_unknown("training", settings, SettingsKeywords.__annotations__)
     device = str(device)  # It may be a `torch.device`.
     if device == "cpu":
         executor = _executor(grammar, threads, client, layout)
@@ -87,6 +74,16 @@ def train_steps(
     )
     store = None if checkpoint is None else Checkpoint(checkpoint, trainer)
     return _steps(trainer, (store and store.load()) or trainer.start(), store)
+
+
+@options_of(train_steps, Settings)
+def train(grammar: Grammar, sentences: Data, **options: Any) -> Fit:
+    """Re-estimate a grammar's weights, starting from its normalised ones.
+
+    With no options this is plain EM. `train_steps` and `Settings` describe them.
+    Raises `NoParseError` if no sentence parses.
+    """
+    return deque(train_steps(grammar, sentences, **options), maxlen=1)[0].best
 
 
 def _executor(

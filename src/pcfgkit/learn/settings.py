@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Literal, get_args
+from typing import Literal, TypedDict, get_args
 
 from pcfgkit.errors import UsageError
 
@@ -82,6 +82,24 @@ class Settings:
     def warm_up(self) -> int:
         """The steps in which annealing or the curriculum is still changing the objective."""
         return max(self.curriculum, self.anneal_steps if self.temperature != 1 else 0)
+
+
+class SettingsKeywords(TypedDict, total=False):
+    """The fields of `Settings`, in the only form that type checkers take for `**settings`."""
+
+    iterations: int
+    tol: float
+    method: Method
+    prior: float
+    accelerate: bool
+    batch_size: int | None
+    decay: float
+    temperature: float
+    anneal_steps: int
+    curriculum: int
+    restarts: int
+    patience: int
+    seed: int
 
 
 def temperature_at(fraction: float, first: float, last: float = 1.0) -> float:

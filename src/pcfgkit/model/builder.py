@@ -7,7 +7,7 @@ from itertools import compress, count
 import numpy as np
 
 from pcfgkit.errors import GrammarError
-from pcfgkit.model.arrays import Floats, offsets_of, ranges, sum_by
+from pcfgkit.model.arrays import Floats, sum_by
 from pcfgkit.model.constraints import Constraints
 from pcfgkit.model.rule import Rule
 from pcfgkit.model.table import RuleTable
@@ -96,11 +96,7 @@ def without_repeats(
                 )
         constraints = Constraints.of(kept.sum(), *zip(*compress(marks, kept), strict=True))
     if not kept.all():
-        lengths = table.lengths[kept]
-        children = table.children[ranges(table.offsets[:-1][kept], lengths)]
-        table = RuleTable(
-            table.nonterminals, table.words, table.parents[kept], offsets_of(lengths), children
-        )
+        table = table.only(np.flatnonzero(kept))
         weights, pseudocounts = (
             sum_by(first, each, len(first))[kept] for each in (weights, pseudocounts)
         )

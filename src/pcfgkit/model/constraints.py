@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pcfgkit.errors import GrammarError
 from pcfgkit.model.arrays import Bools, Ints, frozen_copy
@@ -36,6 +36,20 @@ class Constraints(NamedTuple):
             if not (isinstance(name, str) and TIE_NAME.fullmatch(name)):
                 raise GrammarError(f"{name!r} cannot name a tie; use letters, digits and _ . + -")
         return cls(flags, groups, tuple(numbers))
+
+    def only(self, rules: Ints) -> "Constraints":
+        """Those of these rules."""
+        frozen = self.frozen[rules]
+        return Constraints.of(len(rules), frozen, self._names()[rules] if self.tie_names else None)
+
+    def plus(self, other: "Constraints") -> "Constraints":
+        """Those of these rules and then of the other's. Ties of one name become one."""
+        frozen, has_ties = np.append(self.frozen, other.frozen), self.tie_names or other.tie_names
+        ties = np.append(self._names(), other._names()) if has_ties else None
+        return Constraints.of(len(frozen), frozen, ties)
+
+    def _names(self) -> NDArray[np.object_]:
+        return np.array([*self.tie_names, None], object)[self.ties]
 
     @property
     def exist(self) -> bool:

@@ -54,14 +54,14 @@ class Rule(NamedTuple):
         return " ".join(map(str, [self.parent, "->", *self.children]))
 
 
-def checked_rules(given: Iterable[Rule]) -> Iterator[Rule]:
+def checked_rules(given: Iterable[Rule], nonterminals: Iterable[str] = ()) -> Iterator[Rule]:
     """The rules with a `Symbol` for each child: a plain string is a word unless it is a parent."""
     if isinstance(given, str | Rule | Mapping) or not isinstance(given, Iterable):
         raise UsageError(f"got a {type(given).__name__} for the rules; {_REMEDY}")
     rules = list(given)
     for rule in rules:
         _check(rule)
-    parents = {rule.parent for rule in rules}
+    parents = {*nonterminals, *(rule.parent for rule in rules)}
     for rule in rules:
         if all(type(child) is Symbol for child in rule.children):
             yield rule

@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pcfgkit.errors import LimitError
-from pcfgkit.model.arrays import Ints, frozen_copy, offsets_of, row_of_each
+from pcfgkit.model.arrays import Ints, frozen_copy, offsets_of, ranges, row_of_each
 from pcfgkit.model.rule import Symbol
 
 MOST_RULES = 50_000_000
@@ -83,6 +83,47 @@ class RuleTable:
             for rule, parent, start, end in zip(*(c.tolist() for c in columns), strict=True)
         ]
         return first
+
+    def only(self, rules: Ints) -> "RuleTable":
+        """These rules, over the same symbols."""
+        lengths = self.lengths[rules]
+        children = self.children[ranges(self.offsets[rules], lengths)]
+        parents, offsets = self.parents[rules], offsets_of(lengths)
+        return RuleTable(self.nonterminals, self.words, parents, offsets, children)
+
+    def trimmed(self) -> "RuleTable":
+        """The same rules, without the symbols that none of them has."""
+        size, is_used = len(self.nonterminals), np.zeros(len(self.symbols), bool)
+        is_used[self.parents] = is_used[self.children] = True
+        nonterminals = [*compress(self.nonterminals, is_used[:size].tolist())]
+        return self.over(nonterminals, [*compress(self.words, is_used[size:][::-1].tolist())])
+
+    def over(self, nonterminals: Sequence[str], words: Sequence[str]) -> "RuleTable":
+        """The same rules, numbered by other lists, in which a nonterminal may now be a word."""
+        of_word = {word: ~index for index, word in enumerate(words)}
+        of_name = of_word | {name: index for index, name in enumerate(nonterminals)}
+        old = [*map(of_name.get, self.nonterminals), *map(of_word.get, reversed(self.words))]
+        codes = np.array([code or 0 for code in old], np.int64)
+        return RuleTable(
+            nonterminals, words, codes[self.parents], self.offsets, codes[self.children]
+        )
+
+    def plus(self, other: "RuleTable") -> "RuleTable":
+        """These rules and then the other's."""
+        nonterminals = [*dict.fromkeys(self.nonterminals + other.nonterminals)]
+        other = other.over(nonterminals, [*dict.fromkeys(self.words + other.words)])
+        return RuleTable(
+            nonterminals,
+            other.words,
+            np.append(self.parents, other.parents),
+            offsets_of(np.append(self.lengths, other.lengths)),
+            np.append(self.children, other.children),
+        )
+
+    def code_of(self, symbol: Symbol) -> int | None:
+        if not symbol.is_word:
+            return self.nonterminal_index.get(symbol.name)
+        return ~self.word_index[symbol.name] if symbol.name in self.word_index else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RuleTable, (self.nonterminals, self.words, self.parents, self.offsets, self.children)

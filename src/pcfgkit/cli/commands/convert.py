@@ -34,6 +34,9 @@ def convert(
     format: options.Format = None,
     output_format: options.OutputFormat = None,
     normalize: options.Normalize = False,
+    cnf: Annotated[
+        bool, Option("--cnf", help="Write Chomsky normal form, with the same probabilities.")
+    ] = False,
     start: options.Start = None,
     corpus_format: options.CorpusFormat = None,
     spaced_leaves: options.SpacedLeaves = None,
@@ -53,9 +56,10 @@ def convert(
         if to:
             raise UsageError(f"{source} is a grammar; in place of --to, give --output-format")
         grammar = grammars.from_bytes(data, input_file, format, start, encoding)
-        (grammar.normalized() if normalize else grammar).save(output, output_format)
+        grammar = grammar.normalized() if normalize else grammar
+        (pk.to_cnf(grammar) if cnf else grammar).save(output, output_format)
         return
-    if output_format or normalize or start or suffix in grammars.FORMAT_OF_SUFFIX:
+    if output_format or normalize or cnf or start or suffix in grammars.FORMAT_OF_SUFFIX:
         maker = "extract" if kind == "treebank" else "train --nonterminals N"
         raise UsageError(f"{source} is a {kind}; make a grammar from it with `pcfgkit {maker}`")
     if suffix in ("conllu", "conll"):

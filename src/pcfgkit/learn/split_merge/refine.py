@@ -16,6 +16,7 @@ from pcfgkit.engines.executor import Progress
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import FilePath
 from pcfgkit.inference.parse import parse
+from pcfgkit.learn.options import options_of
 from pcfgkit.learn.split_merge.backbone import Backbone
 from pcfgkit.learn.split_merge.checkpoint import RefinementCheckpoint
 from pcfgkit.learn.split_merge.estimator import Estimator
@@ -38,14 +39,6 @@ _AFTER_SPLIT = (_QUICK, 64), (_SLOW, 8)
 _AFTER_MERGE = (_QUICK, 16), (_SLOW, 16)
 # With more batches than this, the steps grow in proportion.
 _USUAL_BATCHES = 12
-
-
-def refine(trees: Iterable[Tree], **options: Any) -> Grammar:
-    """A grammar whose symbols are hidden subcategories of the trees' labels.
-
-    The options are those of `refine_steps`, among them `cycles` and `product`.
-    """
-    return deque(refine_steps(trees, **options), maxlen=1)[0].best.grammar
 
 
 def refine_steps(
@@ -113,6 +106,15 @@ def refine_steps(
             yield from steps(saved)
 
     return locked_steps()
+
+
+@options_of(refine_steps)
+def refine(trees: Iterable[Tree], **options: Any) -> Grammar:
+    """A grammar whose symbols are hidden subcategories of the trees' labels.
+
+    `refine_steps` describes the options.
+    """
+    return deque(refine_steps(trees, **options), maxlen=1)[0].best.grammar
 
 
 def _gold_trees(heldout: Iterable[Tree], keep_labels: bool) -> list[Tree]:
