@@ -13,8 +13,8 @@ import pytest
 import pcfgkit as pk
 from pcfgkit.cli.main import run
 from pcfgkit.formats import scratch
-from pcfgkit.inference import subtotals
-from pcfgkit.learn.data import LocalSentences
+from pcfgkit.engines import executor
+from pcfgkit.learn.data import Sentences
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -45,8 +45,8 @@ def client():
 
 @pytest.fixture(autouse=True)
 def _many_stretches(monkeypatch):
-    monkeypatch.setattr(subtotals, "_SHORTEST", 0)
-    monkeypatch.setattr(subtotals, "_STRETCHES", 3)
+    monkeypatch.setattr(executor, "_SHORTEST_STRETCH", 0)
+    monkeypatch.setattr(executor, "_STRETCHES", 3)
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def bits(grammar, sentences=CORPUS, **options):
 
 def test_stretches_change_only_the_rounding(monkeypatch):
     cut = pk.expected_counts(SPARSE, CORPUS).counts
-    monkeypatch.setattr(subtotals, "_SHORTEST", np.inf)
+    monkeypatch.setattr(executor, "_SHORTEST_STRETCH", np.inf)
     assert cut == pytest.approx(pk.expected_counts(SPARSE, CORPUS).counts, rel=1e-13)
 
 
@@ -115,7 +115,7 @@ def test_refusals(client):
     with pytest.raises(pk.UsageError, match=r"distributed\.Client"):
         bits(SPARSE, client=client.scheduler.address)
     with pytest.raises(pk.UsageError, match="runs its own passes"):
-        bits(SPARSE, LocalSentences(SPARSE, WORDS), client=client)
+        bits(SPARSE, Sentences(SPARSE, WORDS, executor.Threads()), client=client)
     with pytest.raises(pk.NoParseError, match="'owl' of line 1"):
         bits(SPARSE, ["owl"], client=client)
 
