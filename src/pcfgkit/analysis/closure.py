@@ -1,13 +1,12 @@
 """Sums over chains of unary rules: x = (I − U)⁻¹ b, as a list of steps x[t] += c·x[s]."""
 
 import math
-from typing import Any, NamedTuple
-
-from numba.extending import overload
+from typing import NamedTuple
 
 from pcfgkit.model.arrays import Bools, Indices, Ints
-from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import Values, add_value, live_bits, put, value_at, zero_of
+from pcfgkit.simd.arithmetic import BEST
+from pcfgkit.simd.jit import step, step_by_dtype
+from pcfgkit.simd.vectors import Values, add_value, live_bits, put, value_at, zero_of
 from pcfgkit.simd.wide import INFINITE_EXPONENT
 
 # A cycle whose weight is this close to 1 was written as 1, and rounded.
@@ -87,7 +86,7 @@ def _eliminate(matrix: Values, size: int, pivot: int) -> bool:
     """Sum the pivot's loops into its row, and route later rows' paths through it."""
     diagonal = pivot * size + pivot
     loop = value_at(matrix, diagonal)
-    diverges = _replace_by_star(matrix, diagonal)
+    diverges: bool = _replace_by_star(matrix, diagonal)
     star = value_at(matrix, diagonal)
     put(matrix, diagonal, loop * star)
     for at in range(diagonal + 1, (pivot + 1) * size):
@@ -101,7 +100,7 @@ def _eliminate(matrix: Values, size: int, pivot: int) -> bool:
     return diverges
 
 
-def _replace_by_star(values: Values, at: int) -> bool:
+def _wide_star(values: Values, at: int) -> bool:
     """Replace a wide u by 1 + u + u² + …, and say whether that diverges."""
     value = values[at]
     loop: float = value["mantissa"] * math.pow(2.0, min(value["exponent"], 2.0))
@@ -111,19 +110,14 @@ def _replace_by_star(values: Values, at: int) -> bool:
     return diverges
 
 
-def _replace_by_best_star(values: Values, at: int) -> bool:
+def _best_star(values: Values, at: int) -> bool:
     """Replace a log weight u by that of max(1, u, u², …), and say whether that diverges."""
     diverges: bool = values[at]["log"] > LOG_ROUNDING
     values[at]["log"] = 0.0
     return diverges
 
 
-def _star_for(values: Values, at: int) -> Any:
-    dtype: Any = values.dtype  # Numba passes the arguments' types.
-    return _replace_by_best_star if "log" in dtype.fields else _replace_by_star
-
-
-overload(_replace_by_star, jit_options={"_nrt": False, "error_model": "numpy"})(_star_for)
+_replace_by_star = step_by_dtype(lambda dtype: _best_star if dtype == BEST else _wide_star)
 
 
 @step

@@ -7,7 +7,7 @@ _Block = TypeVar("_Block")
 _MOST_BLOCKS = 64
 
 
-class Spares(Generic[_Block]):
+class FreeList(Generic[_Block]):
     """The latest blocks, up to a total size.
 
     It has no lock, since a finaliser may call it, or a fork copy it, while a call is under way.

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcfgkit.runtime.free_list import Spares
-from pcfgkit.simd.packs import TILE
+from pcfgkit.errors import LimitError
+from pcfgkit.runtime.free_list import FreeList
+from pcfgkit.simd.vectors import TILE
 
 Request = tuple[int, np.dtype[Any]]
 """An array's length and type."""
@@ -30,7 +31,7 @@ class _Block(NamedTuple):
     cuts: dict[tuple[Request, ...], list[NDArray[Any]]]
 
 
-_spares: Spares[_Block] = Spares(64 << 20)
+_free: FreeList[_Block] = FreeList(64 << 20)
 
 
 @lru_cache(maxsize=1024)
@@ -44,19 +45,26 @@ def bytes_for(requests: Sequence[Request]) -> int:
     return _offsets(tuple(requests))[-1]
 
 
-def _aligned_bytes(size: int) -> NDArray[np.uint8]:
-    if size >= _OWN_PAGES_FROM:
+def aligned_bytes(size: int, *, own_pages: bool = True) -> NDArray[np.uint8]:
+    """Uninitialised. With `own_pages`, much memory comes straight from the system."""
+    try:
+        if not own_pages or size < _OWN_PAGES_FROM:
+            raw = np.empty(size + _LINE, np.uint8)
+            return raw[-raw.__array_interface__["data"][0] % _LINE :][:size]
         pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
-        if size >= _HUGE_PAGES_FROM and hasattr(mmap, "MADV_HUGEPAGE"):
-            with suppress(OSError):
-                pages.madvise(mmap.MADV_HUGEPAGE)
-        return np.frombuffer(pages, np.uint8)
-    raw = np.empty(size + _LINE, np.uint8)
-    return raw[-raw.__array_interface__["data"][0] % _LINE :][:size]
+    except (OSError, MemoryError) as error:
+        raise LimitError(
+            f"the system refused {size / 1e6:,.0f} MB of working memory; use shorter sentences or "
+            "fewer threads, or run with more memory (see `ulimit -v`)"
+        ) from error
+    if size >= _HUGE_PAGES_FROM and hasattr(mmap, "MADV_HUGEPAGE"):
+        with suppress(OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, np.uint8)
 
 
 def aligned_zeros(length: int) -> NDArray[np.float64]:
-    array = _aligned_bytes(8 * length).view(np.float64)
+    array = aligned_bytes(8 * length).view(np.float64)
     array[:] = 0
     return array
 
@@ -68,7 +76,7 @@ def borrowed(requests: Sequence[Request]) -> Iterator[list[NDArray[Any]]]:
     offsets = _offsets(wanted)
     size = offsets[-1]
     # A much larger block would hold more memory than the job was allowed.
-    block = _spares.take(size, 3 * size + _OWN_PAGES_FROM) or _Block(_aligned_bytes(size), {})
+    block = _free.take(size, 3 * size + _OWN_PAGES_FROM) or _Block(aligned_bytes(size), {})
     if (arrays := block.cuts.get(wanted)) is None:
         if len(block.cuts) >= _MOST_CUTS:
             block.cuts.clear()
@@ -77,4 +85,4 @@ def borrowed(requests: Sequence[Request]) -> Iterator[list[NDArray[Any]]]:
             for (length, dtype), offset in zip(wanted, offsets, strict=False)
         ]
     yield list(arrays)
-    _spares.keep(block, len(block.bytes))
+    _free.keep(block, len(block.bytes))

@@ -2,6 +2,8 @@
 
 import math
 import os
+import threading
+import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -13,10 +15,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from pcfgkit.engines.base import Costs
-from pcfgkit.errors import UsageError
+from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.model.arrays import Bools, Ints
-from pcfgkit.runtime.limits import require_memory
-from pcfgkit.runtime.stages import enlist
+from pcfgkit.runtime.limits import cpu_quota, require_memory
+from pcfgkit.simd.tasks import COUNTER_STEP
 
 MEMORY_BUDGET = 192 << 20
 """For all the jobs under way. If the largest needs more, the budget is what it needs."""
@@ -25,11 +27,16 @@ MEMORY_BUDGET = 192 << 20
 _SHORTEST_JOB, _LONGEST_JOB, _JOBS = 3.5e-4, 2e-2, 4
 # Below these, waking a worker does not pay, and Ctrl-C can wait for the kernel.
 _WORTH_A_THREAD, _LONE_JOB_WORTH_A_THREAD = 3e-4, 3e-3
+_SHORTEST_NAP, _LONGEST_NAP = 5e-5, 1e-3
 
 _Result = TypeVar("_Result")
 
+_worker = threading.local()
+
 
 class Chunk(NamedTuple):
+    """The sentences of one job, with its expected time and its bytes of working memory."""
+
     start: int
     end: int
     seconds: float
@@ -45,7 +52,7 @@ def _usable_cores() -> tuple[int, ...]:
 def thread_count(threads: int | None) -> int:
     if threads is not None and threads < 1:
         raise UsageError(f"threads is {threads}; use 1 or more")
-    return threads or len(_usable_cores())
+    return threads or min(len(_usable_cores()), cpu_quota())
 
 
 @lru_cache(maxsize=4)
@@ -55,10 +62,10 @@ def _pool(threads: int, cores: tuple[int, ...], process: int) -> ThreadPoolExecu
     Linux tends to stack threads that wake each other, as the GIL makes them do, on one core.
     Pools are kept, since starting one takes as long as a small job, but not across a fork.
     """
-    shares = [cores[worker::threads] for worker in range(threads)]
+    shares, count = [cores[worker::threads] for worker in range(threads)], thread_count(None)
 
     def keep_apart() -> None:
-        enlist(proxy, min(threads, len(cores)))
+        join_pool(proxy, min(threads, count))
         if hasattr(os, "sched_setaffinity") and threads <= len(cores):
             with suppress(OSError):
                 os.sched_setaffinity(0, shares.pop())
@@ -138,7 +145,14 @@ def _results(
 def _submit(pool: ThreadPoolExecutor, job: Callable[[], _Result]) -> Future[_Result]:
     try:
         return pool.submit(job)
-    except RuntimeError:  # Pools close when the main thread ends, which a caller may outlive.
+    except RuntimeError as error:
+        # Pools close when the main thread ends, which a caller may outlive.
+        if "shutdown" not in str(error):
+            _pool.cache_clear()  # The job is still in its queue.
+            raise LimitError(
+                "the system refused to start a thread; use fewer threads, or raise the limit on "
+                "memory or processes (see `ulimit -v` and `ulimit -u`)"
+            ) from error
         done: Future[_Result] = Future()
         done.set_result(job())
         return done
@@ -148,3 +162,36 @@ def run_alone(work: Callable[[Bools], _Result], seconds: float) -> _Result:
     """`work(stop)`, which should take about this long, in a way that Ctrl-C can end."""
     [result] = run_in_order(lambda _, stop: work(stop), [Chunk(0, 0, seconds, 0)], 1)
     return result
+
+
+def join_pool(pool: ThreadPoolExecutor, threads: int) -> None:
+    """Let the calling thread's kernels use this many of the pool's threads, itself included."""
+    _worker.pool, _worker.threads = pool, threads
+
+
+def threads_at_hand() -> int:
+    """The most that `run_together` can have."""
+    return getattr(_worker, "threads", 1)
+
+
+def run_together(work: Callable[[Ints, int], bool], threads: int) -> None:
+    """Call `work(counters, number)` here and on idle workers, until it returns True.
+
+    It takes its tasks with `claim_task`, and returns True on claiming one after its last stage.
+    """
+    counters = np.zeros(COUNTER_STEP * (1 + threads), np.int64)
+
+    def take_part(number: int) -> None:
+        nap, done = _SHORTEST_NAP, 0
+        while not work(counters, number):
+            # If nothing has moved, the other thread may be waiting for a core.
+            nap = min(2 * nap, _LONGEST_NAP) if counters[0] == done else _SHORTEST_NAP
+            done = counters[0]
+            time.sleep(nap)
+
+    helpers: list[Future[None]] = []
+    with suppress(RuntimeError, ReferenceError):  # The pool may have closed, or gone.
+        helpers.extend(_worker.pool.submit(take_part, number) for number in range(1, threads))
+    take_part(0)
+    for helper in helpers:
+        helper.cancel()

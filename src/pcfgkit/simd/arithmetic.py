@@ -9,21 +9,12 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
+from pcfgkit.simd.instructions import Code, Fields, constant
+
 PLAIN = np.dtype(np.float64)
 SINGLE = np.dtype(np.float32)
 WIDE = np.dtype([("mantissa", np.float64), ("exponent", np.float64)])
 BEST = np.dtype([("log", np.float64)])
-
-Fields = list[Any]
-
-
-def constant(like: Any, value: float) -> Any:
-    """`value` in every lane of a vector of the type of `like`."""
-    return ir.Constant(like.type, [value] * like.type.count)
-
-
-def _larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
 class Plain:
@@ -34,19 +25,19 @@ class Plain:
     zero: tuple[float, ...] = (0.0,)
     one: tuple[float, ...] = (1.0,)
 
-    def add(self, builder: Any, a: Fields, b: Fields) -> Fields:
-        return [builder.fadd(a[0], b[0], flags=("contract",))]
+    def add(self, code: Code, a: Fields, b: Fields) -> Fields:
+        return [code.fadd(a[0], b[0], flags=("contract",))]
 
-    def multiply(self, builder: Any, a: Fields, b: Fields) -> Fields:
-        return [builder.fmul(a[0], b[0], flags=("contract",))]
+    def multiply(self, code: Code, a: Fields, b: Fields) -> Fields:
+        return [code.fmul(a[0], b[0], flags=("contract",))]
 
-    def divide(self, builder: Any, a: Fields, b: Fields) -> Fields:
-        return [builder.fdiv(a[0], b[0])]
+    def divide(self, code: Code, a: Fields, b: Fields) -> Fields:
+        return [code.fdiv(a[0], b[0])]
 
-    def after_load(self, builder: Any, a: Fields) -> Fields:
+    def after_load(self, code: Code, a: Fields) -> Fields:
         return a
 
-    def before_store(self, builder: Any, a: Fields) -> Fields:
+    def before_store(self, code: Code, a: Fields) -> Fields:
         return a
 
 
@@ -68,43 +59,39 @@ class Wide(Plain):
     zero = (0.0, -1e300)
     one = (0.5, 1.0)
 
-    def add(self, builder: Any, a: Fields, b: Fields) -> Fields:
-        exponent = _larger(builder, a[1], b[1])
+    def add(self, code: Code, a: Fields, b: Fields) -> Fields:
+        exponent = code.larger(a[1], b[1])
         terms = [
-            [builder.fmul(term[0], self._power_of_two(builder, builder.fsub(term[1], exponent)))]
+            [code.fmul(term[0], self._power_of_two(code, code.fsub(term[1], exponent)))]
             for term in (a, b)
         ]
-        return [*super().add(builder, *terms), exponent]
+        return [*super().add(code, *terms), exponent]
 
-    def multiply(self, builder: Any, a: Fields, b: Fields) -> Fields:
-        return [builder.fmul(a[0], b[0]), builder.fadd(a[1], b[1])]
+    def multiply(self, code: Code, a: Fields, b: Fields) -> Fields:
+        return [code.fmul(a[0], b[0]), code.fadd(a[1], b[1])]
 
-    def divide(self, builder: Any, a: Fields, b: Fields) -> Fields:
-        return [builder.fdiv(a[0], b[0]), builder.fsub(a[1], b[1])]
+    def divide(self, code: Code, a: Fields, b: Fields) -> Fields:
+        return [code.fdiv(a[0], b[0]), code.fsub(a[1], b[1])]
 
-    def after_load(self, builder: Any, a: Fields) -> Fields:
-        is_zero = builder.fcmp_ordered("==", a[0], constant(a[0], 0.0))
-        return [a[0], builder.select(is_zero, constant(a[1], self.zero[1]), a[1])]
+    def after_load(self, code: Code, a: Fields) -> Fields:
+        is_zero = code.fcmp_ordered("==", a[0], constant(a[0], 0.0))
+        return [a[0], code.select(is_zero, constant(a[1], self.zero[1]), a[1])]
 
-    def before_store(self, builder: Any, a: Fields) -> Fields:
-        bits = self._bits(builder, a[0])
-        biased = builder.sitofp(builder.lshr(bits, constant(bits, 52)), a[1].type)
-        exponent = builder.fadd(a[1], builder.fsub(biased, constant(biased, 1022.0)))
-        fraction = builder.and_(bits, constant(bits, (1 << 52) - 1))
-        mantissa = builder.bitcast(builder.or_(fraction, constant(bits, 1022 << 52)), a[0].type)
-        is_zero = builder.fcmp_ordered("==", a[0], constant(a[0], 0.0))
-        return [builder.select(is_zero, a[0], field) for field in (mantissa, exponent)]
+    def before_store(self, code: Code, a: Fields) -> Fields:
+        bits = code.bits(a[0])
+        biased = code.sitofp(code.lshr(bits, constant(bits, 52)), a[1].type)
+        exponent = code.fadd(a[1], code.fsub(biased, constant(biased, 1022.0)))
+        fraction = code.and_(bits, constant(bits, (1 << 52) - 1))
+        mantissa = code.bitcast(code.or_(fraction, constant(bits, 1022 << 52)), a[0].type)
+        is_zero = code.fcmp_ordered("==", a[0], constant(a[0], 0.0))
+        return [code.select(is_zero, a[0], field) for field in (mantissa, exponent)]
 
-    def _power_of_two(self, builder: Any, power: Any) -> Any:
+    def _power_of_two(self, code: Code, power: Any) -> Any:
         """2^power for power ≤ 0, and 0 below the normal range."""
         # Adding 2^52 leaves the biased exponent in the low bits.
-        clamped = _larger(builder, power, constant(power, -1023.0))
-        bits = self._bits(builder, builder.fadd(clamped, constant(power, 2.0**52 + 1023)))
-        return builder.bitcast(builder.shl(bits, constant(bits, 52)), power.type)
-
-    @staticmethod
-    def _bits(builder: Any, vector: Any) -> Any:
-        return builder.bitcast(vector, ir.VectorType(ir.IntType(64), vector.type.count))
+        clamped = code.larger(power, constant(power, -1023.0))
+        bits = code.bits(code.fadd(clamped, constant(power, 2.0**52 + 1023)))
+        return code.bitcast(code.shl(bits, constant(bits, 52)), power.type)
 
 
 class Best(Plain):
@@ -114,14 +101,14 @@ class Best(Plain):
     zero = (-math.inf,)
     one = (0.0,)
 
-    def add(self, builder: Any, a: Fields, b: Fields) -> Fields:
-        return [_larger(builder, a[0], b[0])]
+    def add(self, code: Code, a: Fields, b: Fields) -> Fields:
+        return [code.larger(a[0], b[0])]
 
-    def multiply(self, builder: Any, a: Fields, b: Fields) -> Fields:
-        return [builder.fadd(a[0], b[0])]
+    def multiply(self, code: Code, a: Fields, b: Fields) -> Fields:
+        return [code.fadd(a[0], b[0])]
 
-    def divide(self, builder: Any, a: Fields, b: Fields) -> Fields:
-        return [builder.fsub(a[0], b[0])]
+    def divide(self, code: Code, a: Fields, b: Fields) -> Fields:
+        return [code.fsub(a[0], b[0])]
 
 
 ARITHMETICS = (Plain(), Single(), Wide(), Best())

@@ -6,14 +6,12 @@ did. To bound what was lost, it can instead round every result up.
 
 from typing import Any
 
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core.cgutils import int32_t, voidptr_t
 
 from pcfgkit.simd.host import IS_X86
-from pcfgkit.simd.jit import primitive, step
-
-_WORD = ir.IntType(32)
+from pcfgkit.simd.instructions import Code, Int, primitive
+from pcfgkit.simd.jit import step
 
 # Fields of x86's MXCSR register.
 _NO_TRAPS = 0x1F80
@@ -25,29 +23,17 @@ _UNDERFLOW_FLAG = 0x10
 _TO_NEAREST, _UPWARD = 1, 2
 
 
-def _call(builder: Any, name: str, argument: Any) -> None:
-    signature = ir.FunctionType(ir.VoidType(), [argument.type])
-    builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [argument])
+@primitive(types.int64)
+def _swap_mxcsr(code: Code, value: Int) -> Any:
+    old, new = code.variable(int32_t(0)), code.variable(code.trunc(value, int32_t))
+    code.call_llvm("llvm.x86.sse.stmxcsr", code.bitcast(old, voidptr_t))
+    code.call_llvm("llvm.x86.sse.ldmxcsr", code.bitcast(new, voidptr_t))
+    return code.zext(code.load(old), value.type)
 
 
-@primitive
-def _swap_mxcsr(_: Any, value: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        old = cgutils.alloca_once(builder, _WORD)
-        new = cgutils.alloca_once_value(builder, builder.trunc(args[0], _WORD))
-        _call(builder, "llvm.x86.sse.stmxcsr", builder.bitcast(old, cgutils.voidptr_t))
-        _call(builder, "llvm.x86.sse.ldmxcsr", builder.bitcast(new, cgutils.voidptr_t))
-        return builder.zext(builder.load(old), ir.IntType(64))
-
-    return types.int64(types.int64), emit
-
-
-@primitive
-def _set_rounding(_: Any, mode: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> None:
-        _call(builder, "llvm.set.rounding", builder.trunc(args[0], _WORD))
-
-    return types.void(types.int64), emit
+@primitive()
+def _set_rounding(code: Code, mode: Int) -> None:
+    code.call_llvm("llvm.set.rounding", code.trunc(mode, int32_t))
 
 
 if IS_X86:

@@ -1,9 +1,6 @@
-"""How kernels are compiled, and cached on disk."""
+"""How kernels are compiled."""
 
-import hashlib
-import logging
 import os
-import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,10 +8,10 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
-from numba.extending import intrinsic, register_jitable
+from numba.extending import overload, register_jitable
+from numba.np.numpy_support import as_dtype
 
-from pcfgkit.simd.host import IS_X86
+from pcfgkit.simd.cache import KernelCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -22,7 +19,6 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 _steps: list[Callable[..., Any]] = []
-_kernel_names: set[str] = set()
 
 
 def step(function: _Function) -> _Function:
@@ -46,54 +42,23 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _tag(_steps))
 
 
-def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
-    """An operation given as LLVM instructions; see `numba.extending.intrinsic`."""
-    return cast(Callable[..., Any], intrinsic(definition))
+def step_by_dtype(choose: Callable[[Any], _Function]) -> Callable[..., Any]:
+    """The step `choose(array.dtype)(array, at)`, with the choice made when it is compiled."""
+
+    def chosen(array: Any, at: int) -> Any:
+        return choose(array.dtype)(array, at)
+
+    compile_as = overload(chosen, jit_options=_OPTIONS, strict=False)
+    compile_as(lambda array, at: choose(as_dtype(array.dtype)))
+    return chosen
 
 
 @cache
 def kernel(function: _Function, variant: str) -> _Function:
-    """Compile a function for Python to call, always with the same argument types.
-
-    Numba's cache notices edits only in a function's own file, and two processes that add different
-    signatures to one entry can mix them up. So the entry's name holds a digest of the kernel's
-    source, and each set of argument types is a `variant` with its own entry.
-    """
+    """Compile a function for Python to call. A `variant` names one set of argument types."""
     copy = FunctionType(function.__code__, function.__globals__)
-    copy.__qualname__ = f"{variant}_{function.__name__}_{_source_digest(function.__module__)}"
-    _kernel_names.add(copy.__qualname__)
-    try:
-        return cast(_Function, numba.njit(copy, cache=True, **_OPTIONS))
-    except RuntimeError:  # Neither the package nor the user's cache folder can be written.
-        return cast(_Function, numba.njit(copy, **_OPTIONS))
-
-
-_IMPORT = re.compile(r"^from pcfgkit\.([\w.]+) import (\w+)?", re.MULTILINE)
-
-
-@cache
-def _source_digest(module: str) -> str:
-    """Of a module, and of all that it imports from this package."""
-    sources: dict[Path, str] = {}
-    pending = [module.removeprefix("pcfgkit.")]
-    while pending:
-        path = Path(__file__).parents[1].joinpath(*pending.pop().split(".")).with_suffix(".py")
-        if path not in sources and path.is_file():
-            sources[path] = path.read_text("utf-8")
-            for imported, name in _IMPORT.findall(sources[path]):
-                pending += [imported, f"{imported}.{name}"]
-    return hashlib.sha256(f"{[*sources.values()]}{IS_X86}".encode()).hexdigest()[:12]
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    def on_start(self, started: Any) -> None:
-        name = started.data["dispatcher"].py_func.__qualname__
-        if name in _kernel_names:
-            what = name.rpartition("_")[0].replace("_", " ")
-            logging.getLogger("pcfgkit").info("compiling %s; later runs will skip this", what)
-
-    def on_end(self, ended: Any) -> None:
-        """Nothing to add when a compilation ends."""
-
-
-event.register("numba:compile", _Announcer())
+    copy.__qualname__ = f"{variant}_{function.__name__}"
+    compiled = numba.njit(copy, **_OPTIONS)
+    compiled._cache = KernelCache(copy.__qualname__, Path(function.__code__.co_filename))
+    _tag([copy])
+    return cast(_Function, compiled)

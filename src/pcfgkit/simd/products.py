@@ -1,139 +1,85 @@
-"""C += A·B for small strided matrices whose elements are vectors, kept in registers by block."""
+"""Products of small strided matrices whose elements are vectors, summed in registers by block."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba.core.cgutils import int32_t, intp_t, true_bit, voidptr_t
 
+from pcfgkit.model.arrays import Ints
 from pcfgkit.simd.host import LANES, REGISTERS
-from pcfgkit.simd.jit import primitive, step
-from pcfgkit.simd.packs import Values, select_lanes
+from pcfgkit.simd.instructions import Code, Int, primitive
+from pcfgkit.simd.jit import step
+from pcfgkit.simd.matrices import Matrix, Operand, block_at, exponentiate
+from pcfgkit.simd.vectors import Values, lanes_of
 
 # The sums, one row of B and one element of A fill the registers.
 BLOCK_ROWS, BLOCK_COLUMNS = (5, 5) if REGISTERS == 32 else (4, 3)
+PANEL_ROWS, PANEL_COLUMNS = REGISTERS // 4, min(BLOCK_COLUMNS, 4)
 # With one or two columns, it takes more rows to hide each sum's latency.
 _TALL_ROWS = 10 if REGISTERS == 32 else 6
-
-Matrix = tuple[Values, int, int, int]
-"""An array, the offset of element (0, 0), and the steps to the next row and the next column."""
+_ROW_VECTORS = 8
 
 Product = Callable[[Matrix, Matrix, Matrix, int, int, int, bool], None]
 """Takes C, A, B, then C's rows and columns, the inner size, and whether to keep what C holds."""
 
-
-def lanes_in(element_bits: int) -> int:
-    return LANES * 64 // element_bits
+_Shape = tuple[int, int]
 
 
-@primitive
-def lanes_of(_: Any, array: Any) -> Any:
-    """How many of an array's values fill a vector. A constant, to the compiler."""
-    lanes = lanes_in(array.dtype.bitwidth)
-    return types.intp(array), lambda *_: cgutils.intp_t(lanes)
+class _Block:
+    """Emits A·B, as a register for each row and column. An element of A is a number or a vector.
+
+    It can also fetch what lies `ahead` of A and of B into the cache.
+    """
+
+    def __init__(
+        self, code: Code, a: Any, b: Any, shape: _Shape, depth: Any, scalar: bool, ahead: Any = None
+    ) -> None:
+        a, b = Operand(code, a, strided=True), Operand(code, b, strided=True)
+        self._code = code
+        self.sums = {cell: code.variable(b.zero) for cell in product(*map(range, shape))}
+        with code.loop(depth) as loop:
+            turn = loop.index
+            if ahead:
+                self._prefetch(a.address(0, turn), ahead[0])
+                for column in range(0, shape[1], 8 // LANES):
+                    self._prefetch(b.address(turn, column), ahead[1])
+            right = [b.load(turn, column) for column in range(shape[1])]
+            for row in range(shape[0]):
+                left = (
+                    code.spread(code.load(a.address(row, turn)), b.zero)
+                    if scalar
+                    else a.load(row, turn)
+                )
+                for column, factor in enumerate(right):
+                    sums = self.sums[row, column]
+                    code.store(code.multiply_add(left, factor, code.load(sums)), sums)
+
+    def _prefetch(self, address: Any, ahead: Any) -> None:
+        address = self._code.bitcast(self._code.gep(address, [ahead]), voidptr_t)
+        self._code.call_llvm("llvm.prefetch.p0", address, *map(int32_t, (0, 3, 1)))
+
+    def store(self, c: Any, keep: Any = true_bit) -> None:
+        """C = A·B, plus C if `keep`."""
+        code, c = self._code, Operand(self._code, c, strided=True)
+        with code.if_then(keep):
+            for cell, sums in self.sums.items():
+                code.update(sums, code.fadd, c.load(*cell))
+        for (row, column), sums in self.sums.items():
+            c.store(row, column, code.load(sums))
 
 
-class Operand:
-    """Emits addresses and loads for a `Matrix` of float32 or float64."""
-
-    def __init__(self, context: Any, builder: Any, matrix_type: Any, matrix: Any) -> None:
-        array, offset, self.row_step, self.column_step = cgutils.unpack_tuple(builder, matrix)
-        data = context.make_array(matrix_type[0])(context, builder, array).data
-        self.builder, self.origin = builder, builder.gep(data, [offset])
-        self.bits = matrix_type[0].dtype.bitwidth
-        self.vector = ir.VectorType(data.type.pointee, lanes_in(self.bits))
-
-    def address(self, row: Any, column: Any, *, single: bool = False) -> Any:
-        builder = self.builder
-        row, column = (cgutils.intp_t(i) if isinstance(i, int) else i for i in (row, column))
-        offset = builder.add(builder.mul(row, self.row_step), builder.mul(column, self.column_step))
-        vector = ir.VectorType(self.vector.element, 1) if single else self.vector
-        return builder.bitcast(builder.gep(self.origin, [offset]), vector.as_pointer())
-
-    def load(self, row: Any, column: Any, *, single: bool = False) -> Any:
-        """A vector, or a single value spread over one."""
-        value = self.builder.load(self.address(row, column, single=single), align=4)
-        return select_lanes(self.builder, [0] * self.vector.count, value) if single else value
-
-
-def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
-
-
-def block_sums(
-    a: Operand,
-    b: Operand,
-    shape: tuple[int, int],
-    depth: Any,
-    single: bool,
-    each_turn: Callable[[Any], None] = lambda _: None,
-) -> dict[tuple[int, ...], Any]:
-    """A·B, as a register for each row and column of the block."""
-    builder, zero = a.builder, ir.Constant(b.vector, None)
-    sums = {cell: cgutils.alloca_once_value(builder, zero) for cell in product(*map(range, shape))}
-    with cgutils.for_range(builder, depth) as loop:
-        each_turn(loop.index)
-        right = [b.load(loop.index, column) for column in range(shape[1])]
-        for row in range(shape[0]):
-            left = a.load(row, loop.index, single=single)
-            for column, factor in enumerate(right):
-                old = builder.load(sums[row, column])
-                builder.store(multiply_add(builder, left, factor, old), sums[row, column])
-    return sums
-
-
-def emit_block(
-    builder: Any,
-    operands: list[Operand],
-    shape: tuple[int, int],
-    depth: Any,
-    keep: Any,
-    single: bool,
-    each_turn: Callable[[Any], None] = lambda _: None,
-) -> None:
-    """C = A·B, plus C if `keep`."""
-    c, a, b = operands
-    sums = block_sums(a, b, shape, depth, single, each_turn)
-    with builder.if_then(keep):
-        for cell in sums:
-            builder.store(builder.fadd(builder.load(sums[cell]), c.load(*cell)), sums[cell])
-    for cell in sums:
-        builder.store(builder.load(sums[cell]), c.address(*cell), align=4)
-
-
-@step
-def _most_rows(single: bool, columns: int) -> int:
-    return _TALL_ROWS if single and columns <= 2 else BLOCK_ROWS
-
-
-def _block_product(single: bool) -> Product:
-    """The product for at most one block. Each element of A is a single value, or a vector."""
-
-    @primitive
-    def block(
-        _: Any, c: Any, a: Any, b: Any, rows: Any, columns: Any, depth: Any, keep: Any
-    ) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            operands = [Operand(context, builder, signature.args[i], args[i]) for i in range(3)]
-            done = builder.append_basic_block()
-            switch = builder.switch(
-                builder.add(builder.shl(args[3], args[3].type(3)), args[4]), done
-            )
-            for shape in product(range(1, _TALL_ROWS + 1), range(1, BLOCK_COLUMNS + 1)):
-                if shape[0] > _most_rows(single, shape[1]):
-                    continue
-                case = builder.append_basic_block()
-                switch.add_case(8 * shape[0] + shape[1], case)
-                builder.position_at_end(case)
-                emit_block(builder, operands, shape, args[5], args[6], single)
-                builder.branch(done)
-            builder.position_at_end(done)
-
-        return types.void(c, a, b, types.intp, types.intp, types.intp, types.boolean), emit
-
-    return block
+def _each_shape(code: Code, rows: Any, columns: Any, heights: list[int]) -> Iterator[_Shape]:
+    """Emits a branch for each shape, and yields it there. `heights` has each width's most rows."""
+    done = code.append_basic_block()
+    switch = code.switch(code.add(code.mul(rows, intp_t(8)), columns), done)
+    for height, width in product(range(1, max(heights) + 1), range(1, len(heights) + 1)):
+        if height <= heights[width - 1]:
+            code.position_at_end(case := code.append_basic_block())
+            switch.add_case(8 * height + width, case)
+            yield height, width
+            code.branch(done)
+    code.position_at_end(done)
 
 
 @step
@@ -144,8 +90,21 @@ def even_part(remaining: int, most: int) -> int:
     return (remaining + 1) // 2 if remaining < 2 * most else most
 
 
-def _product(single: bool) -> Product:
-    block = _block_product(single)
+@step
+def _most_rows(scalar: bool, columns: int) -> int:
+    return _TALL_ROWS if scalar and columns <= 2 else BLOCK_ROWS
+
+
+def _product(scalar: bool) -> Product:
+    @primitive()
+    def block(
+        code: Code, c: Any, a: Any, b: Any, rows: Int, columns: Int, depth: Int, keep: Any
+    ) -> None:
+        heights = [_most_rows(scalar, width + 1) for width in range(BLOCK_COLUMNS)]
+        for shape in _each_shape(code, rows, columns, heights):
+            _Block(code, a, b, shape, depth, scalar).store(
+                c, code.icmp_signed("!=", keep, keep.type(0))
+            )
 
     @step
     def multiply(
@@ -153,32 +112,109 @@ def _product(single: bool) -> Product:
     ) -> None:
         row = 0
         while row < rows:
-            height, column = even_part(rows - row, _most_rows(single, columns)), 0
-            left = (a[0], a[1] + row * a[2], a[2], a[3])
+            height, column = even_part(rows - row, _most_rows(scalar, columns)), 0
+            left = block_at(a, row, 0)
             while column < columns:
-                width = even_part(columns - column, BLOCK_COLUMNS)
-                result = (c[0], c[1] + row * c[2] + column * c[3], c[2], c[3])
-                right = (b[0], b[1] + column * b[3], b[2], b[3])
-                block(result, left, right, height, width, depth, keep)
+                width, right = even_part(columns - column, BLOCK_COLUMNS), block_at(b, 0, column)
+                block(block_at(c, row, column), left, right, height, width, depth, keep)
                 column += width
             row += height
 
     return multiply
 
 
-@primitive
-def add_row_product(_: Any, c: Any, a: Any, b: Any, depth: Any) -> Any:
-    """`scalar_product` for one vector of C, which is too little work to pay for a call."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        operands = [Operand(context, builder, signature.args[i], args[i]) for i in range(3)]
-        emit_block(builder, operands, (1, 1), args[3], cgutils.true_bit, True)
-
-    return types.void(c, a, b, types.intp), emit
-
-
-scalar_product = _product(single=True)
+scalar_product = _product(scalar=True)
 """Each element of A is one number, which multiplies every lane."""
 
-lanewise_product = _product(single=False)
+lanewise_product = _product(scalar=False)
 """A separate matrix product in each lane."""
+
+
+@primitive()
+def add_row_product(code: Code, c: Any, a: Any, b: Any, depth: Int) -> None:
+    """`scalar_product` for one vector of C, which is too little work to pay for a call."""
+    _Block(code, a, b, (1, 1), depth, True).store(c)
+
+
+@primitive()
+def add_panel_product(code: Code, c: Any, a: Any, b: Any, depth: Int, ahead: Any) -> None:
+    """C += A·B, for `PANEL_ROWS` rows of two vectors, or of one if that is a whole row of C.
+
+    It also fetches what lies `ahead` of A and of B, since panels are too long for the cache.
+    """
+    with code.if_else(code.icmp_signed("==", Operand(code, c).row_step, intp_t(LANES))) as branches:
+        for columns, branch in enumerate(branches, 1):
+            with branch:
+                _Block(code, a, b, (PANEL_ROWS, columns), depth, True, ahead).store(c)
+
+
+@primitive(lambda counts, *_: counts[0].dtype)
+def _count_block(
+    code: Code, counts: Any, weights: Any, a: Any, b: Any, rows: Int, columns: Int, depth: Int
+) -> Any:
+    to, own = Operand(code, counts), Operand(code, weights)
+    vectors = code.udiv(code.add(columns, intp_t(to.lanes - 1)), intp_t(to.lanes))
+    total = code.variable(to.zero)
+    for shape in _each_shape(code, rows, vectors, [BLOCK_ROWS] * PANEL_COLUMNS):
+        for (row, vector), sums in _Block(code, a, b, shape, depth, True).sums.items():
+            column = intp_t(vector * to.lanes)
+            value = code.fmul(code.load(sums), own.load(row, column))
+            to.store_and_sum(row, column, value, to.first_lanes(code.sub(columns, column)), total)
+    return code.fold_variable(code.fadd, total)
+
+
+@step
+def write_counts(
+    counts: Matrix, weights: Matrix, a: Matrix, b: Matrix, shape: tuple[int, int, int]
+) -> float:
+    """counts = (A·B) ∘ weights, from the registers, so that the sums hide the wait for memory.
+
+    Returns their sum. `shape` is (rows, columns, depth). Only A's column step may exceed 1.
+    """
+    (rows, columns, depth), lanes, row, total = shape, lanes_of(counts[0]), 0, 0.0
+    while row < rows:
+        height = even_part(rows - row, BLOCK_ROWS)
+        for column in range(0, columns, PANEL_COLUMNS * lanes):
+            total += _count_block(
+                block_at(counts, row, column), block_at(weights, row, column),
+                block_at(a, row, 0), (b[0], b[1] + column, b[2], lanes),
+                height, min(columns - column, PANEL_COLUMNS * lanes), depth,
+            )  # fmt: skip
+        row += height
+    return total
+
+
+class Terms(NamedTuple):
+    logs: Values  # At most 0, with room for a vector more. They are replaced by their exps.
+    rows: Ints  # [k, (i, j)]
+
+
+@primitive()
+def _sum_block(
+    code: Code, target: Any, left: Any, right: Any, terms: Any, count: Int, columns: Int
+) -> None:
+    (to, a, b), (factors, rows) = (Operand(code, each) for each in (target, left, right)), terms
+    starts = range(0, _ROW_VECTORS * to.lanes, to.lanes)
+    masks = {at: to.first_lanes(code.sub(columns, intp_t(at))) for at in starts}
+    sums = {at: code.variable(to.zero) for at in starts}
+    with code.loop(count) as loop:
+        factor = code.spread(code.load(code.gep(factors, [loop.index])), to.zero)
+        pair = code.gep(rows, [code.mul(loop.index, intp_t(2))])
+        i, j = (code.load(code.gep(pair, [intp_t(side)])) for side in range(2))
+        for at, mask in masks.items():
+            own = code.fmul(factor, a.load(i, at, mask)), b.load(j, at, mask)
+            code.store(code.multiply_add(*own, code.load(sums[at])), sums[at])
+    for at, mask in masks.items():
+        to.store(0, at, code.load(sums[at]), mask)
+
+
+@step
+def sum_products(
+    target: Matrix, left: Matrix, right: Matrix, terms: Terms, count: int, columns: int
+) -> None:
+    """target[0] = Σ_k exp(log_k) · left[i_k] ∘ right[j_k], over the first `count` terms."""
+    logs = terms.logs, 0, 0, 1
+    exponentiate(logs, logs, 0.0, 1, max(count, 1))
+    for at in range(0, columns, _ROW_VECTORS * lanes_of(terms.logs)):
+        to, a, b = block_at(target, 0, at), block_at(left, 0, at), block_at(right, 0, at)
+        _sum_block(to, a, b, terms, count, columns - at)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from pcfgkit.model.arrays import Bools, Floats, Ints, sum_by
 from pcfgkit.simd.arithmetic import WIDE
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 
 INFINITE_EXPONENT = 2.0**60
 """Stands in for a divergent sum. Unlike infinity, it gives 0 when multiplied by 0."""

@@ -1,4 +1,4 @@
-"""Cuts a batch into jobs for the kernel in `kernels.scored`."""
+"""Cuts a batch into jobs for the kernel in `engines.dense.tensors`."""
 
 import math
 from collections.abc import Sequence
@@ -7,15 +7,15 @@ from itertools import accumulate, pairwise
 import numpy as np
 import torch
 
-from pcfgkit.engines.dense.tensors.passes import scored_passes
+from pcfgkit.engines.dense.tensors.passes import tensor_passes
 from pcfgkit.engines.dense.tensors.plan import plan_for
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.runtime.limits import require_memory
 from pcfgkit.runtime.threads import MEMORY_BUDGET
-from pcfgkit.simd.packs import Values
-from pcfgkit.simd.products import lanes_in
+from pcfgkit.simd.host import lanes_in
+from pcfgkit.simd.vectors import Values
 from pcfgkit.torch.recycling import recycled_array
-from pcfgkit.torch.team import run_jobs
+from pcfgkit.torch.threads import run_jobs
 
 # Each job reads all the rules, which costs about as much as six tokens. So one that shares them
 # takes half the tokens, within these limits.
@@ -44,16 +44,17 @@ def log_partitions(
     if is_shared:
         fitting = max(MEMORY_BUDGET // 2 // rules.nbytes, 2)
         wave = min(wave, fitting, _JOBS_PER_THREAD * torch.get_num_threads())
-    shares = recycled_array((wave if is_shared and wave > 1 else 0, rule_counts.shape[1]), dtype)
-    totals, ledgers = np.full(len(words), -math.inf), np.empty((wave, 2, words[0] + 1))
-    tensors = (*scores[:3], rules), (*counts[:3], rule_counts), shares
-    arguments = tuple(plan), *tensors, order, lengths, seeds, ledgers, totals
+    rows = wave if is_shared and wave > 1 else 0
+    job_counts = recycled_array((rows, rule_counts.shape[1]), dtype)
+    totals, by_width = np.full(len(words), -math.inf), np.empty((wave, 2, words[0] + 1))
+    tensors = (*scores[:3], rules), (*counts[:3], rule_counts), job_counts
+    arguments = tuple(plan), *tensors, order, lengths, seeds, by_width, totals
     for first in range(0, len(cuts) - 1, wave):
         own, longest = cuts[first : first + wave + 1], words[cuts[first]]
         per_token = rules.shape[1] + longest * size**2 * (size + longest)
         seconds = 3e-11 * (before[own[-1]] - before[own[0]]) * per_token
-        run_jobs(scored_passes, arguments, own, (plan.end, dtype), seconds)
-        for share in shares[0 if first else 1 : len(own) - 1]:
+        run_jobs(tensor_passes, arguments, own, (plan.end, dtype), seconds)
+        for share in job_counts[0 if first else 1 : len(own) - 1]:
             with np.errstate(all="ignore"):
                 rule_counts[0] += share
     return totals

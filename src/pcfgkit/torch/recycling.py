@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcfgkit.runtime.free_list import Spares
-from pcfgkit.simd.packs import Values
+from pcfgkit.runtime.free_list import FreeList
+from pcfgkit.runtime.scratch import aligned_bytes
+from pcfgkit.simd.vectors import Values
 
 _SMALL = 1 << 17  # malloc keeps smaller blocks itself.
-_LINE = 64
 
-_spares: Spares[Values] = Spares(256 << 20)
+_free: FreeList[Values] = FreeList(256 << 20)
 
 
 def recycled_array(shape: Sequence[int], dtype: np.dtype[Any]) -> Values:
@@ -24,12 +24,11 @@ def recycled_array(shape: Sequence[int], dtype: np.dtype[Any]) -> Values:
     if count * dtype.itemsize < _SMALL:
         return np.empty(shape, dtype)
     size = count * dtype.itemsize
-    if (memory := _spares.take(size, 1.25 * size)) is None:
-        fresh = np.empty(size + _LINE, np.uint8)  # NumPy asks for huge pages, and torch does not.
-        memory = fresh[-fresh.ctypes.data % _LINE :][:size]
+    if (memory := _free.take(size, 1.25 * size)) is None:
+        memory = aligned_bytes(size, own_pages=False)  # NumPy asks for huge pages; torch does not.
     # Through a buffer, so that views refer to `held` and not straight to `memory`.
     held = np.frombuffer(memory.data, dtype, count)
-    weakref.finalize(held, _spares.keep, memory, len(memory))
+    weakref.finalize(held, _free.keep, memory, len(memory))
     return held.reshape(shape)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pcfgkit.runtime.openmp import Team
-from pcfgkit.simd.packs import Values
-from pcfgkit.simd.products import Matrix
-from pcfgkit.torch.team import run_jobs
+from pcfgkit.simd.matrices import Matrix
+from pcfgkit.simd.tasks import Jobs
+from pcfgkit.simd.vectors import Values
+from pcfgkit.torch.threads import run_jobs
 
 RATE = 1e11
 """Multiplications per second."""
@@ -32,7 +32,7 @@ def part_count(multiplications: float) -> int:
 
 
 def run_evenly(
-    function: Callable[[Team, Any], None],
+    function: Callable[[Jobs, Any], None],
     tensors: tuple[Tensor, ...],
     rest: tuple[Any, ...],
     count: int,
@@ -42,5 +42,5 @@ def run_evenly(
     """Call a kernel whose jobs are ranges of `count` rows or columns."""
     matrices, parts = tuple(map(matrix_of, tensors)), part_count(multiplications)
     cuts = {min(round(count * part / parts / _UNIT) * _UNIT, count) for part in range(parts)}
-    spare = room, matrices[0][0].dtype
-    run_jobs(function, (*matrices, *rest), sorted({*cuts, count}), spare, multiplications / RATE)
+    scratch = room, matrices[0][0].dtype
+    run_jobs(function, (*matrices, *rest), sorted({*cuts, count}), scratch, multiplications / RATE)

@@ -40,7 +40,7 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     if not _suit_kernels(left, right):
         return left @ right
     result = recycled_tensor(left, (1, left.shape[1], right.shape[2]))
-    _kernel_product(result, left, right, -math.inf)
+    _kernel_product(result, left, right, kernels.AS_IS)
     return result
 
 

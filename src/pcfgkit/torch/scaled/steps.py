@@ -13,7 +13,7 @@ from pcfgkit.engines.low_rank.products import BLOCK_ROOM, packed_room
 from pcfgkit.errors import UsageError
 from pcfgkit.torch.scaled.operands import RATE, matrix_of, part_count
 from pcfgkit.torch.scaled.rows import Rows
-from pcfgkit.torch.team import run_jobs
+from pcfgkit.torch.threads import run_jobs
 
 _GROUP_WORDS = 160  # Enough to pay for reading a stage's matrix, and few enough for the cache.
 
@@ -74,8 +74,8 @@ class NumbaSteps:
 
     def _run(self, function: Any, levels: list[Tensor], *rest: Any) -> None:
         matrices = _filled_out([*map(matrix_of, levels)])
-        spare = self._room, matrices[0][0].dtype
-        run_jobs(function, (self._sweep, matrices, *rest), self._cuts, spare, self._seconds)
+        scratch = self._room, matrices[0][0].dtype
+        run_jobs(function, (self._sweep, matrices, *rest), self._cuts, scratch, self._seconds)
 
 
 def _balanced_cuts(costs: list[float]) -> list[int]:

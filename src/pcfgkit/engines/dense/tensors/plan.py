@@ -4,10 +4,9 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from pcfgkit.engines.dense.arrays import in_lanes
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import Values
-from pcfgkit.simd.products import BLOCK_COLUMNS, even_part, lanes_of, scalar_product
+from pcfgkit.simd.products import BLOCK_COLUMNS, even_part, scalar_product
+from pcfgkit.simd.vectors import Values, lanes_of, padded
 
 STRIP = 30
 """The most spans whose P is held at once."""
@@ -28,47 +27,85 @@ class Plan(NamedTuple):
     size: int
     tags: int
     cell: int  # The length of a last axis of phrasal symbols,
-    word: int  # and of tags.
+    word: int  # of tags,
+    either: int  # and of both.
     group: int  # How many parents' `tag_first` lie together.
-    chart_step: int
-    pairs_step: int
-    first_step: int
-    last_step: int
+    # Steps along a first axis.
+    start_step: int  # Of β and α.
+    pairs_step: int  # Of P and the phrasal rules.
+    first_step: int  # Of F.
+    last_step: int  # Of L.
     # Offsets.
-    phrasal: int  # [A, Y, Z]
-    phrasal_turned: int  # [Y, Z, A]
+    phrasal: int  # [A, Y, Z] for A → Y Z
+    phrasal_by_pair: int  # [Y, Z, A]
     phrasal_gradient: int  # [A, Y, Z]
     tag_first: int  # [group, T, A, X] for A → T X
     tag_last: int  # [A, Y, T] for A → Y T
-    words: int  # [token, T]
-    words_outside: int  # [token, T]
+    tag_beta: int  # [token, T]
+    tag_alpha: int  # [token, T]
     lane_sums: int  # [token, T, lane], which add to that.
-    as_first: int  # [token, A, X]: `tag_first` summed over the token's tags; later its adjoint.
-    as_last: int  # [token, A, Y], likewise.
-    turned: int  # [word of one sentence, X and then Y, A]: those two, transposed.
-    inside: int  # [start, width, A]
-    outside: int
-    pairs: int  # [span of the strip, Y, Z]
-    parents: int  # [span of the strip, A]
-    spare: int  # Room for [X, X].
+    as_first: int  # F [token, A, X]: `tag_first` summed over the token's tags; later its adjoint.
+    as_last: int  # L [token, A, Y], likewise.
+    by_child: int  # [word of one sentence, X and then Y, A]: those two, transposed.
+    beta: int  # [start, width, A]
+    alpha: int  # [start, width, A]
+    pairs: int  # P [span of the strip, Y, Z]
+    parents: int  # α [span of the strip, A]
+    scratch: int  # [X, X]
     end: int
 
 
 @lru_cache(maxsize=256)
 def plan_for(size: int, tags: int, tokens: int, longest: int, lanes: int) -> Plan:
-    cell, word = in_lanes(size, lanes), in_lanes(tags, lanes)
+    cell, word = padded(size, lanes), padded(tags, lanes)
     either = cell + word
     group = min(max(_GROUP * lanes // either, 1), size)
-    # An odd number of vectors, so that rows fall in different cache sets.
-    steps = [(longest + 1) * cell, size * cell, size * either, size * cell]
-    chart, pairs, first, last = (each | lanes for each in steps)
-    lengths = [size * pairs, pairs * cell, size * pairs]
-    lengths += [(size + -size % group) * tags * either, size * size * word]
-    lengths += [tokens * each for each in (word, word, tags * lanes, first, last)]
-    lengths += [longest * (either + cell) * cell, longest * chart, longest * chart]
-    lengths += [STRIP * pairs, STRIP * cell, either**2]
-    offsets = accumulate(lengths, initial=0)
-    return Plan(size, tags, cell, word, group, chart, pairs, first, last, *offsets)
+    # Each is an odd number of vectors, so that rows fall in different cache sets.
+    start_step = (longest + 1) * cell | lanes
+    pairs_step = last_step = size * cell | lanes
+    first_step = size * either | lanes
+    lengths = {
+        "phrasal": size * pairs_step,
+        "phrasal_by_pair": pairs_step * cell,
+        "phrasal_gradient": size * pairs_step,
+        "tag_first": (size + -size % group) * tags * either,
+        "tag_last": size * size * word,
+        "tag_beta": tokens * word,
+        "tag_alpha": tokens * word,
+        "lane_sums": tokens * tags * lanes,
+        "as_first": tokens * first_step,
+        "as_last": tokens * last_step,
+        "by_child": longest * (either + cell) * cell,
+        "beta": longest * start_step,
+        "alpha": longest * start_step,
+        "pairs": STRIP * pairs_step,
+        "parents": STRIP * cell,
+        "scratch": either**2,
+    }
+    offsets = dict(zip([*lengths, "end"], accumulate(lengths.values(), initial=0), strict=True))
+    steps = start_step, pairs_step, first_step, last_step
+    return Plan(size, tags, cell, word, either, group, *steps, **offsets)
+
+
+@step
+def cell_at(plan: Plan, start: int, width: int) -> int:
+    """From `plan.beta` or `plan.alpha`."""
+    return start * plan.start_step + width * plan.cell
+
+
+@step
+def first_at(plan: Plan, token: int) -> int:
+    return plan.as_first + token * plan.first_step
+
+
+@step
+def last_at(plan: Plan, token: int) -> int:
+    return plan.as_last + token * plan.last_step
+
+
+@step
+def by_child_at(plan: Plan, word: int) -> int:
+    return plan.by_child + word * (plan.either + plan.cell) * plan.cell
 
 
 @step
