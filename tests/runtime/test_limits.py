@@ -20,10 +20,10 @@ def cgroups(tmp_path, monkeypatch):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
-        limits.cpu_quota.cache_clear()
+        limits._cgroup_limits.cache_clear()
 
     yield write
-    limits.cpu_quota.cache_clear()
+    limits._cgroup_limits.cache_clear()
 
 
 V1 = "4:memory:/job/step\n2:cpu,cpuacct:/job/step\n1:name=systemd:/"

@@ -20,11 +20,13 @@ def _words(path: Path) -> list[str]:
         return []
 
 
-def _cgroup_limits(controller: str, *files: str) -> Iterator[list[int]]:
+@cache
+def _cgroup_limits(controller: str, *files: str) -> list[list[int]]:
     """The numbers in these files, for each control group around this process that sets a limit.
 
     A container sees its own group at the root, so the folders below that may be missing.
     """
+    limits = []
     for line in _words(_PROCESS / "cgroup"):
         controllers, _, group = line.partition(":")[2].partition(":")
         if controllers == "" or controller in controllers.split(","):  # Version 2, or 1.
@@ -32,10 +34,10 @@ def _cgroup_limits(controller: str, *files: str) -> Iterator[list[int]]:
             for folder in own, *own.parents:
                 words = [word for name in files for word in _words(root / folder / name)]
                 if words and all(map(str.isdigit, words)):  # No limit is "max" or -1.
-                    yield [*map(int, words)]
+                    limits.append([*map(int, words)])
+    return limits
 
 
-@cache
 def cpu_quota() -> int:
     """How many cores' worth of time a container or a scheduler allows, rounded up."""
     limits = _cgroup_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
