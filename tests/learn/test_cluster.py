@@ -12,8 +12,8 @@ import pytest
 
 import pcfgkit as pk
 from pcfgkit.cli.main import run
-from pcfgkit.formats import scratch
 from pcfgkit.engines import executor
+from pcfgkit.formats import scratch
 from pcfgkit.learn.data import Sentences
 
 dask = pytest.importorskip("dask")

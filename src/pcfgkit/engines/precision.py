@@ -5,7 +5,7 @@ from enum import Enum, auto
 import numpy as np
 
 from pcfgkit.simd.arithmetic import BEST, WIDE
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import is_infinite, to_float, to_log, wide
 
 _SMALLEST_NORMAL = float(np.finfo(np.float64).smallest_normal)

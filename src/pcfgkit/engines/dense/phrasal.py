@@ -1,11 +1,12 @@
 """Rules with two phrasal children, for one width: β_A = Σ_YZ w(A → Y Z) · P_YZ, and the adjoint."""
 
-from pcfgkit.engines.dense.arrays import STRIP, DenseGrammar, Work, in_lanes, row_at
+from pcfgkit.engines.dense.arrays import STRIP, DenseGrammar, Work, row_at
 from pcfgkit.engines.dense.strips import add_gradient, add_tail, apply_rules, cut_strip, transpose
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.products import even_part, lanewise_product, scalar_product
+from pcfgkit.simd.vectors import padded
 
 
 @step
@@ -18,11 +19,11 @@ def apply_phrasal(
     """
     size, pitch, narrowest = grammar.phrasal, work.pitch, grammar.narrowest
     inside, adjoint, pairs, rules = work.inside, work.outside, work.pairs, grammar.rules.phrasal
-    splits, parents = width + 1 - 2 * narrowest, in_lanes(size)
+    splits, parents = width + 1 - 2 * narrowest, padded(size, LANES)
     # From one split to the next, the left child grows and the right one shrinks and moves.
     left_step, right_step = size * pitch, work.batch - size * pitch
     columns = (work.length - width + 1) * work.batch
-    column, end = 0, in_lanes(columns)
+    column, end = 0, padded(columns, LANES)
     while column < end and splits > 0:
         vectors = even_part((end - column) // LANES, STRIP)
         strip, parent = vectors * LANES, row_at(grammar, work, width) + column

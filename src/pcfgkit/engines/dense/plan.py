@@ -7,7 +7,6 @@ from contextlib import contextmanager
 import numpy as np
 
 from pcfgkit.engines.dense import arrays
-from pcfgkit.engines.dense.arrays import in_lanes
 from pcfgkit.engines.dense.passes import dense_passes
 from pcfgkit.engines.job import Job, Report
 from pcfgkit.engines.precision import Precision, any_flushed
@@ -17,7 +16,7 @@ from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.scratch import aligned_zeros, borrowed, bytes_for
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values, padded
 
 
 class DenseShape:
@@ -57,8 +56,8 @@ class DensePlan:
         tag = np.where(left < tags, left, right)
         binary = np.where(
             (left >= tags) & (right >= tags),
-            ((left - tags) * size + right - tags) * in_lanes(size) + parent,
-            shape.sizes[0] + (sibling * size + parent) * in_lanes(tags) + tag,
+            ((left - tags) * size + right - tags) * padded(size, LANES) + parent,
+            shape.sizes[0] + (sibling * size + parent) * padded(tags, LANES) + tag,
         )
         self.root_at = sum(shape.sizes[:2])
         roots = self.root_at + renumber[symbols.children[table.offsets[shape.roots]]]
@@ -97,7 +96,7 @@ class DenseLayout:
         return 1e-6 + 3e-11 * words * (per_word + words * (per_span / 2 + words * size**2 / 6))
 
     def job_size(self, wanted: int, length: int) -> int:
-        return in_lanes(wanted) if arrays.most_sentences(max(length, 1)) >= LANES else wanted
+        return padded(wanted, LANES) if arrays.most_sentences(max(length, 1)) >= LANES else wanted
 
     def memory(self, sentences: int, length: int, outside: bool) -> int:
         gradient = 8 * sum(self.plan.shape.sizes) * outside

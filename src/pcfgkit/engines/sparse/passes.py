@@ -20,16 +20,16 @@ from pcfgkit.engines.sparse.strings import extend_strings, extend_strings_adjoin
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.lanes import rescaling
-from pcfgkit.simd.packs import (
-    Pack,
+from pcfgkit.simd.vectors import (
     Values,
+    Vector,
     add_value,
     clear,
     live_bits,
     one_of,
     padded,
     put,
+    rescaling,
     value_at,
     zero_of,
 )
@@ -81,7 +81,7 @@ def inside_pass(
     work: Work,
     sentence: int,
     exponent: Floats,
-) -> Pack:
+) -> Vector:
     """Returns the sentence's weight, and leaves its root's chart in `work`.
 
     Every tree uses each bracket once, so each is scaled by a power of two, as a word is.
@@ -158,7 +158,7 @@ def _seed_outside(
     work: Work,
     report: Report,
     part: int,
-    seed: Pack,
+    seed: Vector,
 ) -> None:
     """Clear α but for the widest cell's, which a bracket gets from its token's counts."""
     length, alpha = job.offsets[part + 1] - job.offsets[part], work.outside.chart

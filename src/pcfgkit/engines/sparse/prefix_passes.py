@@ -19,7 +19,7 @@ from pcfgkit.engines.sparse.passes import read_word
 from pcfgkit.model.arrays import Indices, Ints
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import (
+from pcfgkit.simd.vectors import (
     TILE,
     Values,
     clear,

@@ -14,7 +14,7 @@ from pcfgkit.model.arrays import Floats, Ints, offsets_of, ranges, row_of_each
 from pcfgkit.model.table import RuleTable
 from pcfgkit.runtime.scratch import borrowed
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import Values, padded
+from pcfgkit.simd.vectors import Values, padded
 
 MOST_WEIGHTS = 250_000_000
 

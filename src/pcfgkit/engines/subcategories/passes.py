@@ -8,10 +8,10 @@ from pcfgkit.engines.subcategories.arrays import DEAD, UNIT, BlockGrammar, Edges
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import (
+from pcfgkit.simd.vectors import (
     TILE,
-    Pack,
     Values,
+    Vector,
     add_value,
     clear,
     padded,
@@ -90,13 +90,13 @@ def _fill(grammar: BlockGrammar, edges: Edges, work: Work, power: int) -> None:
 
 
 @step
-def _two_to(grammar: BlockGrammar, power: int) -> Pack:
+def _two_to(grammar: BlockGrammar, power: int) -> Vector:
     middle = len(grammar.twos) // 2
     return value_at(grammar.twos, middle + min(max(power, -middle), middle - 1))
 
 
 @step
-def _edge(grammar: BlockGrammar, edge: Any, inside: Values, lane: int) -> Pack:
+def _edge(grammar: BlockGrammar, edge: Any, inside: Values, lane: int) -> Vector:
     """Σ_bc w[b, c, a] · β_left[b] · β_right[c], for a tile of a."""
     block, sums = grammar.blocks[edge["rule"]], zero_tile_of(inside)
     left, right = edge["left"] * grammar.pitch, edge["right"] * grammar.pitch
@@ -108,7 +108,9 @@ def _edge(grammar: BlockGrammar, edge: Any, inside: Values, lane: int) -> Pack:
 
 
 @step
-def _combination(rows: Values, at: int, stride: int, factors: Values, of: int, count: int) -> Pack:
+def _combination(
+    rows: Values, at: int, stride: int, factors: Values, of: int, count: int
+) -> Vector:
     """Σ_k factors[of + k] · the tile at rows[at + k · stride]."""
     sums = zero_tile_of(rows)
     for k in range(count):
@@ -117,7 +119,7 @@ def _combination(rows: Values, at: int, stride: int, factors: Values, of: int, c
 
 
 @step
-def _edge_adjoint(grammar: BlockGrammar, edge: Any, work: Work, gradient: Values) -> Pack:
+def _edge_adjoint(grammar: BlockGrammar, edge: Any, work: Work, gradient: Values) -> Vector:
     """Pass an item's outside weights to an edge's children and rule. Returns its posterior."""
     inside, outside, powers = work
     posterior = zero_of(inside)

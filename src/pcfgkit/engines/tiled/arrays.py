@@ -16,7 +16,7 @@ from pcfgkit.model.arrays import Bools, Floats, Ints
 from pcfgkit.runtime.scratch import Request
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import Pack, filler, loader, put
+from pcfgkit.simd.vectors import Vector, filler, loader, put
 
 vector_at = loader(LANES)
 zero_vector_of = filler("zero", LANES)
@@ -133,7 +133,7 @@ def flag_at(chart: Chart, diagonal: int, lane: int) -> int:
 
 
 @step
-def add_vector(values: Floats, at: int, more: Pack) -> None:
+def add_vector(values: Floats, at: int, more: Vector) -> None:
     put(values, at, vector_at(values, at) + more)
 
 
