@@ -46,7 +46,7 @@ def in_precision(weights: Values, precision: Precision) -> Values:
 
 
 def any_flushed(weights: Values) -> bool:
-    """Whether `Precision.FLUSH` takes any of these weights for 0, which raises no underflow flag."""
+    """Whether `Precision.FLUSH` takes any of these for 0, which raises no underflow flag."""
     if weights.dtype == WIDE:
         return bool(np.any((weights["exponent"] < -1021) & (weights["mantissa"] > 0)))
     return bool(np.any((weights < _SMALLEST_NORMAL) & (weights > 0)))

@@ -33,7 +33,7 @@ class ClusterError(PcfgError):
 
 
 class Cluster:
-    """An `Executor` for grammars with one rule table. Each stretch of jobs is one of Dask's tasks."""
+    """An `Executor` for grammars with one rule table. Each stretch of jobs is a Dask task."""
 
     def __init__(self, client: Client, grammar: Grammar, layout: str | None) -> None:
         if not isinstance(client, Client) or client.asynchronous or client.status != "running":

@@ -158,14 +158,14 @@ class Grammar(_Attached):
 
 
 def takes_grammar(function: _Function) -> _Function:
-    """For a public function whose first argument is a grammar, which users confuse with its file."""
+    """For a public function whose first argument is a grammar, often confused with its file."""
 
     @wraps(function)
     def checked(grammar: object, *args: Any, **options: Any) -> Any:
         if not isinstance(grammar, Grammar):
             raise UsageError(
-                f"expected a Grammar but got the {type(grammar).__name__} {grammar!r:.60}; pass one "
-                "first, from Grammar.load(path), Grammar.from_string(text) or a fit's .grammar"
+                f"expected a Grammar but got the {type(grammar).__name__} {grammar!r:.60}; pass "
+                "one first, from Grammar.load(path), Grammar.from_string(text) or a fit's .grammar"
             )
         return function(grammar, *args, **options)
 

@@ -130,7 +130,7 @@ def _checked_span(
     )
     if not (_is_span(start, end) and end <= length and isinstance(label, str | None)):
         raise UsageError(
-            f"{key!r:.80} is not a span of this lattice; write (start, end) or (start, end, label), "
-            f"with 0 ≤ start < end ≤ {length}"
+            f"{key!r:.80} is not a span of this lattice; write (start, end) or "
+            f"(start, end, label), with 0 ≤ start < end ≤ {length}"
         )
     return (int(start), int(end), label), _checked_weight(weight, key)

@@ -115,7 +115,7 @@ def _trace(
     out: Ints,
     n: int,
 ) -> int:
-    """Write the tree of the stack's item at `out[n:]`. Returns its end, or -1 if it does not fit."""
+    """Write the tree of the stack's item at `out[n:]`. Returns its end, or -1 if too long."""
     stack, top = walk.stack, 3
     chain_start = chain_end = -1
     while top:

@@ -27,8 +27,8 @@ def _only_places(children: list[int], nullable: list[bool]) -> list[int]:
 def with_twins(table: RuleTable, start: int, labels: tuple[str, ...]) -> tuple[Rewriting, Ints]:
     """Each symbol with one of these labels gets a twin, which has its parents and no rules.
 
-    Of two brackets with one label on one span, the inner becomes the twin, so that it takes a second
-    node to meet the outer. Also gives each new symbol's twin, or -1.
+    Of two brackets with one label on one span, the inner becomes the twin, so that it takes a
+    second node to meet the outer. Also gives each new symbol's twin, or -1.
     """
     new, nullable = Rewriter(table), Empties(table).nullable.tolist()
     is_twinned = np.any([bears(table, label) for label in labels], axis=0)
