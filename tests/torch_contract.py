@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import pcfgkit as pk
-from pcfgkit.torch import team
+from pcfgkit.torch import threads as torch_threads
 
 INF = math.inf
 
@@ -178,9 +178,9 @@ class Contract:
     def test_threads_give_the_same_bits(self, shared, monkeypatch):
         sizes = {"batch": 8, "words": 16, "size": 70 if shared else 9, "tags": 131}
         tensors, results = self.draw(shared=shared, dtype=torch.float32, **sizes), []
-        for threads, openmp in ((3, team._OPENMP), (2, 0), (1, 0)):
+        for threads, openmp in ((3, torch_threads._OPENMP), (2, 0), (1, 0)):
             torch.set_num_threads(threads)
-            monkeypatch.setattr(team, "_OPENMP", openmp)
+            monkeypatch.setattr(torch_threads, "_OPENMP", openmp)
             totals = self.make(tensors, list(range(16, 0, -2))).log_partition
             results.append((totals, torch.autograd.grad(totals.sum(), tensors)))
         assert_close(results[:2], results[2:] * 2, rtol=0, atol=0)

@@ -158,7 +158,7 @@ class Grammar(_Attached):
 
 
 def takes_grammar(function: _Function) -> _Function:
-    """For a public function that takes a grammar first, which users confuse with its file."""
+    """For a public function whose first argument is a grammar, often confused with its file."""
 
     @wraps(function)
     def checked(grammar: object, *args: Any, **options: Any) -> Any:

@@ -8,7 +8,7 @@ from pcfgkit.analysis.closure import close, close_adjoint
 from pcfgkit.engines.sparse.arrays import SpanRules, SparseGrammar, Work, gate_at
 from pcfgkit.engines.sparse.rules import phrasal_pairs, tag_pairs
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import (
+from pcfgkit.simd.vectors import (
     TILE,
     add_scaled,
     add_value,

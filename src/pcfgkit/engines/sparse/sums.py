@@ -22,7 +22,7 @@ from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.simd.arithmetic import WIDE
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import is_infinite, times, to_float, wide
 
 
