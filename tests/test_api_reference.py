@@ -4,6 +4,7 @@ import inspect
 import re
 from importlib import import_module
 from pathlib import Path
+from types import MethodType
 
 import pytest
 
@@ -42,7 +43,8 @@ def public_spellings(module):
             for member, found in vars(value).items():
                 is_field = member in fields and not callable(found)
                 if not (is_field or member.startswith("_") or f"{name}.{member}" in INTERNAL):
-                    yield spelling(f"{name}.{member}", getattr(value, member))
+                    bound = MethodType(found, value) if inspect.isfunction(found) else None
+                    yield spelling(f"{name}.{member}", bound or getattr(value, member))
 
 
 def listed_spellings(text):

@@ -24,7 +24,7 @@ from pcfgkit.model.rule import Rule
 from pcfgkit.model.table import RuleTable, check_rule_count
 from pcfgkit.model.unknown import ANY_WORD
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import is_infinite, over, times, to_float, wide, wide_sum_by
 
 _MISSING = np.iinfo(np.int64).max

@@ -16,7 +16,7 @@ from pcfgkit.formats.numbers import read_weight
 from pcfgkit.model.builder import TableBuilder
 from pcfgkit.model.grammar import Grammar
 
-RULE_SUFFIXES = ("rules", "gram", "bitpar")
+RULE_SUFFIXES = ("bitpar", "rules", "gram")
 LEXICON_SUFFIXES = ("lex", "lexicon")
 
 _UNWRITABLE_WORD = re.compile(r"[\t\n\r\0\ud800-\udfff]|\A[ \ufeff]| \Z|\A\Z")

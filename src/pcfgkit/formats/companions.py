@@ -7,8 +7,7 @@ from pathlib import Path
 from pcfgkit.errors import PcfgError
 from pcfgkit.formats import files
 from pcfgkit.formats.bitpar import LEXICON_SUFFIXES
-from pcfgkit.formats.detection import format_of_text
-from pcfgkit.formats.grammars import FORMAT_OF_SUFFIX
+from pcfgkit.formats.grammars import FORMAT_OF_SUFFIX, format_to_read
 
 
 def saved_with(path: str, format: str | None) -> list[Path]:
@@ -25,11 +24,10 @@ def read_with(path: str, matters: Callable[[Path], bool]) -> list[Path]:
     lexicons = [*filter(matters, files.sought_beside(path, *LEXICON_SUFFIXES))]
     exported = [*files.sought_beside(path, "lexicon"), *files.sought_beside(path, "splits")]
     exported = [*filter(matters, exported)]
-    named, found = FORMAT_OF_SUFFIX.get(files.suffix_of(path)), None
-    if (lexicons or exported) and named not in ("pcfg", "cfg", "npz") and Path(path).is_file():
-        with suppress(PcfgError):  # Loading it will say what is wrong.
-            found = format_of_text(files.read_text(path))
-    if found == "berkeley":
-        return exported
-    # A lexicon makes BitPar's rules of a `.gr` grammar that has another suffix.
-    return lexicons if "bitpar" in (named, found) or found == "gr" != named else []
+    if not (lexicons or exported) or files.suffix_of(path) in ("pcfg", "cfg", "npz"):
+        return []
+    text = ""
+    with suppress(PcfgError):  # Loading it will say what is wrong.
+        text = files.read_text(path) if Path(path).is_file() else ""
+    format = format_to_read(text, path, has_lexicon=True)
+    return {"bitpar": lexicons, "berkeley": exported}.get(format, [])

@@ -36,10 +36,11 @@ def from_arrays(
     terms: ArrayLike,
     rules: ArrayLike,
     roots: ArrayLike,
-    words: Sequence[str] | None,
-    symbols: Sequence[str] | None,
+    words: Sequence[str] | None = None,
+    symbols: Sequence[str] | None = None,
     start: str = ROOT,
 ) -> Grammar:
+    """A rule for each entry that is not 0, in arrays laid out as `DenseArrays` says."""
     terms, rules, roots = _checked(terms, rules, roots)
     phrasal, size = rules.shape[:2]
     if symbols is None:
@@ -120,6 +121,7 @@ def obstacle(grammar: Grammar) -> str | None:
 
 
 def to_arrays(grammar: Grammar) -> DenseArrays:
+    """The weights of a grammar in Chomsky normal form as dense arrays."""
     if problem := obstacle(grammar):
         raise FormatError(f"dense arrays cannot hold this grammar: {problem}; use its .table")
     table, weights = grammar.table, grammar.weights

@@ -7,7 +7,7 @@ from itertools import islice
 from pcfgkit.errors import FormatError
 from pcfgkit.formats.lines import lines_of
 from pcfgkit.formats.pcfg_lines import HEAD
-from pcfgkit.formats.pcfg_prose import COLUMN
+from pcfgkit.formats.pcfg_prose import last_column
 from pcfgkit.formats.pcfg_symbols import LONE_EPSILONS
 from pcfgkit.formats.pcfg_weights import counts_up, is_weight
 from pcfgkit.formats.spelling import ARROW_PATTERN as _ARROW
@@ -100,8 +100,7 @@ def _is_lt(text: str, lines: list[str], kinds: Counter[str]) -> bool:
     # A treebank's grammar is long, and a few of its words look like notation.
     is_long = len(lines) == _SAMPLE_LINES
     odd = sum(
-        bool(_QUOTED.search(line) or _NOTATION.search(line) or COLUMN.search(line))
-        for line in lines
+        bool(_QUOTED.search(line) or _NOTATION.search(line) or last_column(line)) for line in lines
     )
     return odd <= 10 * is_long and bool(kinds["lt"] or (is_long and " | " not in text))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from itertools import count
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from pcfgkit.errors import FormatError, GrammarError, UsageError
 from pcfgkit.formats import pcfg_reader
 from pcfgkit.formats.lines import excerpt
 from pcfgkit.formats.spelling import ARROW_PATTERN
-from pcfgkit.model.arrays import Floats, Ints, grouped, sum_by
+from pcfgkit.model.arrays import Ints, grouped, sum_by
 from pcfgkit.model.constraints import Constraints
 from pcfgkit.model.derived import per_table
 from pcfgkit.model.grammar import Grammar
@@ -26,41 +27,62 @@ Rules = str | Rule | Iterable[str | Rule]
 _SHORTLIST = 100
 
 
-def find(grammar: Grammar, given: Iterable[Rules]) -> tuple[Ints, Floats]:
-    """The rules' places, and the grammar's weights with any that the text gives."""
-    places, weights = [], grammar.weights.copy()
+def find(grammar: Grammar, *rules: Rules) -> list[int]:
+    """The places in `rules` and `weights` of rules like "NP -> NP PP", or of all of "NP"'s."""
+    return [place for item in _items(rules) for place in _lookup(grammar.table, item)[0]]
+
+
+def rule(grammar: Grammar, text: str) -> Rule:
+    """The one rule that is written so, with its weight."""
+    if len(places := find(grammar, text)) != 1:
+        raise UsageError(f"{text!r:.80} names {len(places):,} rules; name one, or use find")
+    return grammar.rules[places[0]]
+
+
+def reweighted(grammar: Grammar, weights: str | Mapping[Any, float]) -> Grammar:
+    """With "NP -> NP PP [0.3]" or {"NP -> NP PP": 0.3}. Other weights stay as they are."""
+    if not isinstance(weights, str | Mapping):
+        raise UsageError(
+            f"got a {type(weights).__name__} for the weights; pass a dict like {{'A -> B': 0.5}}"
+        )
+    changed = grammar.weights.copy()
+    for item in _items([weights]):
+        places, stated = _lookup(grammar.table, item)
+        new = stated if isinstance(weights, str) else [weights[item]]
+        if not all(isinstance(each, Real) and not np.isnan(float(each)) for each in new):
+            raise UsageError(f"{excerpt(str(item))} has no new weight; give a number, like [0.5]")
+        changed[places] = new
+    return grammar.with_weights(changed)
+
+
+def with_frozen(grammar: Grammar, *rules: Rules) -> Grammar:
+    """Training will leave these rules' weights as they are, or as the text gives them."""
+    return _constrained(grammar, rules, frozen=True)
+
+
+def with_tied(grammar: Grammar, *rules: Rules) -> Grammar:
+    """Training will give one weight to these rules, and to any that are tied to them."""
+    return _constrained(grammar, rules, tied=True)
+
+
+def with_free(grammar: Grammar, *rules: Rules) -> Grammar:
+    """These rules are neither frozen nor tied."""
+    return _constrained(grammar, rules)
+
+
+def _constrained(
+    grammar: Grammar, given: Iterable[Rules], frozen: bool = False, tied: bool = False
+) -> Grammar:
+    places, weights = list[int](), grammar.weights.copy()
     for item in _items(given):
         found, stated = _lookup(grammar.table, item)
         places += found
         weights[found] = np.where(np.isnan(stated), weights[found], stated)
-    return np.array(places, np.int64), weights
-
-
-def reweighted(grammar: Grammar, changes: str | Mapping[str | Rule, float]) -> Grammar:
-    if not isinstance(changes, str | Mapping):
-        raise UsageError(
-            f"got a {type(changes).__name__} for the changes; pass a dict like {{'A -> B': 0.5}}"
-        )
-    weights = grammar.weights.copy()
-    for item in _items([changes]):
-        places, stated = _lookup(grammar.table, item)
-        new = stated if isinstance(changes, str) else [changes[item]]
-        if not all(isinstance(each, Real) and not np.isnan(float(each)) for each in new):
-            raise UsageError(f"{excerpt(str(item))} has no new weight; give a number, like [0.5]")
-        weights[places] = new
-    return grammar.with_weights(weights)
-
-
-def constrained(
-    grammar: Grammar, given: Iterable[Rules], frozen: bool = False, tied: bool = False
-) -> Grammar:
-    """The rules frozen, tied or neither. A tie takes in every tie that one of them is in."""
-    places, weights = find(grammar, given)
     flags, ties, names = grammar.constraints
     flags, ties = flags.copy(), ties.copy()
     flags[places] = frozen
     if tied:
-        if len(set(places.tolist())) < 2:
+        if len(set(places)) < 2:
             raise UsageError("a tie needs two rules or more; name them all in one call")
         ties[(ties >= 0) & np.isin(ties, ties[places])] = len(names)
         names = (*names, next(f"tie{n}" for n in count(1) if f"tie{n}" not in names))
@@ -69,23 +91,25 @@ def constrained(
     return Grammar(grammar.table, weights, grammar.pseudocounts, grammar.start, constraints)
 
 
-def without_rules(grammar: Grammar, given: Iterable[Rules]) -> Grammar:
-    kept = np.delete(np.arange(len(grammar.table)), find(grammar, given)[0])
+def without_rules(grammar: Grammar, *rules: Rules) -> Grammar:
+    """Without these rules, and without the symbols that only they had."""
+    kept = np.delete(np.arange(len(grammar.table)), find(grammar, *rules))
     table, constraints = grammar.table.only(kept).trimmed(), grammar.constraints.only(kept)
     weights, pseudocounts = grammar.weights[kept], grammar.pseudocounts[kept]
     return Grammar(table, weights, pseudocounts, grammar.start, constraints)
 
 
-def with_rules(grammar: Grammar, given: Iterable[Rules]) -> Grammar:
-    old, items = grammar.table, _items(given)
-    texts = [item for item in items if isinstance(item, str)]
-    rules = _read(old, "\n".join(texts), 1.0) if texts else []
-    parents = {*old.nonterminals, *(rule.parent for rule in rules)}
-    rules += checked_rules([item for item in items if isinstance(item, Rule)], parents)
-    if not rules:
+def with_rules(grammar: Grammar, *rules: Rules) -> Grammar:
+    """With new rules after its own. A new word needs quotes."""
+    old, items = grammar.table, _items(rules)
+    if not items:
         return grammar
-    added = Grammar.from_rules(rules)
-    parents.update(rule.parent for rule in rules)
+    texts = [item for item in items if isinstance(item, str)]
+    new = _read(old, "\n".join(texts), 1.0) if texts else []
+    parents = {*old.nonterminals, *(rule.parent for rule in new)}
+    new += checked_rules([item for item in items if isinstance(item, Rule)], parents)
+    parents.update(rule.parent for rule in new)
+    added = Grammar.from_rules(new)
     for rule in added.rules:
         if _place(old, rule) is not None:
             raise GrammarError(f"the grammar already has {rule}; change it with reweighted")
@@ -104,10 +128,9 @@ def with_rules(grammar: Grammar, given: Iterable[Rules]) -> Grammar:
 
 
 def _items(given: Iterable[Rules]) -> list[str | Rule]:
-    items: list[str | Rule] = []
+    items: list[Any] = []
     for each in given:
-        is_one = isinstance(each, str | Rule) or not isinstance(each, Iterable)
-        items += [each] if is_one else each  # type: ignore[list-item]
+        items += [each] if isinstance(each, str | Rule) or not isinstance(each, Iterable) else each
     for item in items:
         if not isinstance(item, str | Rule):
             raise UsageError(f"{item!r:.80} names no rule; pass text like 'NP -> NP PP', or a Rule")
@@ -192,7 +215,7 @@ def _remedy(table: RuleTable, rule: Rule) -> str:
         return labels.get(name, []) + ([] if word is None else [word])
 
     is_shared = np.isin(table.children, [c for each in rule.children for c in codes_like(each)])
-    scores = sum_by(table.rule_of_child, is_shared * 1.0, len(table))
+    scores = sum_by(table.rule_of_child, is_shared.astype(float), len(table))
     scores -= np.abs(table.lengths - len(rule.children)) * 1.25
     scores += np.isin(table.parents, codes_like(Symbol(rule.parent))) * 1.5
     best = np.argpartition(-scores, min(_SHORTLIST, len(table) - 1))[:_SHORTLIST].tolist()

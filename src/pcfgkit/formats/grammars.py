@@ -30,40 +30,37 @@ from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import MOST_RULES
 
 
-class _TextFormat(NamedTuple):
-    read: Callable[[str, str, str | None], Grammar]
-    """From a text, its name in messages, and a start symbol that overrides the text's."""
-    write: Callable[[Grammar], Iterator[str]]
+class _Format(NamedTuple):
+    """One that is a single text has `read` and `write`. Any other has `save`."""
+
     obstacle: Callable[[Grammar], str | None]
     """Why the format cannot say a grammar, whatever its weights; None if it can."""
     suffixes: tuple[str, ...] = ()
+    read: Callable[[str, str, str | None], Grammar] | None = None
+    """From a text, its name in messages, and a start symbol that overrides the text's."""
+    write: Callable[[Grammar], Iterator[str]] | None = None
+    save: Callable[[Grammar, FilePath], None] | None = None
+    holds_constraints: bool = False
 
 
-_TEXTS = {
-    "pcfg": _TextFormat(pcfg_reader.read, pcfg_writer.write, pcfg_writer.obstacle, ("pcfg",)),
-    "cfg": _TextFormat(pcfg_reader.read, pcfg_writer.write_cfg, pcfg_writer.obstacle, ("cfg",)),
-    "lt": _TextFormat(lt.read, lt.write, lt.obstacle, ("lt",)),
-    "gr": _TextFormat(gr.read, gr.write, gr.obstacle, ("gr",)),
-    lt.PSEUDOCOUNT_FIRST: _TextFormat(
-        partial(lt.read, pseudocount_first=True),
-        partial(lt.write, pseudocount_first=True),
+_TYPED = _Format(pcfg_writer.obstacle, read=pcfg_reader.read, holds_constraints=True)
+_FORMATS = {
+    "pcfg": _TYPED._replace(suffixes=("pcfg",), write=pcfg_writer.write),
+    "cfg": _TYPED._replace(suffixes=("cfg",), write=pcfg_writer.write_cfg),
+    "lt": _Format(lt.obstacle, ("lt",), lt.read, lt.write),
+    "gr": _Format(gr.obstacle, ("gr",), gr.read, gr.write),
+    lt.PSEUDOCOUNT_FIRST: _Format(
         lt.obstacle,
+        read=partial(lt.read, pseudocount_first=True),
+        write=partial(lt.write, pseudocount_first=True),
     ),
-    "earleyx": _TextFormat(earleyx.read, earleyx.write, earleyx.obstacle, ("earleyx", "grammar")),
+    "earleyx": _Format(earleyx.obstacle, ("earleyx", "grammar"), earleyx.read, earleyx.write),
+    "bitpar": _Format(bitpar.obstacle, bitpar.RULE_SUFFIXES, save=bitpar.save),
+    "berkeley": _Format(lambda _: "that format is read but not written"),
+    "npz": _Format(lambda _: None, ("npz",), save=npz.save, holds_constraints=True),
+    "dense": _Format(npz.dense_obstacle, save=npz.save_dense),
 }
-_ARCHIVERS = {"npz": npz.write, "dense": npz.write_dense}
-_OBSTACLES: dict[str, Callable[[Grammar], str | None]] = {
-    **{name: each.obstacle for name, each in _TEXTS.items()},
-    "bitpar": bitpar.obstacle,
-    "berkeley": lambda _: "that format is read but not written",
-    "npz": lambda _: None,
-    "dense": npz.dense_obstacle,
-}
-FORMAT_OF_SUFFIX = {
-    **{suffix: name for name, each in _TEXTS.items() for suffix in each.suffixes},
-    **dict.fromkeys(("bitpar", "rules", "gram"), "bitpar"),
-    "npz": "npz",
-}
+FORMAT_OF_SUFFIX = {suffix: name for name, each in _FORMATS.items() for suffix in each.suffixes}
 _SIDE_FILES = {
     **dict.fromkeys(bitpar.LEXICON_SUFFIXES, "a lexicon"),
     "splits": "a list of splits",
@@ -73,11 +70,17 @@ _MOST_LINES = 2 * MOST_RULES
 
 def load(
     path: FilePath,
-    format: str | None,
-    start: str | None,
-    encoding: str | None,
+    *,
+    format: str | None = None,
+    start: str | None = None,
+    encoding: str | None = None,
     lexicon: FilePath | None = None,
 ) -> Grammar:
+    """Read a file, gzipped or not. `lexicon` names one that is not beside the rules.
+
+    `format` is "pcfg", "cfg", "lt", "lt-pseudocount-first", "gr", "earleyx", "bitpar",
+    "berkeley", "npz" or "dense". By default the suffix and the content tell it.
+    """
     if not isinstance(path, str | PathLike):
         raise UsageError(
             f"got a {type(path).__name__} for a grammar's path; pass a file's name, "
@@ -100,7 +103,7 @@ def from_bytes(
     """The grammar in what `read_bytes(path)` gave."""
     source, suffix = files.source_name(path), files.suffix_of(path)
     format = _known(format) if format else None
-    if data.startswith(npz.MAGIC) or (format or suffix) in _ARCHIVERS:
+    if data.startswith(npz.MAGIC) or (format or suffix) in ("npz", "dense"):
         with _naming(source):
             return npz.read(data, source, start)
     if format in (None, "berkeley") and not lexicon and suffix in _SIDE_FILES:
@@ -112,7 +115,7 @@ def from_bytes(
     text = _without_marks(files.text_of(data, source, encoding))
     if format is None:
         refuse_scored_trees(text, source)
-        format = _format_to_read(text, path)
+        format = format_to_read(text, path, bitpar.lexicon_beside(path) is not None)
         format = "bitpar" if lexicon and format != "berkeley" else format
     if format not in ("bitpar", "berkeley"):
         return from_text(text, format, start, source)
@@ -123,11 +126,10 @@ def from_bytes(
         return bitpar.read(text, source, start, lexicon or bitpar.lexicon_beside(path), encoding)
 
 
-def _format_to_read(text: str, path: FilePath) -> str:
+def format_to_read(text: str, path: FilePath, has_lexicon: bool) -> str:
     named = FORMAT_OF_SUFFIX.get(files.suffix_of(path))
     if named in ("pcfg", "cfg") or (named == "lt" and lt.ARROW in text and not is_typed(text)):
         return named
-    has_lexicon = bitpar.lexicon_beside(path) is not None
     if named == "bitpar" and has_lexicon:
         return named
     found = format_of_text(text)
@@ -144,7 +146,8 @@ def _without_marks(text: str) -> str:
     return re.sub("(?<![^\r\n])\ufeff+", "", text) if "\ufeff" in text else text
 
 
-def from_string(text: str, format: str | None, start: str | None) -> Grammar:
+def from_string(text: str, format: str | None = None, start: str | None = None) -> Grammar:
+    """Read the text of a grammar file. By default the content tells the format."""
     is_path = isinstance(text, PathLike) or (
         isinstance(text, str)
         and re.fullmatch(r"[^\n\r\t]*\.\w+", text)
@@ -165,7 +168,8 @@ def from_text(
     if format is None:
         format = format_of_text(text) or "pcfg"
         format = {"bitpar": "gr", "berkeley": "pcfg"}.get(format, format)
-    read = _textual(format).read
+    if not (read := _FORMATS[_known(format)].read):
+        raise _not_text(format)
     try:
         with _naming(source):
             _check_lines(text)
@@ -192,27 +196,26 @@ def _naming(source: str) -> Iterator[None]:
         raise type(error)(f"{source}: {error}") from None
 
 
-def save(grammar: Grammar, path: FilePath, format: str | None) -> None:
-    format = _format_to_write(grammar, path, format)
-    if format == "bitpar":
-        bitpar.save(grammar, path)
-    elif format in _ARCHIVERS:
-        with output.writing(path) as stream:
-            if stream.isatty():
-                raise UsageError("an archive is not for a terminal; name a file with -o")
-            stream.write(_ARCHIVERS[format](grammar))
-    else:
-        output.write_lines(path, _TEXTS[format].write(grammar))
+def save(grammar: Grammar, path: FilePath, format: str | None = None) -> None:
+    """Write a file atomically. A format that would lose anything raises `FormatError`."""
+    chosen = _FORMATS[_format_to_write(grammar, path, format)]
+    if chosen.write:
+        output.write_lines(path, chosen.write(grammar))
+    elif chosen.save:
+        chosen.save(grammar, path)
 
 
-def check_save(grammar: Grammar, path: FilePath, format: str | None) -> None:
+def check_save(grammar: Grammar, path: FilePath, format: str | None = None) -> None:
+    """Raise what `save` would raise for these rules, whatever their weights. Writes nothing."""
     if _format_to_write(grammar, path, format) == "bitpar":
         output.check_writable(bitpar.lexicon_target(path))
     output.check_writable(path)
 
 
-def to_text(grammar: Grammar, format: str) -> str:
-    write = _textual(format).write
+def to_string(grammar: Grammar, format: str = "pcfg") -> str:
+    """The text that `save` writes."""
+    if not (write := _FORMATS[_known(format)].write):
+        raise _not_text(format)
     _check_able(grammar, format)
     return "\n".join(write(grammar)) + "\n"
 
@@ -232,9 +235,9 @@ def _format_to_write(grammar: Grammar, path: FilePath, format: str | None) -> st
 
 
 def _check_able(grammar: Grammar, format: str) -> None:
-    if grammar.constraints.exist and format not in ("pcfg", "cfg", "npz"):
+    if grammar.constraints.exist and not _FORMATS[format].holds_constraints:
         raise _refusal(grammar, format, "the format has no frozen or tied rules")
-    if obstacle := _OBSTACLES[format](grammar):
+    if obstacle := _FORMATS[format].obstacle(grammar):
         raise _refusal(grammar, format, obstacle)
 
 
@@ -245,14 +248,10 @@ def _refusal(grammar: Grammar, format: str, obstacle: str) -> FormatError:
 
 
 def _known(format: str) -> str:
-    if format not in _OBSTACLES:
-        raise UsageError(
-            f"unknown grammar format {format!r}; choose one of {', '.join(_OBSTACLES)}"
-        )
+    if format not in _FORMATS:
+        raise UsageError(f"unknown grammar format {format!r}; choose one of {', '.join(_FORMATS)}")
     return format
 
 
-def _textual(format: str) -> _TextFormat:
-    if _known(format) not in _TEXTS:
-        raise UsageError(f"a grammar in the format {format} is not one text; use load and save")
-    return _TEXTS[format]
+def _not_text(format: str) -> UsageError:
+    return UsageError(f"a grammar in the format {format} is not one text; use load and save")

@@ -1,112 +1,24 @@
 """The methods of `Grammar` that read or write a format. `api` attaches them."""
 
-# mypy: disable-error-code="misc"
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
-from os import PathLike
-from typing import Any
-
-from numpy.typing import ArrayLike
-
-from pcfgkit.errors import UsageError
 from pcfgkit.formats import dense, editing, grammars, nltk_objects
-from pcfgkit.formats.dense import DenseArrays
-from pcfgkit.formats.editing import Rules
-from pcfgkit.model.grammar import Grammar
-from pcfgkit.model.rule import Rule
 
 
 class GrammarMethods:
-    @staticmethod
-    def load(
-        path: str | PathLike[str],
-        *,
-        format: str | None = None,
-        start: str | None = None,
-        encoding: str | None = None,
-        lexicon: str | PathLike[str] | None = None,
-    ) -> Grammar:
-        """Read a file, gzipped or not. `lexicon` names one that is not beside the rules.
+    load = staticmethod(grammars.load)
+    from_string = staticmethod(grammars.from_string)
+    save = grammars.save
+    check_save = grammars.check_save
+    to_string = grammars.to_string
+    from_nltk = staticmethod(nltk_objects.from_nltk)
+    to_nltk = nltk_objects.to_nltk
+    from_arrays = staticmethod(dense.from_arrays)
+    to_arrays = dense.to_arrays
 
-        `format` is "pcfg", "cfg", "lt", "lt-pseudocount-first", "gr", "earleyx", "bitpar",
-        "berkeley", "npz" or "dense". By default the suffix and the content tell it.
-        """
-        return grammars.load(path, format, start, encoding, lexicon)
-
-    @staticmethod
-    def from_string(text: str, format: str | None = None, start: str | None = None) -> Grammar:
-        """Read the text of a grammar file. By default the content tells the format."""
-        return grammars.from_string(text, format, start)
-
-    @staticmethod
-    def from_nltk(grammar: Any) -> Grammar:
-        """The grammar of an `nltk.PCFG`, or of an `nltk.CFG` with weight 1 on every rule."""
-        return nltk_objects.from_nltk(grammar)
-
-    def to_nltk(self: Grammar) -> Any:
-        """An `nltk.PCFG` if each parent's weights sum to 1, or else an `nltk.CFG` if all are 1."""
-        return nltk_objects.to_nltk(self)
-
-    @staticmethod
-    def from_arrays(
-        terms: ArrayLike,
-        rules: ArrayLike,
-        roots: ArrayLike,
-        words: Sequence[str] | None = None,
-        symbols: Sequence[str] | None = None,
-        start: str = "ROOT",
-    ) -> Grammar:
-        """A rule for each entry that is not 0, in arrays laid out as `DenseArrays` says."""
-        return dense.from_arrays(terms, rules, roots, words, symbols, start)
-
-    def to_arrays(self: Grammar) -> DenseArrays:
-        """The weights of a grammar in Chomsky normal form as dense arrays."""
-        return dense.to_arrays(self)
-
-    def save(self: Grammar, path: str | PathLike[str], format: str | None = None) -> None:
-        """Write a file atomically. A format that would lose anything raises `FormatError`."""
-        grammars.save(self, path, format)
-
-    def check_save(self: Grammar, path: str | PathLike[str], format: str | None = None) -> None:
-        """Raise what `save` would raise for these rules, whatever their weights. Writes nothing."""
-        grammars.check_save(self, path, format)
-
-    def to_string(self: Grammar, format: str = "pcfg") -> str:
-        """The text that `save` writes."""
-        return grammars.to_text(self, format)
-
-    def find(self: Grammar, *rules: Rules) -> list[int]:
-        """The places in `rules` and `weights` of rules like "NP -> NP PP", or of all of "NP"'s."""
-        places: list[int] = editing.find(self, rules)[0].tolist()
-        return places
-
-    def rule(self: Grammar, text: str) -> Rule:
-        """The one rule that is written so, with its weight."""
-        if len(places := self.find(text)) != 1:
-            raise UsageError(f"{text!r:.80} names {len(places):,} rules; name one, or use find")
-        return self.rules[places[0]]
-
-    def reweighted(self: Grammar, weights: str | Mapping[Any, float]) -> Grammar:
-        """With "NP -> NP PP [0.3]" or {"NP -> NP PP": 0.3}. Other weights stay as they are."""
-        return editing.reweighted(self, weights)
-
-    def with_frozen(self: Grammar, *rules: Rules) -> Grammar:
-        """Training will leave these rules' weights as they are, or as the text gives them."""
-        return editing.constrained(self, rules, frozen=True)
-
-    def with_tied(self: Grammar, *rules: Rules) -> Grammar:
-        """Training will give one weight to these rules, and to any that are tied to them."""
-        return editing.constrained(self, rules, tied=True)
-
-    def with_free(self: Grammar, *rules: Rules) -> Grammar:
-        """These rules are neither frozen nor tied."""
-        return editing.constrained(self, rules)
-
-    def with_rules(self: Grammar, *rules: Rules) -> Grammar:
-        """With new rules after its own. A new word needs quotes."""
-        return editing.with_rules(self, rules)
-
-    def without_rules(self: Grammar, *rules: Rules) -> Grammar:
-        """Without these rules, and without the symbols that only they had."""
-        return editing.without_rules(self, rules)
+    find = editing.find
+    rule = editing.rule
+    reweighted = editing.reweighted
+    with_frozen = editing.with_frozen
+    with_tied = editing.with_tied
+    with_free = editing.with_free
+    with_rules = editing.with_rules
+    without_rules = editing.without_rules

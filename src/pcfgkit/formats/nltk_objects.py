@@ -11,6 +11,7 @@ from pcfgkit.model.rule import Rule, Symbol
 
 
 def from_nltk(grammar: Any) -> Grammar:
+    """The grammar of an `nltk.PCFG`, or of an `nltk.CFG` with weight 1 on every rule."""
     if not hasattr(grammar, "productions") or not hasattr(grammar, "start"):
         raise UsageError(f"got a {type(grammar).__name__}; pass an nltk.PCFG or nltk.CFG")
     rules = (
@@ -35,6 +36,7 @@ def _symbol(item: Any) -> Symbol:
 
 
 def to_nltk(grammar: Grammar) -> Any:
+    """An `nltk.PCFG` if each parent's weights sum to 1, or else an `nltk.CFG` if all are 1."""
     try:
         nltk = import_module("nltk.grammar")
     except ImportError:

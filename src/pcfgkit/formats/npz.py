@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pcfgkit.errors import FormatError
+from pcfgkit.errors import FormatError, UsageError
 from pcfgkit.formats import dense
-from pcfgkit.formats.files import check_size
-from pcfgkit.formats.rows import ROOT
+from pcfgkit.formats.files import FilePath, check_size
+from pcfgkit.formats.output import writing
 from pcfgkit.model.arrays import Ints, offsets_of
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import RuleTable, check_rule_count
@@ -154,17 +154,11 @@ def _from_dense(arrays: Arrays) -> Grammar:
         is_text = array.dtype.kind == "U" and array.itemsize and array.ndim == (key != "start")
         _require(is_text, f"the array {key} does not hold names")
         names[key] = array.tolist()
-    return dense.from_arrays(
-        arrays["terms"],
-        arrays["rules"],
-        arrays["roots"],
-        names.get("words"),
-        names.get("symbols"),
-        names.get("start", ROOT),
-    )
+    terms, rules, roots = (arrays[key] for key in ("terms", "rules", "roots"))
+    return dense.from_arrays(terms, rules, roots, **names)
 
 
-def write(grammar: Grammar) -> bytes:
+def save(grammar: Grammar, path: FilePath) -> None:
     table = grammar.table
     arrays = {
         _VERSION_KEY: np.array(VERSION),
@@ -181,7 +175,7 @@ def write(grammar: Grammar) -> bytes:
     if grammar.constraints.exist:
         frozen, ties, names = grammar.constraints
         arrays |= {"frozen": frozen, "ties": _narrow(ties), **_packed("tie_names", names)}
-    return _archive(arrays)
+    _save(arrays, path)
 
 
 def dense_obstacle(grammar: Grammar) -> str | None:
@@ -190,8 +184,8 @@ def dense_obstacle(grammar: Grammar) -> str | None:
     return dense.obstacle(grammar)
 
 
-def write_dense(grammar: Grammar) -> bytes:
-    return _archive({key: np.asarray(v) for key, v in dense.to_arrays(grammar)._asdict().items()})
+def save_dense(grammar: Grammar, path: FilePath) -> None:
+    _save({key: np.asarray(v) for key, v in dense.to_arrays(grammar)._asdict().items()}, path)
 
 
 def _packed(key: str, names: Sequence[str]) -> Arrays:
@@ -205,8 +199,11 @@ def _narrow(values: Ints) -> NDArray[Any]:
     return values.astype(np.min_scalar_type(~int(np.abs(values).max(initial=0))))
 
 
-def _archive(arrays: Arrays) -> bytes:
+def _save(arrays: Arrays, path: FilePath) -> None:
     buffer = io.BytesIO()
     np.savez(buffer, **arrays)  # type: ignore[arg-type]
     check_size(buffer.tell(), "the archive")
-    return buffer.getvalue()
+    with writing(path) as stream:
+        if stream.isatty():
+            raise UsageError("an archive is not for a terminal; name a file with -o")
+        stream.write(buffer.getbuffer())

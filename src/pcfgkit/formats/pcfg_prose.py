@@ -8,10 +8,9 @@ from pcfgkit.formats.lines import excerpt, lines_of
 from pcfgkit.formats.pcfg_draft import Draft
 from pcfgkit.formats.spelling import ARROW_PATTERN
 
-# Children with single spaces, then a wider gap, then the rest of the line up to a comment.
-COLUMN = re.compile(
-    rf"(?:{ARROW_PATTERN}|\|)(?: |(?=\S+ \S))(?:[^\s|#%/]++ )*[^\s|#%/]++(?: ?\t|  )\s*+"
-    r"(?P<rest>(?=[^|#%/]*[a-z]{2})[^|#%/]++)(?!\|)"
+# Children with single spaces, a wider gap, and the rest of the line up to any comment.
+_COLUMNS = re.compile(
+    rf"(?:{ARROW_PATTERN}|\|)(\s*+)((?:[^\s|#%/]++ )*[^\s|#%/]++)(\s\s++|\t)([^|#%/]++)(?!\|)"
 )
 _PROBLEM = (
     "{} may be an example beside the rule, or more of its children; "
@@ -19,30 +18,38 @@ _PROBLEM = (
 )
 
 
+def last_column(line: str) -> list[str]:
+    """The symbols that are set apart from a rule's children by more than a slip of the thumb."""
+    if not (match := _COLUMNS.search(line)):
+        return []
+    space, children, gap, rest = match.groups()
+    is_phrase = bool(re.search(r"\S \S", rest))
+    signs = (gap != "  ") + is_phrase + children.split()[-1][0].isupper()
+    has_narrower = is_phrase or " " in children or space == " "
+    return rest.split() if signs > 1 and has_narrower and re.search("[a-z]{2}", rest) else []
+
+
 def refuse_examples(draft: Draft, text: str) -> None:
     loose = draft.loose(draft.children)
-    prose = {code: token for code, token in loose.items() if re.match(r"[a-z]{2}", token)}
+    prose = {code: token for code, token in loose.items() if re.match("[a-z]{2}", token)}
     places = np.flatnonzero(draft.holding(prose))
     rules = np.searchsorted(draft.offsets, places, "right") - 1
     rules = np.unique(rules[places > draft.offsets[rules]])
     if not len(rules):
         return
     lines, names, words = lines_of(text), [*draft.codes], set(prose.values())
-    is_english, phrases = "NP" in draft.codes, []
+    phrases = []
     for rule in rules.tolist():
-        column = COLUMN.search(lines[min(draft.lines[rule], len(lines)) - 1])
-        rest = column["rest"].split() if column else []
+        rest = last_column(lines[min(draft.lines[rule], len(lines)) - 1])
         if draft.parent_names.isdisjoint(rest) and not words.isdisjoint(rest):
             raise draft.error(rule, _PROBLEM.format(excerpt(" ".join(rest))))
-        # Text that is pasted from a PDF has lost its gaps.
-        children = [names[code] for code in draft.children[slice(*draft.offsets[rule : rule + 2])]]
-        last = max(
-            (at for at, name in enumerate(children) if name in draft.parent_names), default=0
-        )
-        rest = children[last + 1 :]
-        if is_english and len(rest) > 1 and children[0][0].isupper() and words & set(rest):
-            phrases.append((rule, " ".join(rest)))
-    is_phrasal = ~draft.holding(loose)[draft.offsets[:-1][draft.lengths > 1]]
+        # Text that is pasted from a PDF has lost its gaps, so only its words can tell.
+        first, *rest = (names[c] for c in draft.children[slice(*draft.offsets[rule : rule + 2])])
+        while not draft.parent_names.isdisjoint(rest):
+            del rest[0]
+        if "NP" in draft.codes and first[0].isupper() and len(rest) > 1 and words & set(rest):
+            phrases.append((rule, rest))
+    phrasal = np.count_nonzero(~draft.holding(loose)[draft.offsets[:-1][draft.lengths > 1]])
     for rule, phrase in phrases:
-        if "+" in phrase.split() or len(phrases) > max(1, is_phrasal.sum() / 2):
-            raise draft.error(rule, _PROBLEM.format(excerpt(phrase)))
+        if "+" in phrase or len(phrases) > max(1, phrasal / 2):
+            raise draft.error(rule, _PROBLEM.format(excerpt(" ".join(phrase))))

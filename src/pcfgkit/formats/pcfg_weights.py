@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -63,17 +63,17 @@ def _rise(numbers: Collection[str]) -> bool:
 
 def counts_up(numbers: Collection[str]) -> bool:
     """Whether these look like the rules' own numbers: 1, 2 or 7, 8, 9 or (7), (8) or 1.1, 1.2."""
-    if len(numbers) < 2:
+    labels: list[tuple[int, ...]] = [*takewhile(bool, map(_as_label, numbers))]
+    if len(labels) < max(len(numbers), 2) or any(a >= b for a, b in pairwise(labels)):
         return False
-    for a, b in pairwise(map(_as_label, numbers)):
-        if not a or b not in ((*a[:-1], a[-1] + 1), (a[0] + 1,), (a[0] + 1, 1), (*a, 1)):
-            return False
-    first = _as_label(next(iter(numbers)))
-    return (
-        len(numbers) > 2
-        or first[-1] == 1
-        or (all(map(is_whole, numbers)) and not _are_bare(numbers))
-    )
+    follows = [
+        b in ((*a[:-1], a[-1] + 1), (a[0] + 1,), (a[0] + 1, 1), (*a, 1))
+        for a, b in pairwise(labels)
+    ]
+    is_long_enough = len(labels) > 2 or labels[0][-1] == 1
+    if all(map(is_whole, numbers)):
+        return all(follows) and (is_long_enough or not _are_bare(numbers))
+    return is_long_enough and 2 * sum(follows) >= len(follows)
 
 
 def settle_weights(draft: Draft) -> None:

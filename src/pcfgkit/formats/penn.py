@@ -120,12 +120,12 @@ def without_escapes(text: str) -> str:
     return re.sub(r"\\([\\()])", lambda match: treebank_spelling(match[1]), text)
 
 
+@collector_paused()
 def trees_from_text(
     text: str, source: str = "tree text", spaced_leaves: bool | None = None
 ) -> list[Tree]:
-    with collector_paused():
-        trees = _as_written(text, source, spaced_leaves)
-        return with_bare_words(trees, source, lemmas=spaced_leaves is None)
+    trees = _as_written(text, source, spaced_leaves)
+    return with_bare_words(trees, source, lemmas=spaced_leaves is None)
 
 
 @collector_paused()

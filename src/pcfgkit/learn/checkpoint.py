@@ -58,14 +58,14 @@ class CheckpointFile:
     def close(self) -> None:
         self._lock.release()
 
-    def save(self, fields: Any, arrays: Mapping[str, Any]) -> None:
+    def write(self, fields: Any, arrays: Mapping[str, Any]) -> None:
         header = {"version": VERSION, "run": self._run, "state": fields}
         archive = io.BytesIO()  # On a full disk, an older NumPy's own write prints a traceback.
         np.savez(archive, header=np.array(json.dumps(header)), **arrays)
         with writing(self._path) as stream:
             stream.write(archive.getbuffer())
 
-    def load(self, restore: Callable[[Any, Mapping[str, Any]], _Saved]) -> _Saved | None:
+    def read(self, restore: Callable[[Any, Mapping[str, Any]], _Saved]) -> _Saved | None:
         """`restore(fields, arrays)`, or None if nothing is saved yet."""
         try:
             with reporting("write", str(self._path)):
@@ -110,7 +110,7 @@ class CheckpointFile:
                 )
 
 
-class Checkpoint:
+class Checkpoint(CheckpointFile):
     """For `train`."""
 
     def __init__(self, folder: FilePath, trainer: Trainer) -> None:
@@ -123,21 +123,17 @@ class Checkpoint:
             "held-out corpus": trainer.heldout and trainer.heldout.digest(),
             **{f"setting of {name}": value for name, value in settings.items()},
         }
-        self._file = CheckpointFile(folder, run)
-
-    def close(self) -> None:
-        self._file.close()
+        super().__init__(folder, run)
 
     def save(self, state: State) -> None:
         arrays: dict[str, Any] = {}
-        self._file.save(_flatten(state, "", arrays), arrays)
+        self.write(_flatten(state, "", arrays), arrays)
 
     def load(self) -> State | None:
         """The saved state, or None if there is none yet."""
-        state = self._file.load(lambda fields, arrays: State(**self._restore(fields, arrays)))
+        state = self.read(lambda fields, arrays: State(**self._restore(fields, arrays)))
         if state:
-            iterations = self._trainer.settings.iterations
-            self._file.refuse_if_past(state.iteration, iterations, "iteration")
+            self.refuse_if_past(state.iteration, self._trainer.settings.iterations, "iteration")
         return state
 
     def _restore(self, fields: Mapping[str, Any], arrays: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,11 +17,8 @@ def tied_weights(grammar: Grammar, counts: Floats) -> Floats:
 
     Mass that is left over goes to the parent's untied rules, none of which then has a count.
     """
-    parents, size, weights = (
-        grammar.table.parents,
-        len(grammar.nonterminals),
-        grammar.weights.copy(),
-    )
+    parents, size = grammar.table.parents, len(grammar.nonterminals)
+    weights = grammar.weights.copy()
     frozen, ties, _ = grammar.constraints
     is_tied = ties >= 0
     if np.any(is_tied & frozen):

@@ -9,6 +9,7 @@ from operator import attrgetter
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.leaves import TRACE
 from pcfgkit.model.tree import Tree
+from pcfgkit.treebank.spans import Spans
 from pcfgkit.treebank.unspoken import SUSPECT_LABELS, is_corpus_search, is_unspoken
 
 ROOT = "ROOT"
@@ -97,15 +98,8 @@ def merged_labels(trees: Iterable[Tree]) -> dict[str, list[str]]:
 
 def tagged_words(tree: Tree) -> list[tuple[str, str]]:
     """Each word with the label above it, left to right."""
-    pairs = []
-    pending: list[tuple[Tree | str, str]] = [(tree, "")]
-    while pending:
-        node, above = pending.pop()
-        if isinstance(node, str):
-            pairs.append((node, above))
-        else:
-            pending += [(child, node.label) for child in reversed(node.children)]
-    return pairs
+    words, tags, _ = Spans.of(tree)
+    return [*zip(words, tags, strict=True)]
 
 
 def cleaned_trees(trees: Iterable[Tree], keep_labels: bool) -> Iterator[Tree | None]:

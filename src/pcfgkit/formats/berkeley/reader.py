@@ -17,7 +17,7 @@ from pcfgkit.formats.berkeley.unaries import own_weights
 from pcfgkit.formats.berkeley.unseen import guessed_words
 from pcfgkit.formats.files import FilePath
 from pcfgkit.model.arrays import Floats, Ints, row_of_each, sum_by
-from pcfgkit.model.builder import Codes
+from pcfgkit.model.builder import Codes, without_repeats
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import Subcategory, in_context, is_part, part_of, pooled
 from pcfgkit.model.short_rules import ShortRules, fragment_rules
@@ -172,7 +172,5 @@ def _grammar(names: list[str], words: list[str], parts: list[ShortRules]) -> Gra
     """Repeated rules add."""
     rules = ShortRules.joined(parts)
     rules = rules.only(np.flatnonzero(rules.weights > _NO_WEIGHT))
-    first = rules.table(names, words).first_copies()
-    distinct = np.flatnonzero(first == np.arange(len(first)))
-    weights = sum_by(first, rules.weights, len(first))[distinct]
-    return Grammar(rules.only(distinct).table(names, words), weights, start=names[0])
+    table, zeros = rules.table(names, words), np.zeros_like(rules.weights)
+    return Grammar(*without_repeats(table, rules.weights, zeros, {})[:3], start=names[0])

@@ -19,7 +19,7 @@ from pcfgkit.model.tree import Tree
 from pcfgkit.treebank.scoring import Scores
 
 
-class RefinementCheckpoint:
+class RefinementCheckpoint(CheckpointFile):
     def __init__(
         self, folder: FilePath, estimator: Estimator, seeds: range, heldout: list[Tree] | None
     ) -> None:
@@ -30,10 +30,7 @@ class RefinementCheckpoint:
             "seed": seeds.start,
             "size of product": len(seeds),
         }
-        self._file = CheckpointFile(folder, run)
-
-    def close(self) -> None:
-        self._file.close()
+        super().__init__(folder, run)
 
     def save(self, state: Refinement) -> None:
         cycles, arrays = [], {}
@@ -49,13 +46,13 @@ class RefinementCheckpoint:
             for number, model in enumerate(each.members):
                 counts = np.concatenate(model.counts_by_parent, axis=None)
                 arrays[f"counts_{each.cycle}_{number}"] = counts
-        self._file.save(cycles, arrays)
+        self.write(cycles, arrays)
 
     def load(self, cycles: int) -> Refinement | None:
         """The saved state, or None if there is none yet."""
-        state = self._file.load(self._restore)
+        state = self.read(self._restore)
         if state:
-            self._file.refuse_if_past(state.cycle, cycles, "cycle")
+            self.refuse_if_past(state.cycle, cycles, "cycle")
         return state
 
     def _restore(self, cycles: list[dict[str, Any]], arrays: Mapping[str, Any]) -> Refinement:
