@@ -11,7 +11,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 
 # Members that only the package itself calls.
 INTERNAL = {
-    *("BracketedCorpus.prepared", "Corpus.numbered", "Hmm.with_weights", "RnaCorpus.prepared"),
+    *("Corpus.numbered", "Hmm.with_weights", "Parts.to"),
     *("Settings.warm_up", "TrainingSet.digest", "TrainingSet.run", "TrainingSet.why_none_parses"),
     *("Parts.add_share", "Parts.double", "Parts.flat", "Parts.of", "Parts.take"),
     *("PCFG.argmax", "PCFG.dense_rules", "PCFG.form", "TreeDistribution.dense_rules"),

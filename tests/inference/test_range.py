@@ -17,13 +17,13 @@ with_and_without_a_chart = pytest.mark.parametrize("layout", ["sparse", None])
 @pytest.fixture
 def widened(monkeypatch):
     """The lengths of the sentences that were redone in wide range."""
-    lengths, original = [], exact._evaluate_wide
+    lengths, original = [], exact._wide
 
-    def spy(compiled, batch, *rest):
+    def spy(grammar, engine, batch, *rest):
         lengths.extend(batch.lengths.tolist())
-        return original(compiled, batch, *rest)
+        return original(grammar, engine, batch, *rest)
 
-    monkeypatch.setattr(exact, "_evaluate_wide", spy)
+    monkeypatch.setattr(exact, "_wide", spy)
     return lengths
 
 

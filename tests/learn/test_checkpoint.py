@@ -1,12 +1,15 @@
 import errno
+import json
 import os
 import shutil
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import pcfgkit as pk
+from pcfgkit.formats import scratch
 from pcfgkit.formats.output import _draft_of
 from pcfgkit.formats.penn import trees_from_text
 
@@ -125,3 +128,27 @@ def test_a_version_1_checkpoint_resumes(tmp_path):
     assert (first.restart, first.iterations) == (1, 2)
     expected = pk.train(GRAMMAR, SENTENCES, **options)
     assert last.best.grammar.weights == pytest.approx(expected.grammar.weights)
+
+
+@pytest.mark.parametrize(
+    ("grammar", "sentences", "digest"),
+    [
+        (pk.extract(TREES), ["a b", "Zed b"], "56eb835ba185"),
+        (GRAMMAR, pk.bracketed(["(a b) a", "a b"]), "c1b716271596"),
+        (GRAMMAR, pk.bracketed(["a (T b a)"], labelled=True), "c01227031901"),
+        (
+            pk.g6(),
+            pk.rna_corpus([pk.Rna("x", "GGNAACC", ((0, 6), (1, 5))), "ACGU"]),
+            "7f45f9e37a9e",
+        ),
+        (GRAMMAR, iter(SENTENCES), "d1ab2ca2ae7f"),
+    ],
+    ids=["unknown words", "brackets", "labels", "rna", "stream"],
+)
+def test_every_kind_of_corpus_keeps_its_version_1_digest(
+    tmp_path, monkeypatch, grammar, sentences, digest
+):
+    monkeypatch.setattr(scratch, "PIECE", 8)
+    pk.train(grammar, sentences, iterations=1, checkpoint=tmp_path)
+    with np.load(tmp_path / "checkpoint.npz") as stored:
+        assert json.loads(str(stored["header"]))["run"]["corpus"].startswith(digest)

@@ -22,6 +22,7 @@ distributed = pytest.importorskip("distributed")
 RNG = np.random.default_rng(0)
 WORDS = [tuple(RNG.choice([*"abc"], RNG.integers(1, 24)).tolist()) for _ in range(600)]
 CORPUS = pk.Corpus((*WORDS, ("unknown",)), range(1, 602), RNG.random(601).tolist())
+BRACKETED = pk.bracketed((words, [(0, len(words) // 2)]) for words in WORDS)
 SPARSE = pk.Grammar.from_string(
     "S -> S S [0.3] | 'a' S 'b' [0.1] | W [0.6]\nW -> 'a' [0.5] | 'b' [0.3] | 'c' [0.2]"
 )
@@ -82,8 +83,14 @@ def test_stretches_change_only_the_rounding(monkeypatch):
         (SPARSE, {"method": "viterbi"}),
         (SPARSE, {"method": "viterbi", "sentences": WORDS}),
         (SPARSE, {"batch_size": 300, "curriculum": 1, "heldout": WORDS[:9]}),
+        (SPARSE, {"sentences": BRACKETED}),
+        (SPARSE, {"sentences": BRACKETED, "method": "viterbi"}),
+        (pk.g6(), {"sentences": pk.rna_corpus([pk.Rna("x", "GGNAACC", ((0, 6), (1, 5)))] * 9)}),
     ],
-    ids=["sparse", "dense", "linear", "viterbi", "viterbi-whole-counts", "online"],
+    ids=[
+        *("sparse", "dense", "linear", "viterbi", "viterbi-whole-counts", "online"),
+        *("brackets", "viterbi-brackets", "rna"),
+    ],
 )
 def test_same_bits_as_threads(client, grammar, options):
     assert bits(grammar, client=client, **options) == bits(grammar, threads=1, **options)

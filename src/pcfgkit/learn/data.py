@@ -11,7 +11,7 @@ from pcfgkit.engines.executor import Executor, ExpectedCounts, Progress, e_step,
 from pcfgkit.formats.scratch import Shelf, kept, lengths_of, piece_spans
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.batch import Annotated
-from pcfgkit.model.brackets import Bracketed, Uncrossed
+from pcfgkit.model.brackets import Bracketed
 from pcfgkit.model.corpus import Corpus, Sentence, words_of
 from pcfgkit.model.encoding import Encoded, encode
 from pcfgkit.model.grammar import Grammar
@@ -103,11 +103,12 @@ class Sentences:
     def _content(self) -> Iterator[bytes]:
         """Checkpoints hold its digest, so the bytes and their order must stay as they are."""
         corpus, sizes = self._corpus, [self.weights.tobytes(), self.lengths.tobytes()]
-        if any(isinstance(each, Annotated) for each in corpus):
+        kinds = [each.stored_as for each in corpus if isinstance(each, Annotated)]
+        if kinds:
+            kind = kinds[0] if len(set(kinds)) == 1 else kinds
             said = tuple(getattr(each, "annotation", None) for each in corpus)
-            yield ascii((type(corpus).__name__, tuple(map(tuple, corpus)), said)).encode()
+            yield ascii((kind, tuple(map(tuple, corpus)), said)).encode()
             yield sizes[0]
-            yield bytes(1 for each in corpus if isinstance(each, Uncrossed))
             return
         is_whole = len(self._spans) == 1
         yield from [] if is_whole else sizes

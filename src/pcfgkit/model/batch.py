@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, count
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,7 +94,7 @@ class Batch(NamedTuple):
 
     @property
     def requires_nodes(self) -> bool:
-        return self.brackets is not None and not self.non_crossing
+        return bool(self.brackets and len(self.brackets.values)) and not self.non_crossing
 
     @property
     def weighs_spans(self) -> bool:
@@ -161,6 +161,8 @@ class Annotated(tuple[str, ...]):
 
     annotation: Any
     """What it says, as plain values."""
+    stored_as: ClassVar[str] = ""
+    """Checkpoints hash this with the annotations, so it must never change."""
 
     def __new__(cls, words: Iterable[str], annotation: Any) -> Self:
         sentence = tuple.__new__(cls, words)

@@ -26,7 +26,7 @@ class Bracketed(Annotated):
     """Words whose trees must have a node for each bracket."""
 
     annotation: tuple[Bracket, ...]
-    non_crossing = False
+    stored_as, non_crossing = "_PreparedBrackets", False
 
     @property
     def kind(self) -> object:
@@ -63,7 +63,7 @@ class Bracketed(Annotated):
 class Uncrossed(Bracketed):
     """Words whose trees may have no node that crosses a bracket (Pereira and Schabes 1992)."""
 
-    non_crossing = True
+    stored_as, non_crossing = "Uncrossed", True
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,7 @@ class Bases(Annotated):
     """
 
     annotation: Pairs | None
+    stored_as = "_PreparedRna"
 
     @property
     def kind(self) -> object:
