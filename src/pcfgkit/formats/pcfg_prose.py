@@ -12,6 +12,7 @@ from pcfgkit.formats.spelling import ARROW_PATTERN
 _COLUMNS = re.compile(
     rf"(?:{ARROW_PATTERN}|\|)(\s*+)((?:[^\s|#%/]++ )*[^\s|#%/]++)(\s\s++|\t)([^|#%/]++)(?!\|)"
 )
+_PROSE = re.compile("[a-z]{2}")
 _PROBLEM = (
     "{} may be an example beside the rule, or more of its children; "
     "put # before an example, or quotes around words"
@@ -26,19 +27,19 @@ def last_column(line: str) -> list[str]:
     is_phrase = bool(re.search(r"\S \S", rest))
     signs = (gap != "  ") + is_phrase + children.split()[-1][0].isupper()
     has_narrower = is_phrase or " " in children or space == " "
-    return rest.split() if signs > 1 and has_narrower and re.search("[a-z]{2}", rest) else []
+    return rest.split() if signs > 1 and has_narrower and _PROSE.search(rest) else []
 
 
 def refuse_examples(draft: Draft, text: str) -> None:
-    loose = draft.loose(draft.children)
-    prose = {code: token for code, token in loose.items() if re.match("[a-z]{2}", token)}
-    places = np.flatnonzero(draft.holding(prose))
+    if not ("NP" in draft.codes or "  " in text or "\t" in text):
+        return
+    words = set(filter(_PROSE.match, draft.codes)) - draft.parent_names
+    places = np.flatnonzero(draft.holding(map(draft.codes.__getitem__, words)))
     rules = np.searchsorted(draft.offsets, places, "right") - 1
     rules = np.unique(rules[places > draft.offsets[rules]])
     if not len(rules):
         return
-    lines, names, words = lines_of(text), [*draft.codes], set(prose.values())
-    phrases = []
+    lines, names, phrases = lines_of(text), [*draft.codes], []
     for rule in rules.tolist():
         rest = last_column(lines[min(draft.lines[rule], len(lines)) - 1])
         if draft.parent_names.isdisjoint(rest) and not words.isdisjoint(rest):
@@ -49,7 +50,9 @@ def refuse_examples(draft: Draft, text: str) -> None:
             del rest[0]
         if "NP" in draft.codes and first[0].isupper() and len(rest) > 1 and words & set(rest):
             phrases.append((rule, rest))
-    phrasal = np.count_nonzero(~draft.holding(loose)[draft.offsets[:-1][draft.lengths > 1]])
+    phrasal = np.count_nonzero(
+        np.isin(draft.children[draft.offsets[:-1][draft.lengths > 1]], draft.parents)
+    )
     for rule, phrase in phrases:
         if "+" in phrase or len(phrases) > max(1, phrasal / 2):
             raise draft.error(rule, _PROBLEM.format(excerpt(" ".join(phrase))))
