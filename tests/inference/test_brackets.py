@@ -1,7 +1,6 @@
 """Bracketed sentences, against the enumerated trees that hold the brackets."""
 
 import math
-from itertools import groupby
 
 import numpy as np
 import oracles
@@ -27,14 +26,13 @@ def holds(tree, brackets):
     nodes = nodes_of(tree)
     for span in {each[:2] for each in brackets if each[2] or each[1] - each[0] > 1}:
         chain = [node[2] for node in nodes if node[:2] == span]
-        rest, labels = iter(chain), groupby(b[2] for b in brackets if b[:2] == span and b[2])
-        if not chain or not all(label in rest for label, _ in labels):
+        rest = iter(chain)
+        if not chain or not all(b[2] in rest for b in brackets if b[:2] == span and b[2]):
             return False
     return True
 
 
-def run(grammar, corpus, kind="counts", **options):
-    return corpus.prepared(grammar, **options).run(grammar, kind)
+run = pk.expected_counts
 
 
 def check_against_trees(rng, grammar, words):
@@ -64,10 +62,8 @@ def test_any_grammar_sums_the_trees_that_hold_the_brackets(make, rng):
         words = sentence_for(rng, grammar)
         if len(words) > 2:
             break
-    try:
-        pk.expected_counts(grammar, [words])
-    except pk.DivergenceError:
-        assume(False)
+    corpus = pk.bracketed([(words, [(0, len(words), grammar.start)])])
+    assume(not oracles.is_refused(oracles.diverges(grammar), pk.log_prob, grammar, corpus))
     check_against_trees(rng, grammar, words)
 
 
@@ -100,10 +96,15 @@ def test_a_bracket_that_every_tree_has_changes_nothing_on_a_long_sentence():
     assert found.counts == pytest.approx(whole.counts, rel=1e-10)
 
 
-@pytest.mark.parametrize("sentence", ["(A x y)", "(A (A x y))"])
-def test_a_label_on_a_unary_cycle_counts_each_tree_once(sentence):
+def test_a_repeated_label_needs_as_many_nodes():
+    grammar = pk.Grammar.from_string("S -> A [1]\nA -> A [0.5] | 'x' 'y' [0.5]")
+    corpus = pk.bracketed(["(A x y)", "(A (A x y))", "(A (A (A x y)))"], labelled=True)
+    assert np.exp(pk.log_prob(grammar, corpus)) == pytest.approx([1, 0.5, 0.25])
+
+
+def test_a_label_on_a_unary_cycle_counts_each_tree_once():
     grammar = pk.Grammar.from_string("S -> A [0.3] | 'x' 'y' [0.2]\nA -> S [0.4] | 'x' 'y' [0.1]")
-    corpus = pk.bracketed([sentence], labelled=True)
+    corpus = pk.bracketed(["(A x y)"], labelled=True)
 
     def expected(sa, sx, as_, ax):
         return math.log((sx + sa * ax) / (1 - sa * as_) - sx)
@@ -132,12 +133,10 @@ def test_threads_and_subsets_change_nothing():
     one, two = (run(grammar, corpus, threads=threads) for threads in (1, 2))
     assert one.counts.tobytes() == two.counts.tobytes()
     assert np.isinf(one.log_probs).nonzero()[0].tolist() == [31, 32]
-    some = corpus.prepared(grammar).run(grammar, "counts", np.array([3, 30, 32]))
+    some = run(grammar, [corpus.sentences[at] for at in (3, 30, 32)])
     alone = run(grammar, pk.bracketed([lines[3], lines[30], lines[32]]))
     assert some.counts == pytest.approx(alone.counts)
     assert some.log_probs == pytest.approx(one.log_probs[[3, 30, 32]])
-    with pytest.raises(pk.UsageError, match="Viterbi"):
-        run(grammar, corpus, "viterbi")
 
 
 def test_reading(tmp_path):

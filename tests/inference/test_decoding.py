@@ -1,4 +1,3 @@
-import decimal
 import itertools
 import math
 from collections import Counter
@@ -21,10 +20,11 @@ def enumerated(rng, make):
     while True:
         grammar = make(rng)
         words = sentence_for(rng, grammar)
+        if oracles.is_refused(oracles.diverges(grammar), pk.log_prob, grammar, [words]):
+            continue
         try:
-            pk.log_prob(grammar, [])
             trees = oracles.all_trees(grammar, words)
-        except (oracles.InfinitelyAmbiguousError, pk.DivergenceError, decimal.Overflow):
+        except oracles.InfinitelyAmbiguousError:
             continue
         total = sum(weight for _, weight, _ in trees)
         if 1 < len(trees) < 200 or (len(trees) < 2 and rng.random() < 0.05):

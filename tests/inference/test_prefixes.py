@@ -3,10 +3,11 @@ import math
 import random
 
 import numpy as np
+import oracles
 import prefix_oracles
 import pytest
 from cases import cases_with, close_to, grammar_of, sentences_of
-from hypothesis import given, reject, settings
+from hypothesis import given, settings
 from strategies import convergent_grammar, seeds, sentence_for
 
 import pcfgkit as pk
@@ -94,11 +95,9 @@ def test_next_words_are_ratios_of_prefixes_and_sum_to_one(rng):
     grammar = convergent_grammar(rng)
     if rng.random() < 0.5:
         grammar = grammar.normalized()
-    try:
-        state = pk.Prefix(grammar)
-    except pk.DivergenceError:
-        reject()
-    words = sentence_for(rng, grammar)
+    if oracles.is_refused(oracles.mass_diverges(grammar), pk.Prefix, grammar):
+        return
+    state, words = pk.Prefix(grammar), sentence_for(rng, grammar)
     for length in range(len(words) + 1):
         following = state.next_words()
         if state.log_prob == -math.inf:

@@ -15,11 +15,17 @@ import pcfgkit as pk
 def test_weights_of_any_size_agree_with_enumeration(rng):
     grammar = extreme_grammar(rng)
     sentences = [sentence_for(rng, grammar) for _ in range(3)]
+    for should_be, call in (
+        (oracles.diverges, pk.log_prob),
+        (oracles.counts_diverge, pk.expected_counts),
+    ):
+        if oracles.is_refused(should_be(grammar), call, grammar, sentences, layout="sparse"):
+            return
     try:
         forests = [oracles.all_trees(grammar, words) for words in sentences]
-        counts, log_probs = pk.expected_counts(grammar, sentences, layout="sparse")
-    except (oracles.InfinitelyAmbiguousError, pk.DivergenceError):
+    except oracles.InfinitelyAmbiguousError:
         assume(False)
+    counts, log_probs = pk.expected_counts(grammar, sentences, layout="sparse")
     expected = [oracles.log(sum(weight for _, weight, _ in trees)) for trees in forests]
     assert log_probs.tolist() == close_to(expected, 1e-11)
     assert pk.log_prob(grammar, sentences, layout="sparse").tolist() == close_to(expected, 1e-11)

@@ -24,14 +24,9 @@ def test_cases(case):
 def test_the_tree_has_the_best_weight(make, rng):
     grammar = make(rng)
     sentences = [sentence_for(rng, grammar) for _ in range(3)]
-    try:
-        parses = pk.parse(grammar, sentences)
-    except pk.DivergenceError:
-        assert make is extreme_grammar
-        with pytest.raises(pk.DivergenceError):
-            pk.log_prob(grammar, sentences)
+    if oracles.is_refused(oracles.best_diverges(grammar), pk.parse, grammar, sentences):
         return
-    for words, parse in zip(sentences, parses, strict=True):
+    for words, parse in zip(sentences, pk.parse(grammar, sentences), strict=True):
         best = best_log_weight(grammar, words)
         assert (parse is None) == (best == -math.inf)
         if parse:

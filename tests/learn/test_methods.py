@@ -204,9 +204,11 @@ def test_objectives_never_fall(options, rng):
     ties = [rng.choice([None, None, None, "x"]) if free and can_tie else None for free in is_free]
     grammar = grammar.with_constraints(np.logical_not(is_free), ties)
     sentences = [sentence_for(rng, grammar) for _ in range(5)]
+    if oracles.is_refused(oracles.diverges(grammar), pk.log_prob, grammar, sentences):
+        return
     try:
         steps = list(pk.train_steps(grammar, sentences, iterations=10, tol=0, **options))
-    except (pk.NoParseError, pk.DivergenceError):
+    except pk.NoParseError:
         assume(False)
     assume(len({fit.unparsed for fit in steps}) == 1)
     settled = steps[-1].objectives[options.get("curriculum", 0) :]

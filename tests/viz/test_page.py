@@ -4,6 +4,7 @@ import math
 import random
 import shutil
 
+import oracles
 import pytest
 from strategies import convergent_grammar, extreme_grammar, sentence_for
 
@@ -74,10 +75,10 @@ def test_terms_add_up_through_long_unary_and_empty_rules(visit, make):
     checked = 0
     for rng in map(random.Random, range(25)):
         grammar = make(rng)
-        try:
-            chart = pk.chart(grammar, sentence_for(rng, grammar))
-        except pk.DivergenceError:
+        words = sentence_for(rng, grammar)
+        if oracles.is_refused(oracles.diverges(grammar), pk.chart, grammar, words):
             continue
+        chart = pk.chart(grammar, words)
         cells = [cell for cell in chart.cells() if math.inf not in cell[3:5]]
         assert_terms_add_up(visit(chart), chart, cells)
         checked += len(cells)
