@@ -173,9 +173,8 @@ def _all_paths(steps, among, slack=Decimal("1e-15")):
     for k in sorted(among):
         if paths[k, k] >= 1 - slack:
             return None
-        paths += {
-            (i, j): paths[i, k] * paths[k, j] / (1 - paths[k, k]) for i in among for j in among
-        }
+        loops = 1 / (Decimal(1) - paths[k, k])
+        paths += {(i, j): paths[i, k] * loops * paths[k, j] for i in among for j in among}
     return paths
 
 

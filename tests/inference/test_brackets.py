@@ -166,6 +166,6 @@ def test_bad_brackets_are_named(sentence, message):
 
 
 @pytest.mark.parametrize("call", [pk.log_prob, pk.expected_counts, pk.train])
-def test_a_layout_is_refused(call):
-    with pytest.raises(pk.UsageError, match="drop layout"):
-        call(pk.Grammar.from_string("S -> S S | 'a'"), pk.bracketed(["(a a) a"]), layout="dense")
+def test_a_layout_that_cannot_take_the_job_is_refused(call):
+    with pytest.raises(pk.UsageError, match="leave the layout unset"):
+        call(pk.Grammar.from_string("S -> S S | 'a'"), pk.bracketed(["(a a) a"]), layout="linear")
