@@ -11,7 +11,7 @@ from pcfgkit.simd.packs import Values, add_value, live_bits, put, value_at, zero
 from pcfgkit.simd.wide import INFINITE_EXPONENT
 
 # A cycle whose weight is this close to 1 was written as 1, and rounded.
-_ROUNDING = 2.0**-49
+ROUNDING = 2.0**-49
 LOG_ROUNDING = 1e-12
 """A cycle whose log weight is no more than this gains nothing but rounding error."""
 
@@ -105,7 +105,7 @@ def _replace_by_star(values: Values, at: int) -> bool:
     """Replace a wide u by 1 + u + u² + …, and say whether that diverges."""
     value = values[at]
     loop: float = value["mantissa"] * math.pow(2.0, min(value["exponent"], 2.0))
-    diverges = loop > 1 - _ROUNDING
+    diverges = loop > 1 - ROUNDING
     value["mantissa"] = 1.0 if diverges else 1 / (1 - loop)
     value["exponent"] = INFINITE_EXPONENT if diverges else 0.0
     return diverges

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pcfgkit.analysis.empties import name_some
+from pcfgkit.analysis.divergence import refuse_gains
 from pcfgkit.analysis.usage import usage
 from pcfgkit.engines.base import WORD, Result, check_size
 from pcfgkit.engines.job import Found, Job, Spans
@@ -15,7 +15,6 @@ from pcfgkit.engines.sparse.arrays import Parts, work_for
 from pcfgkit.engines.sparse.backtrace import Choices, Walk, best_trees
 from pcfgkit.engines.sparse.parts import with_own_gates
 from pcfgkit.engines.sparse.plan import SparsePlan, plan_of
-from pcfgkit.errors import DivergenceError
 from pcfgkit.model.arrays import Bools, Floats, Ints, grouped, offsets_of, sum_by
 from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
@@ -54,12 +53,7 @@ class SparseBest:
         logs = log_weights(grammar)
         if self._refresh(logs).any():
             logs[~usage(grammar).used[grammar.table.parents]] = -np.inf
-            if (rising := self._refresh(logs)).any():
-                raise DivergenceError(
-                    f"{name_some(grammar.table, rising)} can gain weight without end through unary "
-                    "or empty rules, so no tree is the best; lower those rules' weights, or "
-                    "normalise the grammar (--normalize)"
-                )
+            refuse_gains(grammar, self._refresh(logs))
 
     def _refresh(self, logs: Floats) -> Bools:
         """Set the arrays. Returns the nonterminals that gain weight without end."""

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from pcfgkit.analysis.empties import name_some
+from pcfgkit.analysis.divergence import refuse_infinite_sums
 from pcfgkit.analysis.fixed_points import products
-from pcfgkit.analysis.usage import usage
 from pcfgkit.engines.base import Uses
 from pcfgkit.engines.charts import inside_sums
 from pcfgkit.engines.job import Job, Report, Spans
@@ -16,8 +15,7 @@ from pcfgkit.engines.sparse.arrays import Parts, work_for
 from pcfgkit.engines.sparse.parts import whole_sentences, with_own_gates
 from pcfgkit.engines.sparse.passes import sparse_passes
 from pcfgkit.engines.sparse.plan import SparsePlan, plan_of
-from pcfgkit.errors import DivergenceError
-from pcfgkit.model.arrays import Bools, Floats, sum_by
+from pcfgkit.model.arrays import Floats, sum_by
 from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.simd.arithmetic import WIDE
@@ -40,7 +38,9 @@ class SparseSums:
         unary = in_precision(self.split_weights[plan.unary], Precision.WIDE)
         self.step_weights = products(unary, plan.leading[0], empty[plan.leading[1]])
         closed = plan.steps.close(self.step_weights)
-        self._refuse_divergence(closed.diverges)
+        on_cycle = np.zeros(len(empty), bool)
+        on_cycle[self._phrasal] = closed.diverges
+        refuse_infinite_sums(grammar, is_infinite(empty), on_cycle)
         self._closure, self.gain_bits = closed.closure, closed.gain_bits
         self.flushes_weights = any(
             map(any_flushed, (self.split_weights, empty, closed.closure.factor))
@@ -53,24 +53,6 @@ class SparseSums:
         self.largest_bits = math.log2(self.gradient_weights.max(initial=1))
         self.largest_bits += int(grammar.table.lengths.max() + 1) * math.log2(heaviest_empty)
         self._arrays: dict[Precision, arrays.SparseGrammar] = {}
-
-    def _refuse_divergence(self, on_cycle: Bools) -> None:
-        infinite = is_infinite(self.empty)
-        if not (infinite.any() or on_cycle.any()):
-            return
-        table, use = self.grammar.table, usage(self.grammar)
-        remedy = "lower those rules' weights, or normalise the grammar (--normalize)"
-        if (infinite := infinite & use.used).any():
-            raise DivergenceError(
-                f"{name_some(table, infinite)} can derive the empty string with infinite "
-                f"total weight; {remedy}"
-            )
-        infinite[self._phrasal] = on_cycle
-        if (infinite := infinite & use.used & use.emits).any():
-            raise DivergenceError(
-                f"the unary cycles through {name_some(table, infinite)} weigh 1 or more, "
-                f"so their sum diverges; {remedy}"
-            )
 
     def arrays(self, precision: Precision) -> arrays.SparseGrammar:
         if precision not in self._arrays:
