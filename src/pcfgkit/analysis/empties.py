@@ -8,7 +8,7 @@ from pcfgkit.analysis.graphs import derivable, per_child, rules_where_all, sprea
 from pcfgkit.errors import DivergenceError
 from pcfgkit.model.arrays import Bools, Floats, Ints, ranges, row_of_each, sum_by
 from pcfgkit.model.table import RuleTable
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import over, to_float, wide
 
 

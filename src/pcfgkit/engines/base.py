@@ -15,7 +15,7 @@ from pcfgkit.engines.precision import Precision, in_precision
 from pcfgkit.errors import LimitError
 from pcfgkit.model.arrays import Bools, Floats, Ints
 from pcfgkit.model.batch import Batch
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 
 
 class Want(Flag):

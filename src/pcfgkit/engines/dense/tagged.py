@@ -4,24 +4,25 @@ Per word, S[Z, A] = Σ_T w(A → T Z) · β_T, and likewise with the tag on the 
 starts or ends with the word then gets β_A += Σ_Z S[Z, A] · β_Z(the rest of the span).
 """
 
-from pcfgkit.engines.dense.arrays import STRIP, DenseGrammar, Work, in_lanes, row_at
+from pcfgkit.engines.dense.arrays import STRIP, DenseGrammar, Work, row_at
 from pcfgkit.engines.dense.strips import add_gradient, add_tail, apply_rules, cut_strip, transpose
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.products import even_part, lanewise_product, scalar_product
+from pcfgkit.simd.vectors import padded
 
 
 @step
 def sum_over_tags(grammar: DenseGrammar, work: Work) -> None:
     """Fill S for every word."""
     rows = (grammar.tags + 2 * grammar.phrasal) * grammar.phrasal
-    column, end = 0, in_lanes(work.length * work.batch)
+    column, end = 0, padded(work.length * work.batch, LANES)
     while column < end:
         vectors = even_part((end - column) // LANES, STRIP)
         scalar_product(
             (work.siblings, column * rows, LANES, rows * LANES),
-            (grammar.rules.tagged, 0, in_lanes(grammar.tags), 1),
+            (grammar.rules.tagged, 0, padded(grammar.tags, LANES), 1),
             (work.inside, LANES + column, work.pitch, LANES),
             rows, vectors, grammar.tags, False,
         )  # fmt: skip
@@ -62,9 +63,9 @@ def apply_tagged(grammar: DenseGrammar, work: Work, width: int, outside: bool) -
 @step
 def sum_over_tags_adjoint(grammar: DenseGrammar, work: Work, gradient: Floats) -> None:
     """Once every width has its outside weights, pass them through S to the rules and the tags."""
-    tags, size, across = grammar.tags, grammar.phrasal, in_lanes(grammar.tags)
+    tags, size, across = grammar.tags, grammar.phrasal, padded(grammar.tags, LANES)
     columns, rules = work.length * work.batch, grammar.rules.tagged
-    column, end = 0, in_lanes(columns)
+    column, end = 0, padded(columns, LANES)
     while column < end:
         vectors = even_part((end - column) // LANES, STRIP)
         strip, first = vectors * LANES, 0

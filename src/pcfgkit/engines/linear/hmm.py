@@ -21,7 +21,7 @@ from pcfgkit.model.arrays import Indices, Ints, offsets_of
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.scratch import Request, aligned_zeros, borrowed, bytes_for
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import TILE, Values
+from pcfgkit.simd.vectors import TILE, Values
 
 # Past this the moves leave the second cache, and it pays to take many sentences at once.
 _MOST_STATES = 256

@@ -11,18 +11,21 @@ from typing import NamedTuple
 from pcfgkit.engines.linear.arrays import Results, Task
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.lanes import lanes_of, pack_at, rescaling, zero_pack
-from pcfgkit.simd.packs import (
+from pcfgkit.simd.vectors import (
     TILE,
-    Pack,
     Values,
+    Vector,
     add_value,
+    lanes_of,
     live_bits,
+    load_like,
     one_of,
     padded,
     put,
+    rescaling,
     total,
     value_at,
+    zeros_for,
 )
 
 GROUP = 4
@@ -35,7 +38,7 @@ _ROWS_IN_CACHE = 32
 
 
 class Tables(NamedTuple):
-    """Weights, or their gradient. Each row is padded with zeros to whole packs."""
+    """Weights, or their gradient. Each row is padded with zeros to whole vectors."""
 
     emissions: Values  # As [word, state].
     moves: Values  # As [from, to].
@@ -78,20 +81,20 @@ def chain_passes(chain: Chain, task: Task, rows: Rows, results: Results, gradien
 
 @step
 def pitch_for(states: int) -> int:
-    """The length of a row: one narrow pack, or whole tiles."""
+    """The length of a row: one narrow vector, or whole tiles."""
     return states if 2 * states <= TILE else padded(states)
 
 
 @step
-def _shape(chain: Chain) -> tuple[Pack, int, int]:
-    """A pack of zeros, the states and the pitch."""
+def _shape(chain: Chain) -> tuple[Vector, int, int]:
+    """A vector of zeros, the states and the pitch."""
     states = len(chain.few) or chain.states
-    return zero_pack(chain.few, chain.moves_back), states, pitch_for(states)
+    return zeros_for(chain.few, chain.moves_back), states, pitch_for(states)
 
 
 @step
-def _add_pack(array: Values, at: int, pack: Pack) -> None:
-    put(array, at, pack_at(pack, array, at) + pack)
+def _add_vector(array: Values, at: int, vector: Vector) -> None:
+    put(array, at, load_like(vector, array, at) + vector)
 
 
 @step
@@ -115,15 +118,15 @@ def _place(task: Task, first: int, sentence: int, row: int) -> int:
 
 
 @step
-def _times(chain: Chain, row: Values, at: int, matrix: Values, lane: int) -> Pack:
-    """One pack of a row times a matrix."""
+def _times(chain: Chain, row: Values, at: int, matrix: Values, lane: int) -> Vector:
+    """One vector of a row times a matrix."""
     zero, states, pitch = _shape(chain)
     a = b = c = d = zero
     for state in range(0, states, GROUP):
-        a += value_at(row, at + state) * pack_at(zero, matrix, state * pitch + lane)
-        b += value_at(row, at + state + 1) * pack_at(zero, matrix, (state + 1) * pitch + lane)
-        c += value_at(row, at + state + 2) * pack_at(zero, matrix, (state + 2) * pitch + lane)
-        d += value_at(row, at + state + 3) * pack_at(zero, matrix, (state + 3) * pitch + lane)
+        a += value_at(row, at + state) * load_like(zero, matrix, state * pitch + lane)
+        b += value_at(row, at + state + 1) * load_like(zero, matrix, (state + 1) * pitch + lane)
+        c += value_at(row, at + state + 2) * load_like(zero, matrix, (state + 2) * pitch + lane)
+        d += value_at(row, at + state + 3) * load_like(zero, matrix, (state + 3) * pitch + lane)
     return (a + b) + (c + d)
 
 
@@ -140,14 +143,14 @@ def _forward(chain: Chain, task: Task, rows: Rows, results: Results, first: int,
             if row % _ROWS_PER_SCALE == 1:
                 mass = zero
                 for lane in range(0, pitch, lanes_of(zero)):
-                    mass += pack_at(zero, rows.after, earlier + lane)
+                    mass += load_like(zero, rows.after, earlier + lane)
                 scale = rescaling(total(mass), results.exponents[sentence:])
             put(rows.scales, place, scale)
             for lane in range(0, pitch, lanes_of(zero)):
-                before = pack_at(zero, weights.first, lane)
+                before = load_like(zero, weights.first, lane)
                 if row:
                     before = _times(chain, rows.after, earlier, weights.moves, lane)
-                emitted = scale * pack_at(zero, weights.emissions, word + lane)
+                emitted = scale * load_like(zero, weights.emissions, word + lane)
                 put(rows.before, here + lane, before)
                 put(rows.after, here + lane, before * emitted)
     for sentence in range(first, end):
@@ -155,7 +158,9 @@ def _forward(chain: Chain, task: Task, rows: Rows, results: Results, first: int,
         if length:
             here, sums = _place(task, first, sentence, length - 1) * pitch, zero
             for lane in range(0, pitch, lanes_of(zero)):
-                sums += pack_at(zero, rows.after, here + lane) * pack_at(zero, weights.last, lane)
+                sums += load_like(zero, rows.after, here + lane) * load_like(
+                    zero, weights.last, lane
+                )
             weight = total(sums)
         put(results.totals, sentence, weight)
 
@@ -180,12 +185,12 @@ def _backward(
                     outer = _times(chain, rows.before, here + pitch, chain.moves_back, lane)
                 else:
                     seed = value_at(task.repeats, sentence) / weight
-                    outer = seed * pack_at(zero, weights.last, lane)
-                by_word = pack_at(zero, rows.before, here + lane) * scale * outer
-                emitted = scale * pack_at(zero, weights.emissions, word + lane)
-                _add_pack(gradient.emissions, word + lane, by_word)
+                    outer = seed * load_like(zero, weights.last, lane)
+                by_word = load_like(zero, rows.before, here + lane) * scale * outer
+                emitted = scale * load_like(zero, weights.emissions, word + lane)
+                _add_vector(gradient.emissions, word + lane, by_word)
                 if shares.states:
-                    put(rows.before, here + lane, pack_at(zero, rows.after, here + lane) * outer)
+                    put(rows.before, here + lane, load_like(zero, rows.after, here + lane) * outer)
                     for state in range(lane, min(lane + lanes_of(zero), len(shares.arc_state))):
                         at = token * shares.states + shares.arc_state[state]
                         add_value(shares.values, at, value_at(rows.before, here + state))
@@ -208,8 +213,10 @@ def _add_gradient(
             add_value(gradient.empty, 0, seed)
             continue
         for lane in range(0, pitch, lanes_of(zero)):
-            _add_pack(gradient.first, lane, pack_at(zero, rows.before, start * pitch + lane))
-            _add_pack(gradient.last, lane, seed * pack_at(zero, rows.after, last * pitch + lane))
+            _add_vector(gradient.first, lane, load_like(zero, rows.before, start * pitch + lane))
+            _add_vector(
+                gradient.last, lane, seed * load_like(zero, rows.after, last * pitch + lane)
+            )
         _add_moves(chain, task, rows, gradient.moves, start, last)
 
 
@@ -227,7 +234,7 @@ def _add_moves(
                 for row in range(start, min(start + _ROWS_IN_CACHE, last)):
                     at, onward = (
                         row * pitch + state,
-                        pack_at(zero, rows.before, (row + 1) * pitch + lane),
+                        load_like(zero, rows.before, (row + 1) * pitch + lane),
                     )
                     a += value_at(rows.after, at) * onward
                     b += value_at(rows.after, at + 1) * onward
@@ -235,5 +242,5 @@ def _add_moves(
                     d += value_at(rows.after, at + 3) * onward
                 to = state * pitch + lane
                 for sums in a, b, c, d:
-                    _add_pack(gradient, to, sums)
+                    _add_vector(gradient, to, sums)
                     to += pitch

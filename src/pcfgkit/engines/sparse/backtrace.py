@@ -22,7 +22,7 @@ from pcfgkit.engines.sparse.arrays import (
 from pcfgkit.engines.sparse.passes import fill_part, inside_pass
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import put
+from pcfgkit.simd.vectors import put
 
 
 class Choices(NamedTuple):

@@ -2,7 +2,7 @@
 
 from pcfgkit.engines.sparse.arrays import GUARD, SparseGrammar, Work
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import (
+from pcfgkit.simd.vectors import (
     TILE,
     add_scaled,
     add_value,

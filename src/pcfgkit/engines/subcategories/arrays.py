@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcfgkit.model.arrays import Ints
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 
 EDGE = np.dtype([("parent", "u4"), ("rule", "u4"), ("left", "u4"), ("right", "u4")])
 """Three items and a rule."""
