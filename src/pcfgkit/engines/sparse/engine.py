@@ -84,6 +84,8 @@ class SparseEngine:
         weights = self._weights(batch, query)
         if want & (_BY_MAXIMA | FORESTS):
             precision = Precision.BEST if want & _BY_MAXIMA else Precision.WIDE
+        elif Want.SPAN_INSIDES in want and batch.requires_nodes:
+            precision = Precision.WIDE  # In float64 a bracket has a scale that no position holds.
         leaves, parts = self._parts(weights, batch, precision)
         if isinstance(weights, SparseSums) and not want & FORESTS:
             return chart_sums(grammar, weights, leaves, batch, query, precision, stop, parts=parts)
