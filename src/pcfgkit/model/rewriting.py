@@ -10,6 +10,7 @@ import numpy as np
 from pcfgkit.model.arrays import Bools, Ints, offsets_of
 from pcfgkit.model.derived import per_grammar, per_table
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.markov import part_of
 from pcfgkit.model.table import RuleTable
 
 
@@ -115,4 +116,8 @@ def with_tagged_words(table: RuleTable, start: int) -> Rewriting:
         new.add(parent, own, rule)
     for tag, word in tags.items():
         new.add(tag, [word], None)
-    return new.finish(start, lambda _: False)[0]
+    own, keys = new.finish(start, lambda _: False)
+    # A tag is hidden, so that no bracket, span or edge takes it for its parent.
+    names = [table.nonterminals[key] if isinstance(key, int) else part_of("") for key in keys]
+    arrays = own.table.parents, own.table.offsets, own.table.children
+    return own._replace(table=RuleTable(names, table.words, *arrays))
