@@ -20,7 +20,7 @@ from pcfgkit.model.arrays import Bools, Floats, Ints
 from pcfgkit.model.batch import Batch
 from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import INFINITE_EXPONENT, is_infinite, wide
 
 
