@@ -7,7 +7,6 @@ stops where so many of those have been used that the rest weigh too little to se
 import math
 import re
 from collections import defaultdict
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -112,8 +111,9 @@ def subtrees(grammar, given, most_light_rules):
                     if (*own[:3], own[4]) == (start, middle, name, None) and own[3]
                 ]
             rests = firsts and [*rows(children[1:], middle, end, spare)]
-            for (first, weight, light), (rest, more, lighter) in product(firsts, rests):
-                if light + lighter <= spare:
+            within = [[rest for rest in rests if rest[2] <= most] for most in range(spare + 1)]
+            for first, weight, light in firsts if rests else ():
+                for rest, more, lighter in within[spare - light] if light <= spare else ():
                     yield (first, *rest), weight * more, light + lighter
 
     for width in range(given.length + 1):
