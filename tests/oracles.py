@@ -15,7 +15,7 @@ class InfinitelyAmbiguousError(Exception):
 def all_trees(grammar, words):
     """Every tree of the words, as (tree, weight, uses of each rule). Weights are `Decimal`."""
     rules = [(number, rule) for number, rule in enumerate(grammar.rules) if rule.weight]
-    live = {key for key, value in inside_weights(grammar, words, rounds=0).items() if value}
+    live = {key for key, value in inside_weights(grammar, words, 0, in_use=True).items() if value}
     open_items = set()
 
     @cache
@@ -62,13 +62,14 @@ def _divisions(children, words, start, end, live):
                 yield ((start, middle), *rest)
 
 
-def inside_weights(grammar, words, rounds=2000):
+def inside_weights(grammar, words, rounds=2000, in_use=False):
     """β by the textbook's recurrence, repeated on each span until its cycles have converged.
 
-    With `rounds=0` it stops as soon as it knows which values are zero.
+    With `rounds=0` it stops as soon as it knows which values are zero. `in_use` leaves out the
+    symbols that are in no tree, whose sums may diverge.
     """
     rules = [(rule.parent, rule.children, Decimal(rule.weight)) for rule in grammar.rules]
-    inside = {}
+    rules, inside = rules_in_use(grammar) if in_use else rules, {}
     for width in range(len(words) + 1):
         for start in range(len(words) - width + 1):
             end = start + width
@@ -96,7 +97,7 @@ def log(weight):
 
 
 def log_prob(grammar, words):
-    return log(inside_weights(grammar, words).get((grammar.start, 0, len(words)), 0))
+    return log(inside_weights(grammar, words, in_use=True).get((grammar.start, 0, len(words)), 0))
 
 
 def log_outside(grammar, words, symbol, start, end):
