@@ -135,7 +135,7 @@ class SparseEngine:
     ) -> tuple[Leaves, Parts]:
         symbols, grammar = weights.symbols, self._grammar
         leaves = leaves_of(grammar, symbols, batch)
-        if not (batch.brackets and batch.requires_nodes and len(batch.brackets.values)):
+        if not (batch.brackets and batch.requires_nodes):
             parts = whole_sentences(len(batch.repeats), precision)
             if self._gates is None:
                 return leaves, parts
