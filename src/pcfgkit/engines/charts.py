@@ -174,7 +174,8 @@ def _add_counts(
     if leaves.parts:
         counts[leaves.edges() == BRACKET] = 0
     if gradient.dtype != WIDE:
-        result.gradient = Gradient(gradient, kernel.gradient_weights, kernel.uses)
+        if len(gradient):  # A kernel may skip it if no counts are wanted.
+            result.gradient = Gradient(gradient, kernel.gradient_weights, kernel.uses)
         with np.errstate(all="ignore"):
             covered = counts * entries.width[read] if len(entries.width) else counts
             result.covered = np.add.reduceat(np.append(covered, 0), ends[:-1]) * (np.diff(ends) > 0)
