@@ -1,12 +1,13 @@
-"""The dense layout's grammar and working memory.
+"""The batched kernel's grammar and working memory.
 
 Symbols are numbered tags first, which only ever cover one word, and then phrasal symbols.
 """
 
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from pcfgkit.model.arrays import Floats, Ints
+from pcfgkit.analysis.closure import Closure
+from pcfgkit.model.arrays import Bools, Floats, Ints
 from pcfgkit.runtime.scratch import Request
 from pcfgkit.simd.arithmetic import PLAIN
 from pcfgkit.simd.host import LANES
@@ -21,13 +22,14 @@ _COLUMNS = 128  # Enough to fill the vectors; many more fall out of the cache.
 
 
 class Rules(NamedTuple):
-    """Binary rules' weights, or their gradient. Each last axis is padded to whole vectors."""
+    """A value per rule. The binary rules' last axes are padded to whole vectors."""
 
     phrasal: Floats  # [Y, Z, A]
     # [sibling, A, tag]. The siblings are every symbol to a tag's right, then the phrasal
     # symbols to its left.
     tagged: Floats
     root: Floats  # The weight with which the start symbol rewrites as each symbol.
+    unary: Floats
 
 
 class DenseGrammar(NamedTuple):
@@ -35,22 +37,37 @@ class DenseGrammar(NamedTuple):
     phrasal: int
     narrowest: int  # The fewest words that a phrasal symbol covers: 1 or 2.
     slab: int  # How many left children's P are held at once.
+    place: Ints  # Each of `Symbols` in this numbering, or -1 for a root that is apart.
+    is_node: Bools  # Per symbol. A word of a longer rule is not one.
     rules: Rules
+    unary_parent: Ints
+    unary_child: Ints
+    closure: Closure
 
 
-class Work(NamedTuple):
+class Sums(NamedTuple):
+    """What the outside pass adds up over the rules. What is not wanted is empty."""
+
+    gradient: Rules  # ∂ln Z/∂w.
+    w_ln_w: Rules  # These weights in place of the rules' give
+    expected_logs: Floats  # each sentence's E[ln of its tree's weight].
+
+
+class Chart(NamedTuple):
     """The chart's rows are separated by zeros, which shifted vectors run into."""
 
     first: int  # The batch's first sentence in the job.
     batch: int
     length: int
     pitch: int
-    inside: Floats
-    outside: Floats
+    inside: Floats  # β, as [width, symbol, column]. See `row_at`.
+    outside: Floats  # α times the sentence's repeats over Z, likewise.
     siblings: Floats  # [vector of columns, sibling, A, lane]: the rules summed over a word's tags.
     pairs: Floats  # [pair of symbols, column of the strip]
     transposed: Floats  # [column of the strip, symbol]
     tail: Floats  # Likewise, for less than a vector of columns.
+    span_weights: Floats  # Per column, for one width.
+    expected_logs: Floats  # Per column.
 
 
 @step
@@ -60,9 +77,9 @@ def in_lanes(count: int, lanes: int = LANES) -> int:
 
 
 @step
-def row_at(grammar: DenseGrammar, work: Work, width: int) -> int:
+def row_at(grammar: DenseGrammar, chart: Chart, width: int) -> int:
     """Where the first phrasal symbol's row for this width starts. The tags precede width 1."""
-    return LANES + (grammar.tags + (width - 1) * grammar.phrasal) * work.pitch
+    return LANES + (grammar.tags + (width - 1) * grammar.phrasal) * chart.pitch
 
 
 def slab_for(phrasal: int) -> int:
@@ -94,17 +111,19 @@ def batch_size(offsets: Ints, first: int) -> int:
     return count
 
 
-def work_requests(
+def chart_requests(
     grammar: DenseGrammar, sentences: int, length: int, outside: bool
 ) -> list[Request]:
-    """The arrays of `Work`, for any batch of this many sentences, none longer than this."""
+    """The arrays of `Chart`, for any batch of this many sentences, none longer than this."""
     tags, phrasal = grammar.tags, grammar.phrasal
     columns = min(sentences * length, max(4 * _COLUMNS, length), _COLUMNS + LANES * length)
-    chart = LANES + (tags + length * phrasal) * pitch_for(columns)
+    pitch = pitch_for(columns)
+    chart = LANES + (tags + length * phrasal) * pitch
     siblings = (tags + 2 * phrasal) * phrasal * in_lanes(columns) if tags else 0
     pairs = slab_for(phrasal) * phrasal * STRIP * LANES
     tail = in_lanes(max(tags, phrasal)) * LANES
-    return [(size, PLAIN) for size in (chart, chart * outside, siblings, pairs, STRIP * tail, tail)]
+    sizes = chart, chart * outside, siblings, pairs, STRIP * tail, tail, pitch, pitch
+    return [(size, PLAIN) for size in sizes]
 
 
 def binary_sizes(tags: int, phrasal: int) -> tuple[int, int]:
@@ -113,5 +132,4 @@ def binary_sizes(tags: int, phrasal: int) -> tuple[int, int]:
 
 
 def split_rules(flat: Floats, sizes: list[int]) -> Rules:
-    first, second, third = accumulate(sizes)
-    return Rules(flat[:first], flat[first:second], flat[second:third])
+    return Rules(*(flat[start:end] for start, end in pairwise(accumulate(sizes, initial=0))))

@@ -1,68 +1,128 @@
-"""Rules with two phrasal children, for one width: β_A = Σ_YZ w(A → Y Z) · P_YZ, and the adjoint."""
+"""Rules with two phrasal children, for one width.
 
-from pcfgkit.engines.dense.arrays import STRIP, DenseGrammar, Work, in_lanes, row_at
-from pcfgkit.engines.dense.strips import add_gradient, add_tail, apply_rules, cut_strip, transpose
-from pcfgkit.model.arrays import Floats
+    inside    P_YZ = Σ_m β_Y(i, m) · β_Z(m, j)       β_A(i, j) += Σ_YZ w(A → Y Z) · P_YZ
+    outside   Q_YZ = Σ_A w(A → Y Z) · α_A(i, j)      α_Y(i, m) += Σ_Z Q_YZ · β_Z(m, j)
+                                                     α_Z(m, j) += Σ_Y Q_YZ · β_Y(i, m)
+
+Each product takes matrices as (array, origin, step to the next row, step to the next column).
+"""
+
+from typing import NamedTuple
+
+from pcfgkit.engines.dense.arrays import STRIP, Chart, DenseGrammar, Sums, in_lanes, row_at
+from pcfgkit.engines.dense.strips import (
+    add_expected_logs,
+    add_gradient,
+    add_tail,
+    apply_rules,
+    cut_strip,
+    start_sums,
+)
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.products import even_part, lanewise_product, scalar_product
 
 
+class Splits(NamedTuple):
+    """The children of a strip of spans, for a slab of symbols Y and for every Z."""
+
+    strip: int
+    middles: int
+    ys: int
+    zs: int
+    left: int  # Where the first Y is at the first middle,
+    right: int  # and the first Z.
+    next_left: int  # From one middle to the next, the left child grows,
+    next_right: int  # and the right one shrinks and moves.
+    next_y: int  # In `chart.pairs`, which holds P or Q.
+    next_z: int
+
+
 @step
 def apply_phrasal(
-    grammar: DenseGrammar, work: Work, width: int, outside: bool, gradient: Floats
+    grammar: DenseGrammar, chart: Chart, width: int, outside: bool, sums: Sums
 ) -> None:
-    """Add to the inside weights of this width, or pass its outside weights down.
+    """Add to β of this width, or pass its α down.
 
     Both directions form P in the same strips and slabs, which costs less than storing it.
     """
-    size, pitch, narrowest = grammar.phrasal, work.pitch, grammar.narrowest
-    inside, adjoint, pairs, rules = work.inside, work.outside, work.pairs, grammar.rules.phrasal
-    splits, parents = width + 1 - 2 * narrowest, in_lanes(size)
-    # From one split to the next, the left child grows and the right one shrinks and moves.
-    left_step, right_step = size * pitch, work.batch - size * pitch
-    columns = (work.length - width + 1) * work.batch
+    beta, alpha, rules, size = chart.inside, chart.outside, grammar.rules.phrasal, grammar.phrasal
+    columns = (chart.length - width + 1) * chart.batch
     column, end = 0, in_lanes(columns)
-    while column < end and splits > 0:
-        vectors = even_part((end - column) // LANES, STRIP)
-        strip, parent = vectors * LANES, row_at(grammar, work, width) + column
-        right = row_at(grammar, work, width - narrowest) + column + narrowest * work.batch
-        cut = cut_strip(work, min(strip, columns - column), size)
+    while column < end and width >= 2 * grammar.narrowest:
+        strip = even_part((end - column) // LANES, STRIP) * LANES
+        parent, used = row_at(grammar, chart, width) + column, min(strip, columns - column)
+        cut = cut_strip(used, size)
         if outside:
-            transpose(work, adjoint, parent, size, min(strip, columns - column))
-        for first in range(0, size, grammar.slab):
-            slab, at = min(grammar.slab, size - first), first * size * parents
-            left = row_at(grammar, work, narrowest) + first * pitch + column
-            for lane in range(0, strip, LANES):
-                lanewise_product(
-                    (pairs, lane, size * strip, strip),
-                    (inside, left + lane, pitch, left_step),
-                    (inside, right + lane, right_step, pitch),
-                    slab, size, splits, False,
-                )  # fmt: skip
+            start_sums(chart, sums, alpha, parent, size, used)
+        for first_y in range(0, size, grammar.slab):
+            splits = _splits(grammar, chart, width, column, strip, first_y)
+            pairs, at = splits.ys * size, first_y * size * in_lanes(size)
+            if not outside or len(sums.gradient.root) or len(sums.expected_logs):
+                _pair_up(chart, splits)
             if not outside:
-                apply_rules(work, inside, parent, rules, at, slab * size, strip, cut, first > 0)
+                apply_rules(chart, beta, parent, rules, at, pairs, strip, cut, first_y > 0)
                 continue
-            add_gradient(work, gradient, at, slab * size, parents, strip, columns - column)
+            add_gradient(chart, sums.gradient.phrasal, at, pairs, size, strip, used)
+            add_expected_logs(
+                chart, sums.w_ln_w.phrasal, at, pairs, size, strip, alpha, parent, column
+            )
             scalar_product(
-                (pairs, 0, strip, LANES),
-                (rules, at, parents, 1),
-                (adjoint, parent, pitch, LANES),
-                slab * size, vectors, size, False,
+                (chart.pairs, 0, strip, LANES),  # Q[YZ, span] =
+                (rules, at, in_lanes(size), 1),  # w[YZ, A] ·
+                (alpha, parent, chart.pitch, LANES),  # α[A, span]
+                pairs, strip // LANES, size, False,
             )  # fmt: skip
-            for lane in range(0, strip, LANES):
-                lanewise_product(
-                    (adjoint, left + lane, pitch, left_step),
-                    (pairs, lane, size * strip, strip),
-                    (inside, right + lane, pitch, right_step),
-                    slab, splits, size, True,
-                )  # fmt: skip
-                lanewise_product(
-                    (adjoint, right + lane, pitch, right_step),
-                    (pairs, lane, strip, size * strip),
-                    (inside, left + lane, pitch, left_step),
-                    size, splits, slab, True,
-                )  # fmt: skip
+            _pass_down(chart, splits)
         if not outside:
-            add_tail(work, inside, parent, cut)
+            add_tail(chart, beta, parent, cut)
         column += strip
+
+
+@step
+def _splits(
+    grammar: DenseGrammar, chart: Chart, width: int, column: int, strip: int, first_y: int
+) -> Splits:
+    size, narrowest, next_width = grammar.phrasal, grammar.narrowest, grammar.phrasal * chart.pitch
+    return Splits(
+        strip=strip,
+        middles=width + 1 - 2 * narrowest,
+        ys=min(grammar.slab, size - first_y),
+        zs=size,
+        left=row_at(grammar, chart, narrowest) + first_y * chart.pitch + column,
+        right=row_at(grammar, chart, width - narrowest) + narrowest * chart.batch + column,
+        next_left=next_width,
+        next_right=chart.batch - next_width,
+        next_y=size * strip,
+        next_z=strip,
+    )
+
+
+@step
+def _pair_up(chart: Chart, at: Splits) -> None:
+    beta, next_symbol = chart.inside, chart.pitch
+    for lane in range(0, at.strip, LANES):
+        lanewise_product(
+            (chart.pairs, lane, at.next_y, at.next_z),  # P[Y, Z] =
+            (beta, at.left + lane, next_symbol, at.next_left),  # β[Y, m] ·
+            (beta, at.right + lane, at.next_right, next_symbol),  # β[m, Z]
+            at.ys, at.zs, at.middles, False,
+        )  # fmt: skip
+
+
+@step
+def _pass_down(chart: Chart, at: Splits) -> None:
+    beta, alpha, next_symbol = chart.inside, chart.outside, chart.pitch
+    for lane in range(0, at.strip, LANES):
+        lanewise_product(
+            (alpha, at.left + lane, next_symbol, at.next_left),  # α[Y, m] +=
+            (chart.pairs, lane, at.next_y, at.next_z),  # Q[Y, Z] ·
+            (beta, at.right + lane, next_symbol, at.next_right),  # β[Z, m]
+            at.ys, at.middles, at.zs, True,
+        )  # fmt: skip
+        lanewise_product(
+            (alpha, at.right + lane, next_symbol, at.next_right),  # α[Z, m] +=
+            (chart.pairs, lane, at.next_z, at.next_y),  # Q[Z, Y] ·
+            (beta, at.left + lane, next_symbol, at.next_left),  # β[Y, m]
+            at.zs, at.middles, at.ys, True,
+        )  # fmt: skip

@@ -1,12 +1,12 @@
-"""Products of the rules with a strip of columns, held in `work.pairs`."""
+"""Products of the rules with a strip of columns, held in `chart.pairs`."""
 
 from typing import NamedTuple
 
-from pcfgkit.engines.dense.arrays import Work, in_lanes
+from pcfgkit.engines.dense.arrays import Chart, Sums, in_lanes
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.products import scalar_product
+from pcfgkit.simd.products import lanewise_product, scalar_product
 
 
 class Cut(NamedTuple):
@@ -18,7 +18,7 @@ class Cut(NamedTuple):
 
 
 @step
-def cut_strip(work: Work, columns: int, symbols: int) -> Cut:
+def cut_strip(columns: int, symbols: int) -> Cut:
     vectors, tail = divmod(columns, LANES)
     if 5 * tail * in_lanes(symbols) > 4 * symbols * LANES:
         return Cut(vectors + 1, 0, symbols)
@@ -27,8 +27,8 @@ def cut_strip(work: Work, columns: int, symbols: int) -> Cut:
 
 @step
 def apply_rules(
-    work: Work,
-    chart: Floats,
+    chart: Chart,
+    values: Floats,
     row: int,
     rules: Floats,
     at: int,
@@ -37,57 +37,82 @@ def apply_rules(
     cut: Cut,
     keep: bool,
 ) -> None:
-    """chart[symbol, column] += Σ_pair rules[pair, symbol] · pairs[pair, column].
+    """values[symbol, column] += Σ_pair rules[pair, symbol] · pairs[pair, column].
 
-    The tail has its lanes over symbols. It builds up in `work.tail`, if `keep`, until `add_tail`.
+    The tail has its lanes over symbols. It builds up in `chart.tail`, if `keep`, until `add_tail`.
     """
     across = in_lanes(cut.symbols)
     scalar_product(
-        (chart, row, work.pitch, LANES),
+        (values, row, chart.pitch, LANES),
         (rules, at, 1, across),
-        (work.pairs, 0, strip, LANES),
+        (chart.pairs, 0, strip, LANES),
         cut.symbols, cut.vectors, pairs, True,
     )  # fmt: skip
     scalar_product(
-        (work.tail, 0, across, LANES),
-        (work.pairs, cut.vectors * LANES, 1, strip),
+        (chart.tail, 0, across, LANES),
+        (chart.pairs, cut.vectors * LANES, 1, strip),
         (rules, at, across, LANES),
         cut.tail, across // LANES, pairs, keep,
     )  # fmt: skip
 
 
 @step
-def add_tail(work: Work, chart: Floats, row: int, cut: Cut) -> None:
+def add_tail(chart: Chart, values: Floats, row: int, cut: Cut) -> None:
     for column in range(cut.tail):
-        sums = work.tail[column * in_lanes(cut.symbols) :]
+        sums = chart.tail[column * in_lanes(cut.symbols) :]
         for symbol in range(cut.symbols):
-            chart[row + symbol * work.pitch + cut.vectors * LANES + column] += sums[symbol]
+            values[row + symbol * chart.pitch + cut.vectors * LANES + column] += sums[symbol]
 
 
 @step
-def transpose(work: Work, chart: Floats, at: int, rows: int, columns: int) -> None:
-    """Copy a strip of chart rows into `work.transposed`."""
+def start_sums(chart: Chart, sums: Sums, values: Floats, row: int, rows: int, columns: int) -> None:
+    """The gradient needs a strip of these rows in `chart.transposed`."""
     across = in_lanes(rows)
-    for row in range(across):
-        source = chart[at + row * work.pitch :]
+    for symbol in range(across if len(sums.gradient.root) else 0):
+        source = values[row + symbol * chart.pitch :]
         for column in range(columns):
-            work.transposed[column * across + row] = source[column] if row < rows else 0.0
+            chart.transposed[column * across + symbol] = source[column] if symbol < rows else 0.0
 
 
 @step
 def add_gradient(
-    work: Work,
-    gradient: Floats,
-    at: int,
-    pairs: int,
-    across: int,
-    strip: int,
-    columns: int,
+    chart: Chart, gradient: Floats, at: int, pairs: int, symbols: int, strip: int, columns: int
 ) -> None:
     """gradient[pair, symbol] += Σ_column pairs[pair, column] · transposed[column, symbol]."""
+    across = in_lanes(symbols)
     scalar_product(
         (gradient, at, across, LANES),
-        (work.pairs, 0, strip, 1),
-        (work.transposed, 0, across, LANES),
-        pairs, across // LANES, min(strip, columns), True,
+        (chart.pairs, 0, strip, 1),
+        (chart.transposed, 0, across, LANES),
+        pairs * (len(gradient) > 0), across // LANES, columns, True,
     )  # fmt: skip
+
+
+@step
+def add_expected_logs(
+    chart: Chart,
+    w_ln_w: Floats,
+    at: int,
+    pairs: int,
+    symbols: int,
+    strip: int,
+    values: Floats,
+    row: int,
+    column: int,
+) -> None:
+    """Per column, Σ w_ln_w[pair, symbol] · pairs[pair, column] · values[symbol, column]."""
+    if not len(w_ln_w):
+        return
+    scalar_product(
+        (chart.transposed, 0, strip, LANES),
+        (w_ln_w, at, 1, in_lanes(symbols)),
+        (chart.pairs, 0, strip, LANES),
+        symbols, strip // LANES, pairs, False,
+    )  # fmt: skip
+    for lane in range(0, strip, LANES):
+        lanewise_product(
+            (chart.expected_logs, column + lane, 0, 0),
+            (chart.transposed, lane, 0, strip),
+            (values, row + lane, chart.pitch, 0),
+            1, 1, symbols, True,
+        )  # fmt: skip

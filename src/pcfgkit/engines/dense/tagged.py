@@ -4,34 +4,40 @@ Per word, S[Z, A] = Σ_T w(A → T Z) · β_T, and likewise with the tag on the 
 starts or ends with the word then gets β_A += Σ_Z S[Z, A] · β_Z(the rest of the span).
 """
 
-from pcfgkit.engines.dense.arrays import STRIP, DenseGrammar, Work, in_lanes, row_at
-from pcfgkit.engines.dense.strips import add_gradient, add_tail, apply_rules, cut_strip, transpose
-from pcfgkit.model.arrays import Floats
+from pcfgkit.engines.dense.arrays import STRIP, Chart, DenseGrammar, Sums, in_lanes, row_at
+from pcfgkit.engines.dense.strips import (
+    add_expected_logs,
+    add_gradient,
+    add_tail,
+    apply_rules,
+    cut_strip,
+    start_sums,
+)
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.products import even_part, lanewise_product, scalar_product
 
 
 @step
-def sum_over_tags(grammar: DenseGrammar, work: Work) -> None:
+def sum_over_tags(grammar: DenseGrammar, chart: Chart) -> None:
     """Fill S for every word."""
     rows = (grammar.tags + 2 * grammar.phrasal) * grammar.phrasal
-    column, end = 0, in_lanes(work.length * work.batch)
+    column, end = 0, in_lanes(chart.length * chart.batch)
     while column < end:
         vectors = even_part((end - column) // LANES, STRIP)
         scalar_product(
-            (work.siblings, column * rows, LANES, rows * LANES),
+            (chart.siblings, column * rows, LANES, rows * LANES),
             (grammar.rules.tagged, 0, in_lanes(grammar.tags), 1),
-            (work.inside, LANES + column, work.pitch, LANES),
+            (chart.inside, LANES + column, chart.pitch, LANES),
             rows, vectors, grammar.tags, False,
         )  # fmt: skip
         column += vectors * LANES
 
 
 @step
-def apply_tagged(grammar: DenseGrammar, work: Work, width: int, outside: bool) -> None:
+def apply_tagged(grammar: DenseGrammar, chart: Chart, width: int, outside: bool) -> None:
     """Add to the inside weights of this width, or pass its outside weights to the siblings."""
-    tags, size, pitch, batch = grammar.tags, grammar.phrasal, work.pitch, work.batch
+    tags, size, pitch, batch = grammar.tags, grammar.phrasal, chart.pitch, chart.batch
     rows, across = (tags + 2 * size) * size, size * LANES
     for on_right in range(2):
         # The word's columns lead, as S is stored by whole vectors of them.
@@ -39,68 +45,71 @@ def apply_tagged(grammar: DenseGrammar, work: Work, width: int, outside: bool) -
         first, count = tags + on_right * size, size
         if width == 2 and not on_right:
             first, count = 0, tags + size
-        for word in range(behind & -LANES, behind + (work.length - width + 1) * batch, LANES):
-            at, parent = word * rows + first * across, row_at(grammar, work, width) + word - behind
-            sibling = row_at(grammar, work, width - 1) + (size - count) * pitch + word - behind
+        for word in range(behind & -LANES, behind + (chart.length - width + 1) * batch, LANES):
+            at, parent = word * rows + first * across, row_at(grammar, chart, width) + word - behind
+            sibling = row_at(grammar, chart, width - 1) + (size - count) * pitch + word - behind
             sibling += 0 if on_right else batch
             if outside:
                 lanewise_product(
-                    (work.outside, sibling, pitch, 0),
-                    (work.siblings, at, across, LANES),
-                    (work.outside, parent, pitch, 0),
+                    (chart.outside, sibling, pitch, 0),
+                    (chart.siblings, at, across, LANES),
+                    (chart.outside, parent, pitch, 0),
                     count, 1, size, True,
                 )  # fmt: skip
             else:
                 lanewise_product(
-                    (work.inside, parent, pitch, 0),
-                    (work.siblings, at, LANES, across),
-                    (work.inside, sibling, pitch, 0),
+                    (chart.inside, parent, pitch, 0),
+                    (chart.siblings, at, LANES, across),
+                    (chart.inside, sibling, pitch, 0),
                     size, 1, count, True,
                 )  # fmt: skip
 
 
 @step
-def sum_over_tags_adjoint(grammar: DenseGrammar, work: Work, gradient: Floats) -> None:
+def sum_over_tags_adjoint(grammar: DenseGrammar, chart: Chart, sums: Sums) -> None:
     """Once every width has its outside weights, pass them through S to the rules and the tags."""
     tags, size, across = grammar.tags, grammar.phrasal, in_lanes(grammar.tags)
-    columns, rules = work.length * work.batch, grammar.rules.tagged
+    columns, rules = chart.length * chart.batch, grammar.rules.tagged
     column, end = 0, in_lanes(columns)
     while column < end:
         vectors = even_part((end - column) // LANES, STRIP)
-        strip, first = vectors * LANES, 0
-        row, cut = LANES + column, cut_strip(work, min(strip, columns - column), tags)
-        transpose(work, work.inside, row, tags, min(strip, columns - column))
+        strip, first, used = vectors * LANES, 0, min(vectors * LANES, columns - column)
+        row, cut = LANES + column, cut_strip(used, tags)
+        start_sums(chart, sums, chart.inside, row, tags, used)
         while first < tags + 2 * size:
             group_end = (
                 tags if first < tags else tags + size if first < tags + size else tags + 2 * size
             )
             slab, at = min(grammar.slab, group_end - first), first * size * across
             for lane in range(0, strip, LANES):
-                _siblings_adjoint(grammar, work, first, slab, column + lane, lane, strip)
-            add_gradient(work, gradient, at, slab * size, across, strip, columns - column)
-            apply_rules(work, work.outside, row, rules, at, slab * size, strip, cut, first > 0)
+                _siblings_adjoint(grammar, chart, first, slab, column + lane, lane, strip)
+            add_gradient(chart, sums.gradient.tagged, at, slab * size, tags, strip, used)
+            add_expected_logs(
+                chart, sums.w_ln_w.tagged, at, slab * size, tags, strip, chart.inside, row, column
+            )
+            apply_rules(chart, chart.outside, row, rules, at, slab * size, strip, cut, first > 0)
             first += slab
-        add_tail(work, work.outside, row, cut)
+        add_tail(chart, chart.outside, row, cut)
         column += strip
 
 
 @step
 def _siblings_adjoint(
-    grammar: DenseGrammar, work: Work, first: int, slab: int, word: int, lane: int, strip: int
+    grammar: DenseGrammar, chart: Chart, first: int, slab: int, word: int, lane: int, strip: int
 ) -> None:
     """∂S[Z, A] = Σ_width β_Z(the rest) · α_A(the span), for one vector of words."""
-    tags, size, pitch, batch = grammar.tags, grammar.phrasal, work.pitch, work.batch
-    parent, step = row_at(grammar, work, 2) + word, size * pitch
+    tags, size, pitch, batch = grammar.tags, grammar.phrasal, chart.pitch, chart.batch
+    parent, step = row_at(grammar, chart, 2) + word, size * pitch
     if first < tags + size:
         sibling = LANES + first * pitch + word + batch
-        widths = min(work.length - 1 - word // batch, 1 if first < tags else work.length)
+        widths = min(chart.length - 1 - word // batch, 1 if first < tags else chart.length)
     else:
         sibling = LANES + (first - size) * pitch + word - batch
-        widths = min((word + LANES - 1) // batch, work.length - 1)
+        widths = min((word + LANES - 1) // batch, chart.length - 1)
         parent, step = parent - batch, step - batch
     lanewise_product(
-        (work.pairs, lane, size * strip, strip),
-        (work.inside, sibling, pitch, step),
-        (work.outside, parent, step, pitch),
+        (chart.pairs, lane, size * strip, strip),
+        (chart.inside, sibling, pitch, step),
+        (chart.outside, parent, step, pitch),
         slab, size, widths, False,
     )  # fmt: skip
