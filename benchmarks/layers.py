@@ -17,7 +17,8 @@ from table import megabytes
 from torch import Tensor
 from torch.profiler import ProfilerActivity, profile
 
-from pcfgkit.torch import recycling, team
+from pcfgkit.torch import recycling
+from pcfgkit.torch import threads as torch_threads
 
 BATCH = 4
 
@@ -83,9 +84,9 @@ def memory_note(steps: dict[str, Step | None]) -> str:
 def _working_bytes(step: Step) -> int:
     """The most that tensors held at once, plus the most that NumPy did, scratch included."""
     os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # Or the profiler reports each start and stop.
-    recycling._spares.clear()
+    recycling._free.clear()
     with (
-        patch.object(team, "_KEPT_BYTES", 0),  # Most of it is never touched.
+        patch.object(torch_threads, "_KEPT_BYTES", 0),  # Most of it is never touched.
         profile(activities=[ProfilerActivity.CPU], profile_memory=True) as profiler,
     ):
         tracemalloc.start()

@@ -26,7 +26,7 @@ from pcfgkit.model.arrays import (
     sum_by,
 )
 from pcfgkit.model.table import RuleTable
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import INFINITE_EXPONENT, is_infinite, times, to_float, wide
 
 # Above this, Newton's linear systems are solved as sparse ones.

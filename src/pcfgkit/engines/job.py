@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pcfgkit.model.arrays import Bools, Floats, Indices, Ints
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import Pack, Values, value_at
+from pcfgkit.simd.vectors import Values, Vector, value_at
 
 
 class Lexicon(NamedTuple):
@@ -75,7 +75,7 @@ def entry_width(lexicon: Lexicon, entry: int) -> int:
 
 
 @step
-def leaf_weight(job: Job, position: int, entry: int) -> Pack:
+def leaf_weight(job: Job, position: int, entry: int) -> Vector:
     """An entry's weight, times the scales of the positions that it covers."""
     weight = value_at(job.lexicon.weight, entry)
     for covered in range(position + 1 - entry_width(job.lexicon, entry), position + 1):

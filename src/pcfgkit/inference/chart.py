@@ -13,7 +13,7 @@ from pcfgkit.model.arrays import Floats
 from pcfgkit.model.corpus import Sentence, words_of
 from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import over, times, to_float, to_log, wide
 
 

@@ -20,7 +20,7 @@ from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.vocabulary import tokens_of
 from pcfgkit.runtime.limits import require_memory
 from pcfgkit.runtime.scratch import borrowed, bytes_for
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import over, times, to_log, wide_sum_by
 
 

@@ -17,7 +17,7 @@ from pcfgkit.engines.leaves import ONE_WIDE
 from pcfgkit.model.arrays import Floats, Ints, indices
 from pcfgkit.runtime.scratch import aligned_zeros
 from pcfgkit.simd.arithmetic import BEST
-from pcfgkit.simd.packs import Values, padded
+from pcfgkit.simd.vectors import Values, padded
 from pcfgkit.torch.scores import Parts
 
 

@@ -10,7 +10,7 @@ from pcfgkit.engines.job import Job, Report, Spans
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import clear
+from pcfgkit.simd.vectors import clear
 
 
 def dense_passes(

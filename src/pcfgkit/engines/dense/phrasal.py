@@ -9,7 +9,7 @@ Each product takes matrices as (array, origin, step to the next row, step to the
 
 from typing import NamedTuple
 
-from pcfgkit.engines.dense.arrays import STRIP, Chart, DenseGrammar, Sums, in_lanes, row_at
+from pcfgkit.engines.dense.arrays import STRIP, Chart, DenseGrammar, Sums, row_at
 from pcfgkit.engines.dense.strips import (
     add_expected_logs,
     add_gradient,
@@ -21,6 +21,7 @@ from pcfgkit.engines.dense.strips import (
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.products import even_part, lanewise_product, scalar_product
+from pcfgkit.simd.vectors import padded
 
 
 class Splits(NamedTuple):
@@ -48,7 +49,7 @@ def apply_phrasal(
     """
     beta, alpha, rules, size = chart.inside, chart.outside, grammar.rules.phrasal, grammar.phrasal
     columns = (chart.length - width + 1) * chart.batch
-    column, end = 0, in_lanes(columns)
+    column, end = 0, padded(columns, LANES)
     while column < end and width >= 2 * grammar.narrowest:
         strip = even_part((end - column) // LANES, STRIP) * LANES
         parent, used = row_at(grammar, chart, width) + column, min(strip, columns - column)
@@ -57,7 +58,7 @@ def apply_phrasal(
             start_sums(chart, sums, alpha, parent, size, used)
         for first_y in range(0, size, grammar.slab):
             splits = _splits(grammar, chart, width, column, strip, first_y)
-            pairs, at = splits.ys * size, first_y * size * in_lanes(size)
+            pairs, at = splits.ys * size, first_y * size * padded(size, LANES)
             if not outside or len(sums.gradient.root) or len(sums.expected_logs):
                 _pair_up(chart, splits)
             if not outside:
@@ -69,7 +70,7 @@ def apply_phrasal(
             )
             scalar_product(
                 (chart.pairs, 0, strip, LANES),  # Q[YZ, span] =
-                (rules, at, in_lanes(size), 1),  # w[YZ, A] ·
+                (rules, at, padded(size, LANES), 1),  # w[YZ, A] ·
                 (alpha, parent, chart.pitch, LANES),  # α[A, span]
                 pairs, strip // LANES, size, False,
             )  # fmt: skip

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from pcfgkit.engines.dense.arrays import Chart, Sums, in_lanes
+from pcfgkit.engines.dense.arrays import Chart, Sums
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.products import lanewise_product, scalar_product
+from pcfgkit.simd.vectors import padded
 
 
 class Cut(NamedTuple):
@@ -20,7 +21,7 @@ class Cut(NamedTuple):
 @step
 def cut_strip(columns: int, symbols: int) -> Cut:
     vectors, tail = divmod(columns, LANES)
-    if 5 * tail * in_lanes(symbols) > 4 * symbols * LANES:
+    if 5 * tail * padded(symbols, LANES) > 4 * symbols * LANES:
         return Cut(vectors + 1, 0, symbols)
     return Cut(vectors, tail, symbols)
 
@@ -41,7 +42,7 @@ def apply_rules(
 
     The tail has its lanes over symbols. It builds up in `chart.tail`, if `keep`, until `add_tail`.
     """
-    across = in_lanes(cut.symbols)
+    across = padded(cut.symbols, LANES)
     scalar_product(
         (values, row, chart.pitch, LANES),
         (rules, at, 1, across),
@@ -59,7 +60,7 @@ def apply_rules(
 @step
 def add_tail(chart: Chart, values: Floats, row: int, cut: Cut) -> None:
     for column in range(cut.tail):
-        sums = chart.tail[column * in_lanes(cut.symbols) :]
+        sums = chart.tail[column * padded(cut.symbols, LANES) :]
         for symbol in range(cut.symbols):
             values[row + symbol * chart.pitch + cut.vectors * LANES + column] += sums[symbol]
 
@@ -67,7 +68,7 @@ def add_tail(chart: Chart, values: Floats, row: int, cut: Cut) -> None:
 @step
 def start_sums(chart: Chart, sums: Sums, values: Floats, row: int, rows: int, columns: int) -> None:
     """The gradient needs a strip of these rows in `chart.transposed`."""
-    across = in_lanes(rows)
+    across = padded(rows, LANES)
     for symbol in range(across if len(sums.gradient.root) else 0):
         source = values[row + symbol * chart.pitch :]
         for column in range(columns):
@@ -79,7 +80,7 @@ def add_gradient(
     chart: Chart, gradient: Floats, at: int, pairs: int, symbols: int, strip: int, columns: int
 ) -> None:
     """gradient[pair, symbol] += Σ_column pairs[pair, column] · transposed[column, symbol]."""
-    across = in_lanes(symbols)
+    across = padded(symbols, LANES)
     scalar_product(
         (gradient, at, across, LANES),
         (chart.pairs, 0, strip, 1),
@@ -105,7 +106,7 @@ def add_expected_logs(
         return
     scalar_product(
         (chart.transposed, 0, strip, LANES),
-        (w_ln_w, at, 1, in_lanes(symbols)),
+        (w_ln_w, at, 1, padded(symbols, LANES)),
         (chart.pairs, 0, strip, LANES),
         symbols, strip // LANES, pairs, False,
     )  # fmt: skip

@@ -11,7 +11,7 @@ from pcfgkit.analysis.closure import Closure
 from pcfgkit.engines.base import Uses
 from pcfgkit.engines.charts import no_spans
 from pcfgkit.engines.dense import arrays
-from pcfgkit.engines.dense.arrays import Chart, Rules, Sums, in_lanes, split_rules
+from pcfgkit.engines.dense.arrays import Chart, Rules, Sums, split_rules
 from pcfgkit.engines.dense.passes import dense_passes
 from pcfgkit.engines.dense.plan import DensePlan, unary_sums
 from pcfgkit.engines.job import Job, Report, Spans
@@ -24,6 +24,7 @@ from pcfgkit.runtime.scratch import aligned_zeros, borrowed, bytes_for
 from pcfgkit.simd.arithmetic import PLAIN
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import kernel
+from pcfgkit.simd.vectors import padded
 
 _NOTHING = np.zeros(0)
 _NO_RULES = Rules(_NOTHING, _NOTHING, _NOTHING, _NOTHING)
@@ -41,8 +42,8 @@ class _Slots:
         sibling, tag = np.where(left < tags, right, size + left), np.where(left < tags, left, right)
         binary = np.where(
             (left >= tags) & (right >= tags),
-            ((left - tags) * size + right - tags) * in_lanes(size) + parent,
-            self.sizes[0] + (sibling * size + parent) * in_lanes(tags) + tag,
+            ((left - tags) * size + right - tags) * padded(size, LANES) + parent,
+            self.sizes[0] + (sibling * size + parent) * padded(tags, LANES) + tag,
         )
         roots = sum(self.sizes[:2]) + new[plan.children(plan.roots)]
         unary = sum(self.sizes[:3]) + np.arange(len(plan.unary))
@@ -153,4 +154,4 @@ def seconds(plan: DensePlan, lengths: Ints | Floats) -> Floats:
 
 
 def job_size(wanted: int, length: int) -> int:
-    return in_lanes(wanted) if arrays.most_sentences(max(length, 1)) >= LANES else wanted
+    return padded(wanted, LANES) if arrays.most_sentences(max(length, 1)) >= LANES else wanted

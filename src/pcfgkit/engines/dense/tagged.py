@@ -4,7 +4,7 @@ Per word, S[Z, A] = Σ_T w(A → T Z) · β_T, and likewise with the tag on the 
 starts or ends with the word then gets β_A += Σ_Z S[Z, A] · β_Z(the rest of the span).
 """
 
-from pcfgkit.engines.dense.arrays import STRIP, Chart, DenseGrammar, Sums, in_lanes, row_at
+from pcfgkit.engines.dense.arrays import STRIP, Chart, DenseGrammar, Sums, row_at
 from pcfgkit.engines.dense.strips import (
     add_expected_logs,
     add_gradient,
@@ -16,18 +16,19 @@ from pcfgkit.engines.dense.strips import (
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.products import even_part, lanewise_product, scalar_product
+from pcfgkit.simd.vectors import padded
 
 
 @step
 def sum_over_tags(grammar: DenseGrammar, chart: Chart) -> None:
     """Fill S for every word."""
     rows = (grammar.tags + 2 * grammar.phrasal) * grammar.phrasal
-    column, end = 0, in_lanes(chart.length * chart.batch)
+    column, end = 0, padded(chart.length * chart.batch, LANES)
     while column < end:
         vectors = even_part((end - column) // LANES, STRIP)
         scalar_product(
             (chart.siblings, column * rows, LANES, rows * LANES),
-            (grammar.rules.tagged, 0, in_lanes(grammar.tags), 1),
+            (grammar.rules.tagged, 0, padded(grammar.tags, LANES), 1),
             (chart.inside, LANES + column, chart.pitch, LANES),
             rows, vectors, grammar.tags, False,
         )  # fmt: skip
@@ -68,9 +69,9 @@ def apply_tagged(grammar: DenseGrammar, chart: Chart, width: int, outside: bool)
 @step
 def sum_over_tags_adjoint(grammar: DenseGrammar, chart: Chart, sums: Sums) -> None:
     """Once every width has its outside weights, pass them through S to the rules and the tags."""
-    tags, size, across = grammar.tags, grammar.phrasal, in_lanes(grammar.tags)
+    tags, size, across = grammar.tags, grammar.phrasal, padded(grammar.tags, LANES)
     columns, rules = chart.length * chart.batch, grammar.rules.tagged
-    column, end = 0, in_lanes(columns)
+    column, end = 0, padded(columns, LANES)
     while column < end:
         vectors = even_part((end - column) // LANES, STRIP)
         strip, first, used = vectors * LANES, 0, min(vectors * LANES, columns - column)

@@ -2,12 +2,12 @@
 
 import math
 
-from pcfgkit.engines.dense.arrays import Chart, DenseGrammar, Sums, in_lanes, row_at
+from pcfgkit.engines.dense.arrays import Chart, DenseGrammar, Sums, row_at
 from pcfgkit.engines.job import Spans
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import add_value, loader, put, total, value_at
+from pcfgkit.simd.vectors import add_value, loader, padded, put, total, value_at
 
 _vector_at = loader(LANES)
 
@@ -51,7 +51,7 @@ def gather_weights(spans: Spans, chart: Chart, width: int) -> None:
 
 @step
 def _columns(chart: Chart, width: int) -> int:
-    return in_lanes((chart.length - width + 1) * chart.batch)
+    return padded((chart.length - width + 1) * chart.batch, LANES)
 
 
 @step

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pcfgkit.engines.job import Lexicon
 from pcfgkit.model.arrays import Bools, Floats, Indices, Ints
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 
 BLOCK = 4
 """The edges' gradient is summed over this many rows at a time, which fit the first cache."""

@@ -24,7 +24,7 @@ from pcfgkit.runtime.limits import require_memory
 from pcfgkit.runtime.scratch import bytes_for
 from pcfgkit.simd.arithmetic import BEST
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import TILE, Values
+from pcfgkit.simd.vectors import TILE, Values
 from pcfgkit.simd.wide import is_infinite, to_log
 
 

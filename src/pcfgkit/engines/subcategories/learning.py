@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pcfgkit.engines.subcategories.arrays import BlockGrammar, Edges, Work
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.simd import float_mode
-from pcfgkit.simd.packs import TILE, Values, padded, put, tile_at, value_at, zero_tile_of
+from pcfgkit.simd.vectors import TILE, Values, padded, put, tile_at, value_at, zero_tile_of
 
 
 def blend_counts(

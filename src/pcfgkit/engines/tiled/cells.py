@@ -18,7 +18,7 @@ from pcfgkit.engines.tiled.arrays import (
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import Pack, value_at
+from pcfgkit.simd.vectors import Vector, value_at
 
 Line = tuple[int, int]
 """Some cells of a tile: where the first is, and the step to the next."""
@@ -157,7 +157,7 @@ def _add_flank_adjoint(
 
 @step
 def _add_scaled(
-    chart: Chart, strip: Strip, wave: _Wave, target: int, factor: Pack, source: int
+    chart: Chart, strip: Strip, wave: _Wave, target: int, factor: Vector, source: int
 ) -> None:
     values, next_cell = (
         chart.values,
@@ -201,12 +201,12 @@ def _down(chart: Chart, item: int, start: int, end: int) -> Line:
 
 
 @step
-def _times(values: Floats, first: int, second: int, lane: int) -> Pack:
+def _times(values: Floats, first: int, second: int, lane: int) -> Vector:
     return vector_at(values, first + lane) * vector_at(values, second + lane)
 
 
 @step
-def _dot(values: Floats, one: Line, other: Line, lane: int, first: int, stop: int) -> Pack:
+def _dot(values: Floats, one: Line, other: Line, lane: int, first: int, stop: int) -> Vector:
     sums, left, right = zero_vector_of(values), one[0] + first * one[1], other[0] + first * other[1]
     while left < one[0] + stop * one[1]:
         sums += _times(values, left, right, lane)

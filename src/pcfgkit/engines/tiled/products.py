@@ -26,8 +26,8 @@ from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.matrices import transpose
-from pcfgkit.simd.packs import live_bits, put
-from pcfgkit.simd.prefetched_product import BLOCK_ROWS, add_block
+from pcfgkit.simd.products import PANEL_ROWS, add_panel_product
+from pcfgkit.simd.vectors import live_bits, put
 
 BY_ROWS, BY_COLUMNS = 0, 1
 _INSIDE, _LEFT, _RIGHT = 0, 1, 2
@@ -107,9 +107,9 @@ def _sum_tiles(work: Work, bits: int, at: int, pairs: Pairs, following: Pairs) -
                 (one + stop, other + stop) if stop < count else (following[0], following[1])
             )
             ahead, depth = (next_a * area - a, next_b * area - b), (stop - first) * side
-            for row in range(0, side, BLOCK_ROWS):
+            for row in range(0, side, PANEL_ROWS):
                 for column in range(0, side, 2 * LANES):
-                    add_block(
+                    add_panel_product(
                         (work.spare, at + row * side + column, side, LANES),
                         (work.panels, a + row, 1, side),
                         (work.panels, b + column, side, LANES),

@@ -8,7 +8,7 @@ from pcfgkit.learn.split_merge.backbone import Backbone
 from pcfgkit.learn.split_merge.rare_words import RareWords, class_chains
 from pcfgkit.learn.split_merge.subcategories import Subcategories
 from pcfgkit.model.arrays import Floats
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 
 # The part of a subcategory's distribution that comes from its cousins.
 _PHRASE_SMOOTHING, _TAG_SMOOTHING = 0.01, 0.1

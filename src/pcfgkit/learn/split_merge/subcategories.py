@@ -10,7 +10,7 @@ from pcfgkit.engines.subcategories.blocks import Blocks, triples_of
 from pcfgkit.learn.split_merge.backbone import Backbone
 from pcfgkit.model.arrays import Bools, Floats, offsets_of
 from pcfgkit.runtime.scratch import aligned_zeros
-from pcfgkit.simd.packs import Values, padded
+from pcfgkit.simd.vectors import Values, padded
 
 # The most by which a split changes a count, as a part of it, so that the halves can drift apart.
 _NOISE = 0.3

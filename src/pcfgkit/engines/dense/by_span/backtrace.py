@@ -9,7 +9,7 @@ from pcfgkit.engines.dense.by_span.cells import SpanChart, SpanGrammar, cell_at,
 from pcfgkit.engines.job import Found, Job, Spans
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import Values, padded
+from pcfgkit.simd.vectors import Values, padded
 
 
 class Choices(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pcfgkit.analysis.closure import Closure, close
 from pcfgkit.engines.job import Job, Spans, leaf_weight
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import (
+from pcfgkit.simd.vectors import (
     TILE,
     Values,
     add_scaled,

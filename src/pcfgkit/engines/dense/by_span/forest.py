@@ -17,7 +17,7 @@ from pcfgkit.engines.leaves import Leaves
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd.arithmetic import BEST
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import Values, padded
+from pcfgkit.simd.vectors import Values, padded
 
 
 class DenseForest:

@@ -11,7 +11,7 @@ from pcfgkit.engines.dense.by_span.cells import SpanChart, SpanGrammar, cell_at,
 from pcfgkit.engines.job import Job, Report, Spans
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import Pack, Values, add_scaled, clear, padded, put, value_at, zero_of
+from pcfgkit.simd.vectors import Values, Vector, add_scaled, clear, padded, put, value_at, zero_of
 
 
 class Predictions(NamedTuple):
@@ -53,7 +53,7 @@ def dense_prefixes(
 
 
 @step
-def _weighed(grammar: SpanGrammar, weights: Values, beta: Values, start: int, end: int) -> Pack:
+def _weighed(grammar: SpanGrammar, weights: Values, beta: Values, start: int, end: int) -> Vector:
     result = zero_of(weights)
     for symbol in range(extent(grammar, end - start)):
         inside = value_at(beta, cell_at(grammar, start, end) + symbol)

@@ -19,7 +19,7 @@ from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import RuleTable
 from pcfgkit.runtime.scratch import Request, aligned_zeros, borrowed
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import Values, padded
+from pcfgkit.simd.vectors import Values, padded
 
 ONE, ZERO = -1, -2
 """Where a weight has no rule, its place past the grammar's. `ONE` is also `WORD`."""
