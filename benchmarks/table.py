@@ -60,6 +60,10 @@ ROWS = [
     Row("rna", "e_step:rna", (), Target(0.25, 0.5, _SHARE)),
     Row("viterbi", "viterbi:row", (), Target(1, 2, "{:.2f}×")),
     Row("prefix", "prefix:row", (), Target(5, 2, "{:.2f}× the time", at_most=True)),
+    *(
+        Row(f"cliffs/{name}", "cliffs:row", (name,), Target(2, 1.3, "{:.2f}× the time", True))
+        for name in ("unary", "bracket", "bracket-parse", "entropy", "k-best", "overfitted")
+    ),
     Row("split-merge", "split_merge:row", (), Target(10, 20)),
 ]
 

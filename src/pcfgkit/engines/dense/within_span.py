@@ -109,7 +109,8 @@ def _sum_unary_rules(grammar: DenseGrammar, chart: Chart, width: int, sums: Sums
 def _add_span_logs(grammar: DenseGrammar, chart: Chart, width: int) -> None:
     """Before unary chains, α is that of a span's top node, and Σ α · β is the span's chance."""
     for column in range(_columns(chart, width)):
-        if (weight := chart.span_weights[column]) > 0 and weight != 1:
+        weight = chart.span_weights[column]
+        if weight > 0 and weight != 1:
             chance, first = 0.0, row_at(grammar, chart, width) + column
             for at in range(first, first + grammar.phrasal * chart.pitch, chart.pitch):
                 chance += chart.outside[at] * chart.inside[at]

@@ -98,7 +98,8 @@ def _walk(
             for at in range(len(logs)):
                 logs[at] = chart.feet[cell_at(grammar, start, end) + at]["log"]
             best_chains(choices, logs, walk.first_step)
-            while (rule := walk.first_step[symbol]) >= 0:
+            while walk.first_step[symbol] >= 0:
+                rule = walk.first_step[symbol]
                 out[count], symbol = choices.unary_codes[rule], choices.unary_child[rule]
                 count += 1
         if end > start + 1:
