@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from pcfgkit.engines.base import Forest, Query, Result, Want, check_size
 from pcfgkit.engines.executor import Progress, for_each
 from pcfgkit.errors import LimitError, UsageError
+from pcfgkit.inference.parse import parse
 from pcfgkit.inference.trees import Parse, tree_of
 from pcfgkit.model.arrays import Ints
 from pcfgkit.model.batch import Batch
@@ -31,6 +32,8 @@ _List = tuple[Any, "_List"] | None
 @takes_grammar
 def k_best(grammar: Grammar, words: Sentence, k: int | None = None) -> Iterator[Parse]:
     """The sentence's `k` heaviest trees in order, or all of them, which may never end."""
+    if k == 1:
+        return iter(k_best_lists(grammar, [words], k, threads=1)[0])
     return for_each_forest(grammar, [words], Want.BEST_FOREST, _lister(grammar, k), 1)[0] or iter(
         ()
     )
@@ -46,6 +49,9 @@ def k_best_lists(
     progress: Progress | None = None,
 ) -> list[list[Parse]]:
     """`k_best` for each sentence, as a list."""
+    if k == 1:  # This needs no forest.
+        best = parse(grammar, sentences, viterbi=True, threads=threads, progress=progress)
+        return [[each] if each else [] for each in best]
     lister = _lister(grammar, k)
     found = for_each_forest(
         grammar, sentences, Want.BEST_FOREST, lambda *own: [*lister(*own)], threads, progress
@@ -90,12 +96,12 @@ def _lister(
 def _distinct(parses: Iterator[Parse]) -> Iterator[Parse]:
     """Each tree's first derivation. Undoing Markovisation gives many of them the same tree."""
     seen, repeats = set(), 0
-    for parse in parses:
+    for each in parses:
         repeats += 1
-        if parse.tree not in seen:
-            seen.add(parse.tree)
+        if each.tree not in seen:
+            seen.add(each.tree)
             repeats = 0
-            yield parse
+            yield each
         elif repeats == _MOST_REPEATS:
             raise LimitError(
                 f"after tree {len(seen):,}, {repeats:,} derivations in a row gave no new one; "
