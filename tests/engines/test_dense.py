@@ -292,3 +292,12 @@ def test_prefixes_agree_with_the_chart(rng):
         expected.append(prefix.sentence_log_prob)
     found = [row.log_prefix for row in pk.surprisal(grammar, sentences)]
     assert found == close_to(expected, 1e-10)
+
+
+def test_the_huge_gradient_of_a_tiny_weight_does_not_need_wide_precision(monkeypatch):
+    grammar = pk.random_grammar(["a b"], 7, 0)
+    factors = [1e-295 if len(rule.children) == 2 else 1 for rule in grammar.rules]
+    expected = pk.expected_counts(grammar, ["a b"]).counts
+    monkeypatch.delattr("pcfgkit.engines.exact._wide")
+    found = pk.expected_counts(grammar.with_weights(grammar.weights * factors), ["a b"])
+    np.testing.assert_allclose(found.counts, expected, rtol=1e-12)

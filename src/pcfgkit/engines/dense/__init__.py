@@ -8,4 +8,7 @@ and every operation is a vector operation over columns, whatever the number of s
     β_A(i, j)  = Σ_YZ w(A → Y Z) · P_YZ(i, j)
 
 Rules with a tag as a child are summed over the tags once per word, not once per span.
+
+`passes` is that batched kernel, for sums. `by_span` has the one for best trees, forests and
+prefixes, and `tensors` the one for PyTorch's scores.
 """

@@ -26,6 +26,7 @@ from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import kernel
 from pcfgkit.simd.vectors import padded
 
+_TINY = 1e-100
 _NOTHING = np.zeros(0)
 _NO_RULES = Rules(_NOTHING, _NOTHING, _NOTHING, _NOTHING)
 
@@ -71,8 +72,11 @@ class DenseSums:
         slots, (closure, _, self.gain_bits) = self._slots, unary_sums(grammar, plan)
         self._weights, self._factors = grammar.weights[slots.rules], closure.factor
         self.flushes_weights = any_flushed(self._weights) or any_flushed(closure.factor)
-        self.gradient_weights = flat = aligned_zeros(sum(slots.sizes))
+        self._flat = flat = aligned_zeros(sum(slots.sizes))
         flat[slots.slots] = self._weights
+        # A tiny weight's gradient can be too large to add up, so then each job gives counts instead.
+        self._gives_counts = bool(self._weights.min() < _TINY)
+        self.gradient_weights = np.ones_like(flat) if self._gives_counts else flat
         rules = split_rules(flat, slots.sizes)
         if not plan.has_root:
             rules.root[plan.tags] = 1
@@ -116,8 +120,8 @@ class DenseSums:
             self._w_ln_w if len(expected_logs) else _NO_RULES,
             expected_logs,
         )
-        with self._filled(job, spans, report, precision, sums):
-            return gradient
+        with self._filled(job, spans, report, precision, sums), np.errstate(all="ignore"):
+            return gradient * self._flat if has_gradient and self._gives_counts else gradient
 
     def peaks(self, job: Job, report: Report) -> list[float]:
         spans, sums = no_spans(PLAIN), Sums(_NO_RULES, _NO_RULES, _NOTHING)
@@ -140,7 +144,8 @@ class DenseSums:
             yield chart
 
     def uses(self, gradient: Floats) -> Uses:
-        return self._slots.rules, self._weights * gradient[self._slots.slots]
+        values = gradient[self._slots.slots]
+        return self._slots.rules, values if self._gives_counts else values * self._weights
 
 
 @per_grammar
