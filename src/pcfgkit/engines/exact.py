@@ -44,7 +44,7 @@ def exact(grammar: Grammar, engine: Engine, batch: Batch, query: Query, stop: Bo
         if stop[0]:
             return low
         with np.errstate(all="ignore"):
-            stands &= ~in_doubt | _agree(low, high, batch)
+            stands &= ~in_doubt | _agree(low, high, batch, in_doubt)
     if stands.all():
         return low
     good, bad = np.flatnonzero(stands), np.flatnonzero(~stands)
@@ -89,7 +89,7 @@ def _is_sound(result: Result, batch: Batch) -> Bools:
     return is_sound
 
 
-def _agree(low: Result, high: Result, batch: Batch) -> Bools:
+def _agree(low: Result, high: Result, batch: Batch, in_doubt: Bools) -> Bools:
     """Whether rounding up moved nothing by more than rounding does."""
     drift = _LEAST_DRIFT + low.drift * batch.lengths
 
@@ -101,7 +101,8 @@ def _agree(low: Result, high: Result, batch: Batch) -> Bools:
         # An entropy is a difference of two large sums, and is as exact as they are.
         size = max(abs(low.log_probs[at]), 1) if low.entropies and below.any() else 1
         agrees[at] &= are_close(below, above, drift[at] * size).all()
-    if low.gradient and high.gradient:
+    # If one sentence is redone, it alone may have moved the gradient, and the rest run again.
+    if low.gradient and high.gradient and agrees[in_doubt].all():
         # Unary and empty rules' counts depend on values that the sentence's weight does not.
         below, above = (each.values * each.weights for each in (low.gradient, high.gradient))
         agrees &= are_close(below, above, drift[0] * below.clip(min=1)).all()
