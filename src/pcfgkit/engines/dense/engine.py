@@ -85,7 +85,7 @@ class DenseEngine:
             return bool(len(plan.unary) and unary_maxima(grammar, plan)[1].any())
         if unary_sums(grammar, plan).diverges.any():
             return True
-        return Want.PREFIXES in want and left_corners(grammar, plan).diverges.any()
+        return Want.PREFIXES in want and bool(left_corners(grammar, plan).diverges.any())
 
     def run(self, batch: Batch, query: Query, precision: Precision, stop: Bools) -> Result:
         grammar, plan, want = self._grammar, self._plan, query.want
