@@ -131,7 +131,7 @@ def test_workers_end_with_their_pool():
 
 
 def any_batch(rng, grammar, longest=13):
-    """Plain sentences, or some with a bracket, with several edges a position, or with span weights."""
+    """Sentences that are plain, or have a bracket, several edges a position, or span weights."""
     kind, sentences = rng.choice(["plain", Bracketed, Uncrossed, "edges", "spans"]), []
     for _ in range(rng.choice([1, 3, 11])):
         length = rng.randint({"plain": 0, "edges": 1, "spans": 1}.get(kind, 3), longest)

@@ -74,7 +74,7 @@ class DenseSums:
         self.flushes_weights = any_flushed(self._weights) or any_flushed(closure.factor)
         self._flat = flat = aligned_zeros(sum(slots.sizes))
         flat[slots.slots] = self._weights
-        # A tiny weight's gradient can be too large to add up, so then each job gives counts instead.
+        # A tiny weight's gradient can be too large to add up, so each job then gives counts.
         self._gives_counts = bool(self._weights.min() < _TINY)
         self.gradient_weights = np.ones_like(flat) if self._gives_counts else flat
         rules = split_rules(flat, slots.sizes)

@@ -49,6 +49,7 @@ def fill_chart(
     grammar: SpanGrammar, job: Job, spans: Spans, chart: SpanChart, sentence: int
 ) -> None:
     first, length = job.offsets[sentence], job.offsets[sentence + 1] - job.offsets[sentence]
+    needs_finishing = spans.labels > 0 or len(grammar.word_closure.target) > 0
     clear(chart.pairs, 0, len(chart.pairs))
     for start in range(length):
         cell, word = cell_at(grammar, start, start + 1), job.tokens[first + start]
@@ -64,7 +65,7 @@ def fill_chart(
                 return
             count = min(SPANS, length - width + 1 - start)
             _fill(grammar, chart, start, width, count)
-            for own in range(start, start + count):
+            for own in range(start, start + count * needs_finishing):
                 _finish(grammar, spans, chart, sentence, own, own + width)
 
 
