@@ -4,8 +4,11 @@ from collections import Counter
 
 import numpy as np
 
+from pcfgkit.engines.leaves import entries_of
+from pcfgkit.engines.linear.plan import plan_of
+from pcfgkit.engines.linear.sums import sums_of
 from pcfgkit.engines.precision import Precision
-from pcfgkit.errors import GrammarError, LimitError
+from pcfgkit.errors import GrammarError, LimitError, UsageError
 from pcfgkit.model.arrays import Floats
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.hmm import Hmm
@@ -19,8 +22,13 @@ def to_hmm(grammar: Grammar) -> Hmm:
     Each state is named after the nonterminal whose rule holds its word. Emissions sum to 1, and
     `end` is None if every state ends with weight 1.
     """
-    layout = Compiled.of(grammar).automaton
-    automaton, symbols = layout.plan.automaton, layout.plan.symbols
+    if not (plan := plan_of(grammar.table, grammar.start_index, False)):
+        raise UsageError(
+            "the grammar is not left- or right-linear; write it so that only the last child "
+            "of each rule, or only the first, is a phrase"
+        )
+    automaton, symbols = plan.automaton, plan.symbols
+    network = sums_of(grammar, plan).network(Precision.FLUSH)
     emitter = symbols.nonterminal_of[automaton.arc_parent]
     places = np.column_stack([emitter, automaton.arc_target, automaton.arc_source])
     states, arc_state = np.unique(places, axis=0, return_inverse=True)
@@ -32,19 +40,20 @@ def to_hmm(grammar: Grammar) -> Hmm:
             "use the grammar itself"
         )
     emitter, target, source = states.T
-    machine = layout.machine(Precision.FLUSH)
 
-    arcs, entries, words = layout.plan.readings()
+    arcs, entries, words = plan.readings()
     emissions = np.zeros((len(states), len(grammar.words)))
     cells = arc_state.ravel()[arcs], words
-    np.add.at(emissions, cells, machine.arcs.weight[arcs] * machine.lexicon.weight[entries])
+    np.add.at(
+        emissions, cells, network.arcs.weight[arcs] * entries_of(grammar, symbols).weight[entries]
+    )
     totals = emissions.sum(axis=1)
     emissions /= np.where(totals > 0, totals, 1)[:, None]
 
     # The weight with which each node reaches each state, or the end, without reading a word.
     reach: Floats = np.zeros((automaton.nodes, len(states) + 1))
     reach[target, np.arange(len(states))], reach[0, -1] = totals, 1
-    for parent, child, factor in zip(*machine.closure.steps, strict=True):
+    for parent, child, factor in zip(*network.closure.steps, strict=True):
         reach[parent] += factor * reach[child]
     start, transitions, end = reach[automaton.root, :-1], reach[source, :-1], reach[source, -1]
     if automaton.is_mirrored:

@@ -48,12 +48,16 @@ class Automaton(NamedTuple):
         )
 
 
-def automaton_of(symbols: Symbols) -> Automaton | None:
-    """None unless the rules that a tree can use are left- or right-linear."""
+def automaton_of(symbols: Symbols, strings: Ints) -> Automaton | None:
+    """None unless the rules that a tree can use are left- or right-linear.
+
+    The rules `strings` are left to the lexicon.
+    """
     table = symbols.table
     if _has_doubling(symbols):
         return None
-    rules = _useful_rules(symbols, np.ones(len(table), bool))
+    rules = np.setdiff1d(_useful_rules(symbols, np.ones(len(table), bool)), strings, True)
+    emitters = np.union1d(symbols.entry_symbol, symbols.parents(strings))
     entries = ranges(table.offsets[rules], table.lengths[rules])
     entries = entries[symbols.children[entries] < symbols.phrasal]
     rule = table.rule_of_child[entries]
@@ -63,7 +67,7 @@ def automaton_of(symbols: Symbols) -> Automaton | None:
     recurses = component[parents] == component[children]
     for is_mirrored in sorted(is_inner, key=lambda side: int(is_inner[side].sum())):
         if not np.any(recurses & is_inner[is_mirrored]):
-            found = _Unfolder(symbols, rules, is_mirrored).unfold()
+            found = _Unfolder(symbols, rules, emitters, is_mirrored).unfold()
             if found:
                 return found
     return None
@@ -120,11 +124,11 @@ class _Bundles:
 
 
 class _Unfolder:
-    def __init__(self, symbols: Symbols, rules: Ints, is_mirrored: bool) -> None:
+    def __init__(self, symbols: Symbols, rules: Ints, emitters: Ints, is_mirrored: bool) -> None:
         table = symbols.table
         self._is_mirrored, self._no_rule = is_mirrored, len(table)
         self._first_word = len(table.nonterminals)
-        self._emitters = set(np.unique(symbols.entry_symbol).tolist())
+        self._emitters = set(emitters.tolist())
         self._most_links = _MOST_GROWTH * (len(table) + len(table.children)) + _ALWAYS_ALLOWED
         self._rules: dict[int, list[tuple[int, list[int]]]] = {}
         self._bundles = _Bundles(symbols, rules, is_mirrored)

@@ -1,88 +1,192 @@
-"""The best trees of a left- or right-linear grammar, in linear time."""
+"""The best path through the automaton (Viterbi), and the tree that it stands for."""
 
-from collections.abc import Callable
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from pcfgkit.analysis.closure import Closure
 from pcfgkit.analysis.graphs import components
 from pcfgkit.analysis.usage import usage
-from pcfgkit.engines.job import Job
-from pcfgkit.engines.linear.best_passes import Paths, Trail, best_paths
-from pcfgkit.engines.linear.plan import LinearPlan, runs_of
-from pcfgkit.engines.sparse.backtrace import WORD, Found
-from pcfgkit.engines.sparse.best import BestLayout, best_job, check_size, log_weights
-from pcfgkit.model.arrays import Floats, Ints, indices
+from pcfgkit.engines.base import WORD, Cost, Query, Result, check_size, joined
+from pcfgkit.engines.job import Found, Job, Report, entry_width
+from pcfgkit.engines.linear.passes import (
+    Network,
+    Rows,
+    Runs,
+    Trail,
+    inside_pass,
+    length_of,
+    position_at,
+)
+from pcfgkit.engines.linear.plan import LinearPlan, job_of
+from pcfgkit.engines.precision import Precision
+from pcfgkit.engines.sparse.best import best_of as sparse_best_of
+from pcfgkit.engines.sparse.best import log_weights
+from pcfgkit.engines.sparse.engine import SparseEngine
+from pcfgkit.model.arrays import Bools, Ints, indices
+from pcfgkit.model.batch import Batch
+from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.simd.jit import kernel
+from pcfgkit.runtime.scratch import borrowed
+from pcfgkit.simd.arithmetic import BEST
+from pcfgkit.simd.jit import kernel, step
+from pcfgkit.simd.packs import zero_of
 
 LONGEST_CHARTED = 15
 """A chart costs little on a sentence this short, and breaks its ties as `k_best` does."""
 _MOST_CHARTED_RULES = 2000
 
 
-def _paths_of(plan: LinearPlan) -> Paths:
-    automaton, table = plan.automaton, plan.symbols.table
-    component = components(automaton.edge_target, automaton.edge_source, automaton.nodes)
-    above = component[automaton.edge_target]
-    is_cyclic = above == component[automaton.edge_source]
-    order = np.lexsort((is_cyclic, above))
-    # The edges that are on no cycle need one round between them.
-    group = np.where(is_cyclic, above, -1)[order]
-    starts = np.flatnonzero(np.diff(group, prepend=-2))
-    sizes = np.append(np.bincount(component), 0)[group[starts]]
-    is_late = np.zeros(automaton.nodes, bool)
-    is_late[automaton.late_nodes] = True
-    rules = plan.parts(np.where(plan.rules < len(table), plan.rules, WORD))
-    group_start = indices(np.append(starts, len(order)))
-    return Paths(indices(order), group_start, indices(sizes), *rules, is_late, table.lengths)
+class Walk(NamedTuple):
+    """What it takes to turn a path into a tree's codes."""
+
+    is_late: Bools  # Per node, whether its edges choose the rule of the tag that was just read.
+    arity: Ints  # Per rule.
+    entry_code: Ints  # As `Leaves.entry_codes` for edges, or else each entry's rule.
+    has_edges: bool  # Whether a wide entry is one word, and not a string of them.
+    path: Ints  # One tree's codes, in the order that they are met.
+    stack: Ints
 
 
-class LinearBestLayout:
-    def __init__(self, plan: LinearPlan, grammar: Grammar, chart: Callable[[], BestLayout]) -> None:
-        logs, paths, self._chart = log_weights(grammar), _paths_of(plan), chart
-        self._longest_charted = LONGEST_CHARTED if len(logs) <= _MOST_CHARTED_RULES else -1
-        if paths.cycle_size.any():
-            chart()  # Which refuses the cycles that gain weight.
-            logs[~usage(grammar).used[grammar.table.parents]] = -np.inf
-        unused = runs_of(Closure(np.empty(0, np.uint32), np.empty(0, np.uint32), np.empty(0)))
-        self._machine = plan.machine(np.append(logs, 0.0)[plan.rules], unused, unused)
-        self._paths, self._token_seconds = paths, 4 * plan.token_seconds
-
-    def seconds(self, lengths: Ints) -> Floats:
-        return self._token_seconds * (lengths + 1.0)
-
-    def job_size(self, wanted: int, length: int) -> int:
-        return wanted
-
-    def memory(self, sentences: int, length: int, outside: bool) -> int:
-        return (length + 1) * (4 * self._machine.nodes + 160 * sentences)
-
-    def best_trees(self, job: Job) -> Found:
-        count = int(np.count_nonzero(np.diff(job.offsets) > self._longest_charted))
-        if not count:
-            return self._chart().best_trees(job)
-        long = self._best_paths(job._replace(offsets=job.offsets[: count + 1]))
-        if count + 1 == len(job.offsets):
-            return long
-        border, size = job.offsets[count], long.ends[-1]
-        short = self._chart().best_trees(
-            best_job(job.tokens[border:], job.offsets[count:] - border, job.stop)
+class LinearBest:
+    def __init__(self, grammar: Grammar, plan: LinearPlan) -> None:
+        self._grammar, self._plan, automaton = grammar, plan, plan.automaton
+        component = components(automaton.edge_target, automaton.edge_source, automaton.nodes)
+        above = component[automaton.edge_target]
+        is_cyclic = above == component[automaton.edge_source]
+        order = np.lexsort((is_cyclic, above))
+        # The edges that are on no cycle need one round between them.
+        group = np.where(is_cyclic, above, -1)[order]
+        starts = np.flatnonzero(np.diff(group, prepend=-2))
+        sizes = np.append(np.bincount(component), 0)[group[starts]]
+        self._groups = indices(order), indices(np.append(starts, len(order))), indices(sizes)
+        self._is_late = np.isin(np.arange(automaton.nodes), automaton.late_nodes)
+        logs = np.append(log_weights(grammar), 0.0)
+        if sizes.any():
+            sparse_best_of(grammar, False)  # Which refuses the cycles that gain weight.
+            logs[:-1][~usage(grammar).used[grammar.table.parents]] = -np.inf
+        arcs, edges = (
+            logs[rules].view(BEST) for rules in (automaton.arc_rule, automaton.edge_rule)
         )
-        return Found(
-            np.append(long.log_probs, short.log_probs),
-            np.append(long.rules[:size], short.rules),
-            np.append(long.ends, size + short.ends),
+        none = indices(order[:0])
+        self._network = plan.network(arcs, edges, *[Runs(none, Closure(none, none, edges))] * 2)
+
+    def cost(self, batch: Batch, query: Query) -> Cost | None:
+        sides, nodes = batch.lengths + 1, self._network.nodes
+        return Cost(
+            4 * self._plan.token_seconds * sides,
+            lambda start, end: int(sides[start]) * (4 * nodes + 160 * (end - start)),
         )
 
-    def _best_paths(self, job: Job) -> Found:
-        length, count, nodes = int(job.offsets[1]), len(job.offsets) - 1, self._machine.nodes
-        rows, links = np.empty(2 * nodes), np.empty((length + 1) * nodes, np.uint32)
-        room = 4 * (len(job.tokens) + count) + 64
+    def run(self, batch: Batch, query: Query, precision: Precision, stop: Bools) -> Result:
+        grammar, count = self._grammar, len(batch.repeats)
+        long = count
+        if len(grammar.table) <= _MOST_CHARTED_RULES:
+            long = int(np.count_nonzero(batch.lengths > LONGEST_CHARTED))
+        parts = [(np.arange(long), self._best(batch.part(0, long), stop))] if long else []
+        if long < count:
+            short = SparseEngine(grammar).run(batch.part(long, count), query, precision, stop)
+            parts.append((np.arange(long, count), short))
+        return parts[0][1] if len(parts) == 1 or stop[0] else joined(parts)
+
+    def _best(self, batch: Batch, stop: Bools) -> Result:
+        plan, network, length = self._plan, self._network, int(batch.offsets[1])
+        leaves, count = plan.leaves(self._grammar, batch), len(batch.repeats)
+        lexicon, has_edges = leaves.entries.lexicon(Precision.BEST), batch.edges is not None
+        job, report = job_of(leaves.tokens, batch, lexicon, Precision.BEST, False, stop)
+        trail = Trail(*self._groups, np.empty((length + 1) * network.nodes, np.uint32))
+        codes = leaves.entry_codes() if has_edges else leaves.entries.rule
+        shape, requests = plan.rows(batch, length, 1, False, BEST)
+        room, run = 4 * (len(job.tokens) + count) + 64, kernel(best_paths, "best")
+        with borrowed(requests) as memory:
+            while True:
+                path, stack, written = (np.empty(room * n, np.int64) for n in (1, 2, 1))
+                walk = Walk(
+                    self._is_late, plan.symbols.table.lengths, codes, has_edges, path, stack
+                )
+                found = Found(report.totals["log"], written, np.zeros(count, np.int64))
+                if run(network, job, Rows(*shape, *memory), report, trail, walk, *found[1:]):
+                    return leaves.trees(found, stop)
+                check_size(room // (len(job.tokens) + count))
+                room *= 4
+
+
+best_of = per_grammar(LinearBest)
+
+
+def best_paths(
+    network: Network,
+    job: Job,
+    rows: Rows,
+    report: Report,
+    trail: Trail,
+    walk: Walk,
+    codes: Ints,
+    ends: Ints,
+) -> bool:
+    """Returns False if `codes` is too short. `walk.path` must be as long, and `stack` twice."""
+    count = 0
+    for sentence in range(len(ends)):
+        inside_pass(zero_of(rows.inside), network, job, rows, report, sentence, None, trail)
+        if report.totals[sentence].log > -math.inf and not job.stop[0]:
+            size = _follow(network, job, sentence, trail, walk)
+            if count + size > len(codes):
+                return False
+            if network.reads_forwards:
+                _unmirror(walk, codes[count : count + size])
+            else:
+                for at in range(size):
+                    codes[count + at] = walk.path[at]
+            count += size
+        ends[sentence] = count
+    return True
+
+
+@step
+def _follow(network: Network, job: Job, sentence: int, trail: Trail, walk: Walk) -> int:
+    """Write the best path and return its size, which is past the room if it does not fit."""
+    path, lexicon, edges, arcs = walk.path, job.lexicon, network.edges, network.arcs
+    row, node, size = length_of(job, sentence), network.root, 0
+    while row or node:
+        if size + 2 + max(row, 1) > len(path):
+            return len(path) + 1
+        link = trail.links[row * network.nodes + node] + 0
+        if link < len(edges.target):
+            path[size] = edges.rule[link]
+            if walk.is_late[node]:
+                path[size - 2], path[size - 1], path[size] = path[size], path[size - 2], WORD
+            node, size = edges.source[link], size + 1
+            continue
+        token = job.tokens[position_at(network.reads_forwards, job, sentence, row - 1)]
+        entry, link = lexicon.start[token] + 0, link - len(edges.target)
         while True:
-            trail = Trail(rows, links, np.empty(room, np.int64), np.empty(2 * room, np.int64))
-            found = Found(np.zeros(count), np.empty(room, np.int64), np.zeros(count, np.int64))
-            if kernel(best_paths, "linear")(self._machine, self._paths, job, trail, found):
-                return found
-            check_size(room // (len(job.tokens) + count))
-            room *= 4
+            arc = network.arc_start[lexicon.symbol[entry]] + link
+            link = arc - network.arc_start[lexicon.symbol[entry] + 1]
+            if link < 0:
+                break
+            entry += 1
+        path[size] = arcs.rule[arc]
+        size += path[size] != network.no_rule
+        path[size] = walk.entry_code[entry]
+        size += walk.has_edges or path[size] != network.no_rule
+        for _ in range(1 if walk.has_edges else entry_width(lexicon, entry)):
+            path[size], size = WORD, size + 1
+        row, node = row - entry_width(lexicon, entry), arcs.source[arc]
+    return size
+
+
+@step
+def _unmirror(walk: Walk, codes: Ints) -> None:
+    """Order a tree's nodes left to right, given them right to left; parents first in both."""
+    stack, depth = walk.stack, 0
+    for at in range(len(codes)):
+        code = stack[2 * depth] = walk.path[at]
+        stack[2 * depth + 1] = walk.arity[code] if 0 <= code < len(walk.arity) else code != WORD
+        depth += 1
+        while depth and not stack[2 * depth - 1]:
+            # Before a finished node come its ancestors, and all that is still to be met.
+            depth -= 1
+            codes[depth + len(codes) - 1 - at] = stack[2 * depth]
+            if depth:
+                stack[2 * depth - 1] -= 1

@@ -1,27 +1,36 @@
-"""An automaton that is a hidden Markov model, as the full tables of `kernels.linear.chain`."""
+"""An automaton that is a hidden Markov model, as the full tables of `hmm_passes`."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcfgkit.engines.linear.arrays import Results, Task
+from pcfgkit.engines.base import NEED_OUTSIDE, Cost, Gradient, Query, Result, Uses, Want
+from pcfgkit.engines.charts import entropies_by_counts
+from pcfgkit.engines.job import Lexicon
+from pcfgkit.engines.leaves import ONE_WIDE
 from pcfgkit.engines.linear.hmm_passes import (
     BAND,
     GROUP,
-    Chain,
-    Rows,
-    Tables,
-    chain_passes,
+    Band,
+    Model,
+    Parameters,
+    hmm_passes,
     pitch_for,
 )
-from pcfgkit.engines.linear.plan import LinearLayout, LinearPlan
+from pcfgkit.engines.linear.plan import LinearPlan, job_of
+from pcfgkit.engines.linear.sums import fewest_sentences, result_of, states_for
 from pcfgkit.engines.precision import Precision, any_flushed, in_precision
-from pcfgkit.model.arrays import Indices, Ints, offsets_of
+from pcfgkit.model.arrays import Bools, Indices, Ints, offsets_of
+from pcfgkit.model.batch import Batch
+from pcfgkit.model.derived import per_grammar, per_table
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.table import RuleTable
 from pcfgkit.runtime.scratch import Request, aligned_zeros, borrowed, bytes_for
+from pcfgkit.simd.arithmetic import PLAIN, WIDE
 from pcfgkit.simd.jit import kernel
 from pcfgkit.simd.packs import TILE, Values
+from pcfgkit.simd.wide import times, to_float, wide
 
 # Past this the moves leave the second cache, and it pays to take many sentences at once.
 _MOST_STATES = 256
@@ -29,25 +38,26 @@ _MOST_STATES = 256
 _MOST_PADDING, _FREE_CELLS = 16, 1024
 # Sentences take turns only while their rows have this few cells, and so stay in the cache.
 _BAND_CELLS = 1 << 12
+_NO_LEXICON = Lexicon(ONE_WIDE, ONE_WIDE, np.zeros(0), ONE_WIDE)
 
 
-class ChainPlan(NamedTuple):
+class HmmPlan(NamedTuple):
     """A state is a pair of nodes that arcs join, and a move is one edge or none."""
 
-    linear: LinearPlan
     states: int
-    rules: Ints  # Of each cell of the `Tables`, as `LinearLayout` takes them.
+    rules: Ints  # Of each parameter. Past the last rule come one of weight 1 and one of weight 0.
     spans: list[slice]
-    emitters: Indices
+    emitters: tuple[int, Indices]  # As `LinearPlan.states`, by state.
 
-    def tables(self, values: Values) -> Tables:
-        return Tables(*[values[span] for span in self.spans])
+    def parameters(self, values: Values) -> Parameters:
+        return Parameters(*[values[span] for span in self.spans])
 
 
-def chain_of(plan: LinearPlan) -> ChainPlan | None:
+@per_table
+def _plan_of(_: RuleTable, plan: LinearPlan) -> HmmPlan | None:
     """None if an edge can follow an edge, or if the tables would be mostly zeros."""
     automaton, symbols = plan.automaton, plan.symbols
-    nodes, words, one = automaton.nodes, len(symbols.table.words), len(symbols.table)
+    nodes, words, one = automaton.nodes, len(symbols.entry_count), len(symbols.table)
     pairs = automaton.arc_target * nodes + automaton.arc_source
     ends, example, arc_state = np.unique(pairs, return_index=True, return_inverse=True)
     size = len(ends)
@@ -79,12 +89,11 @@ def chain_of(plan: LinearPlan) -> ChainPlan | None:
     moves = np.full((states + 2, pitch), one + 1)
     moves[:size, :size], moves[-2:, :size] = links[:-1, :-1], (links[-1, :-1], links[:-1, -1])
     borders = offsets_of(np.array([words * pitch, states * pitch, pitch, pitch, 1])).tolist()
-    return ChainPlan(
-        plan,
+    return HmmPlan(
         states,
         np.concatenate([emissions.ravel(), moves.ravel(), links[-1, -1:]]),
         [slice(*pair) for pair in pairwise(borders)],
-        plan.states[1][example],
+        (plan.states[0], plan.states[1][example]),
     )
 
 
@@ -93,38 +102,61 @@ def _renumbered(*nodes: Ints) -> tuple[Ints, Ints]:
     return used, used.searchsorted(nodes)
 
 
-class ChainLayout(LinearLayout):
-    def __init__(self, plan: ChainPlan, grammar: Grammar) -> None:
-        self._chain_plan, self._pitch = plan, pitch_for(plan.states)
-        super().__init__(plan.linear, grammar, plan.rules, 6e-9 + 2e-11 * plan.states * self._pitch)
-        self.flushes_weights = any_flushed(grammar.weights)
-        moves = plan.tables(self.weights).moves.reshape(plan.states, -1)
-        self._moves_back = aligned_zeros(moves.size)
-        self._moves_back.reshape(moves.shape)[:, : plan.states] = moves[:, : plan.states].T
-        self._plain = self._chain(Precision.FLUSH)
+class HmmSums:
+    def __init__(self, grammar: Grammar, plan: HmmPlan, reads_forwards: bool) -> None:
+        self._grammar, self._plan, self._pitch = grammar, plan, pitch_for(plan.states)
+        self._weights = weights = aligned_zeros(len(plan.rules))
+        np.concatenate([grammar.weights, (1.0, 0.0)]).take(plan.rules, out=weights, mode="clip")
+        self._flushes_weights = any_flushed(grammar.weights)
+        parameters, states = plan.parameters(weights), plan.states
+        back = aligned_zeros(len(parameters.moves))
+        back.reshape(states, -1)[:, :states] = parameters.moves.reshape(states, -1)[:, :states].T
+        few = (0,) * states if states <= TILE else ()
+        self._model = Model(states, few, reads_forwards, parameters, back)
 
-    def _chain(self, precision: Precision) -> Chain:
-        plan, reads_forwards = self._chain_plan, self.plan.automaton.is_mirrored
-        weights = plan.tables(in_precision(self.weights, precision))
-        few = (0,) * plan.states if plan.states <= TILE else ()
-        return Chain(
-            plan.states, few, reads_forwards, weights, in_precision(self._moves_back, precision)
+    def _requests(self, length: int, outside: bool, dtype: np.dtype[Any]) -> list[Request]:
+        rows = max(length, _BAND_CELLS // self._pitch) if outside else 2 * BAND
+        return [*[(rows * self._pitch, dtype)] * 2, (rows, dtype)]
+
+    def cost(self, batch: Batch, query: Query) -> Cost | None:
+        lengths, outside, weights = batch.lengths, bool(query.want & NEED_OUTSIDE), self._weights
+        seconds, gradient = 6e-9 + 2e-11 * self._plan.states * self._pitch, weights.nbytes * outside
+        return Cost(
+            seconds * (lengths + 1.0),
+            lambda at, _: bytes_for(self._requests(int(lengths[at]), outside, PLAIN)) + gradient,
+            lambda wanted, length: max(wanted, fewest_sentences(weights, seconds, length)),
         )
 
-    def _requests(self, length: int, outside: bool, like: Values) -> list[Request]:
-        rows = max(length, _BAND_CELLS // self._pitch) if outside else 2 * BAND
-        return [*[(rows * self._pitch, like.dtype)] * 2, (rows, like.dtype)]
+    def run(self, batch: Batch, query: Query, precision: Precision, stop: Bools) -> Result:
+        if Want.ENTROPY in query.want:
+            return entropies_by_counts(self, self._grammar, batch, precision, stop)
+        plan, model, outside = self._plan, self._model, bool(query.want)
+        if precision is Precision.WIDE:
+            weights = plan.parameters(in_precision(self._weights, precision))
+            model = model._replace(weights=weights, moves_back=wide(model.moves_back))
+        job, report = job_of(batch.tokens, batch, _NO_LEXICON, precision, outside, stop)
+        dtype, (count, of_state) = job.repeats.dtype, plan.emitters
+        gradient = aligned_zeros(len(self._weights) * outside * dtype.itemsize // 8).view(dtype)
+        states = states_for(
+            count * (Want.STATES in query.want), of_state, len(job.tokens), gradient
+        )
+        run = kernel(hmm_passes, f"{precision.variant}_{len(model.few)}")
+        with borrowed(self._requests(int(job.offsets[1]), outside, dtype)) as memory:
+            run(model, job, Band(*memory), report, plan.parameters(gradient), states)
+        result = result_of(report, states, batch, self._flushes_weights)
+        if outside and dtype == WIDE:
+            result.uses = [self._uses(gradient)]
+        elif outside:
+            result.gradient = Gradient(gradient, self._weights, self._uses)
+        return result
 
-    def memory(self, sentences: int, length: int, outside: bool) -> int:
-        requests = self._requests(length, outside, self.weights)
-        return bytes_for(requests) + self.weights.nbytes * outside
+    def _uses(self, gradient: Values) -> Uses:
+        weights, rules = self._weights, self._plan.rules.clip(max=len(self._grammar.table))
+        is_wide = gradient.dtype == WIDE
+        return rules, to_float(times(wide(weights), gradient)) if is_wide else weights * gradient
 
-    def _emitters(self) -> Indices:
-        return self._chain_plan.emitters
 
-    def _fill(self, task: Task, precision: Precision, results: Results, gradient: Values) -> bool:
-        is_wide = precision is Precision.WIDE
-        chain = self._chain(precision) if is_wide else self._plain
-        run = kernel(chain_passes, f"{'wide' if is_wide else 'plain'}_{len(chain.few)}")
-        with borrowed(self._requests(int(task.offsets[1]), task.outside, gradient)) as memory:
-            return bool(run(chain, task, Rows(*memory), results, self._chain_plan.tables(gradient)))
+@per_grammar
+def hmm_of(grammar: Grammar, linear: LinearPlan) -> HmmSums | None:
+    plan = None if linear.strings else _plan_of(grammar.table, linear)
+    return plan and HmmSums(grammar, plan, linear.automaton.is_mirrored)

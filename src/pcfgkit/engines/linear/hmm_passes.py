@@ -8,7 +8,8 @@ Z is a_{n−1} · last. The gradient of a word's emissions is u ∘ b, and that 
 
 from typing import NamedTuple
 
-from pcfgkit.engines.linear.arrays import Results, Task
+from pcfgkit.engines.job import Job, Report
+from pcfgkit.engines.linear.passes import States, length_of, position_at
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.lanes import lanes_of, pack_at, rescaling, zero_pack
@@ -34,7 +35,7 @@ _ROWS_PER_SCALE = 8
 _ROWS_IN_CACHE = 32
 
 
-class Tables(NamedTuple):
+class Parameters(NamedTuple):
     """Weights, or their gradient. Each row is padded with zeros to whole packs."""
 
     emissions: Values  # As [word, state].
@@ -44,16 +45,16 @@ class Tables(NamedTuple):
     empty: Values  # The weight of the sentence with no words.
 
 
-class Chain(NamedTuple):
+class Model(NamedTuple):
     states: int  # A multiple of `GROUP`.
     # An item per state if they fit a tile. The compiler knows its length, and unrolls the loops.
     few: tuple[int, ...]
     reads_forwards: bool
-    weights: Tables
+    weights: Parameters
     moves_back: Values  # As [to, from].
 
 
-class Rows(NamedTuple):
+class Band(NamedTuple):
     """A band's rows: one for each token, or two for each sentence if there is no outside pass."""
 
     before: Values  # u, which the outside pass replaces by g.
@@ -61,19 +62,20 @@ class Rows(NamedTuple):
     scales: Values
 
 
-def chain_passes(chain: Chain, task: Task, rows: Rows, results: Results, gradient: Tables) -> bool:
-    """Returns whether anything underflowed."""
-    saved, first = float_mode.enter(task.round_up), 0
-    while first < len(task.repeats) and not task.stop[0]:
-        end = min(first + BAND, len(task.repeats))
-        while task.outside and task.offsets[end] - task.offsets[first] > len(rows.scales):
+def hmm_passes(
+    model: Model, job: Job, band: Band, report: Report, gradient: Parameters, states: States
+) -> None:
+    saved, first = float_mode.enter(job.round_up), 0
+    while first < len(job.repeats) and not job.stop[0]:
+        end = min(first + BAND, len(job.repeats))
+        while job.outside and job.offsets[end] - job.offsets[first] > len(band.scales):
             end -= 1
-        _forward(chain, task, rows, results, first, end)
-        if task.outside:
-            _backward(chain, task, rows, results, gradient, first, end)
-            _add_gradient(chain, task, rows, results, gradient, first, end)
+        _forward(model, job, band, report, first, end)
+        if job.outside:
+            _backward(model, job, band, report, gradient, states, first, end)
+            _add_gradient(model, job, band, report, gradient, first, end)
         first = end
-    return float_mode.leave(saved)
+    report.underflowed[:] = float_mode.leave(saved)
 
 
 @step
@@ -83,10 +85,10 @@ def pitch_for(states: int) -> int:
 
 
 @step
-def _shape(chain: Chain) -> tuple[Pack, int, int]:
+def _shape(model: Model) -> tuple[Pack, int, int]:
     """A pack of zeros, the states and the pitch."""
-    states = len(chain.few) or chain.states
-    return zero_pack(chain.few, chain.moves_back), states, pitch_for(states)
+    states = len(model.few) or model.states
+    return zero_pack(model.few, model.moves_back), states, pitch_for(states)
 
 
 @step
@@ -95,29 +97,16 @@ def _add_pack(array: Values, at: int, pack: Pack) -> None:
 
 
 @step
-def _length(task: Task, sentence: int) -> int:
-    length: int = task.offsets[sentence + 1] - task.offsets[sentence]
-    return length
-
-
-@step
-def _token(chain: Chain, task: Task, sentence: int, row: int) -> int:
-    start, end = task.offsets[sentence], task.offsets[sentence + 1]
-    token: int = start + row if chain.reads_forwards else end - 1 - row
-    return token
-
-
-@step
-def _place(task: Task, first: int, sentence: int, row: int) -> int:
+def _place(job: Job, first: int, sentence: int, row: int) -> int:
     """A row's place in the band that starts with sentence `first`."""
-    own: int = task.offsets[sentence] - task.offsets[first]
-    return own + row if task.outside else 2 * (sentence - first) + (row & 1)
+    own: int = job.offsets[sentence] - job.offsets[first]
+    return own + row if job.outside else 2 * (sentence - first) + (row & 1)
 
 
 @step
-def _times(chain: Chain, row: Values, at: int, matrix: Values, lane: int) -> Pack:
+def _times(model: Model, row: Values, at: int, matrix: Values, lane: int) -> Pack:
     """One pack of a row times a matrix."""
-    zero, states, pitch = _shape(chain)
+    zero, states, pitch = _shape(model)
     a = b = c = d = zero
     for state in range(0, states, GROUP):
         a += value_at(row, at + state) * pack_at(zero, matrix, state * pitch + lane)
@@ -128,98 +117,106 @@ def _times(chain: Chain, row: Values, at: int, matrix: Values, lane: int) -> Pac
 
 
 @step
-def _forward(chain: Chain, task: Task, rows: Rows, results: Results, first: int, end: int) -> None:
-    weights, (zero, _, pitch) = chain.weights, _shape(chain)
-    for row in range(_length(task, first)):
+def _forward(model: Model, job: Job, band: Band, report: Report, first: int, end: int) -> None:
+    weights, (zero, _, pitch) = model.weights, _shape(model)
+    for row in range(length_of(job, first)):
         for sentence in range(first, end):
-            if row >= _length(task, sentence) or task.stop[0]:
+            if row >= length_of(job, sentence) or job.stop[0]:
                 break
-            place, scale = _place(task, first, sentence, row), one_of(rows.scales)
-            here, earlier = place * pitch, _place(task, first, sentence, row - 1) * pitch
-            word = task.tokens[_token(chain, task, sentence, row)] * pitch
+            place, scale = _place(job, first, sentence, row), one_of(band.scales)
+            here, earlier = place * pitch, _place(job, first, sentence, row - 1) * pitch
+            word = job.tokens[position_at(model.reads_forwards, job, sentence, row)] * pitch
             if row % _ROWS_PER_SCALE == 1:
                 mass = zero
                 for lane in range(0, pitch, lanes_of(zero)):
-                    mass += pack_at(zero, rows.after, earlier + lane)
-                scale = rescaling(total(mass), results.exponents[sentence:])
-            put(rows.scales, place, scale)
+                    mass += pack_at(zero, band.after, earlier + lane)
+                scale = rescaling(total(mass), report.exponents[sentence:])
+            put(band.scales, place, scale)
             for lane in range(0, pitch, lanes_of(zero)):
                 before = pack_at(zero, weights.first, lane)
                 if row:
-                    before = _times(chain, rows.after, earlier, weights.moves, lane)
+                    before = _times(model, band.after, earlier, weights.moves, lane)
                 emitted = scale * pack_at(zero, weights.emissions, word + lane)
-                put(rows.before, here + lane, before)
-                put(rows.after, here + lane, before * emitted)
+                put(band.before, here + lane, before)
+                put(band.after, here + lane, before * emitted)
     for sentence in range(first, end):
-        length, weight = _length(task, sentence), value_at(weights.empty, 0)
+        length, weight = length_of(job, sentence), value_at(weights.empty, 0)
         if length:
-            here, sums = _place(task, first, sentence, length - 1) * pitch, zero
+            here, sums = _place(job, first, sentence, length - 1) * pitch, zero
             for lane in range(0, pitch, lanes_of(zero)):
-                sums += pack_at(zero, rows.after, here + lane) * pack_at(zero, weights.last, lane)
+                sums += pack_at(zero, band.after, here + lane) * pack_at(zero, weights.last, lane)
             weight = total(sums)
-        put(results.totals, sentence, weight)
+        put(report.totals, sentence, weight)
 
 
 @step
 def _backward(
-    chain: Chain, task: Task, rows: Rows, results: Results, gradient: Tables, first: int, end: int
+    model: Model,
+    job: Job,
+    band: Band,
+    report: Report,
+    gradient: Parameters,
+    states: States,
+    first: int,
+    end: int,
 ) -> None:
-    weights, shares, (zero, _, pitch) = chain.weights, results.shares, _shape(chain)
-    for row in range(_length(task, first) - 1, -1, -1):
+    weights, (zero, _, pitch) = model.weights, _shape(model)
+    for row in range(length_of(job, first) - 1, -1, -1):
         for sentence in range(first, end):
-            length, weight = _length(task, sentence), value_at(results.totals, sentence)
-            if row >= length or task.stop[0]:
+            length, weight = length_of(job, sentence), value_at(report.totals, sentence)
+            if row >= length or job.stop[0]:
                 break
             if not live_bits(weight):
                 continue
-            place, token = _place(task, first, sentence, row), _token(chain, task, sentence, row)
-            here, scale = place * pitch, value_at(rows.scales, place)
-            word = task.tokens[token] * pitch
+            place, token = (
+                _place(job, first, sentence, row),
+                position_at(model.reads_forwards, job, sentence, row),
+            )
+            here, scale = place * pitch, value_at(band.scales, place)
+            word = job.tokens[token] * pitch
             for lane in range(0, pitch, lanes_of(zero)):
                 if row + 1 < length:
-                    outer = _times(chain, rows.before, here + pitch, chain.moves_back, lane)
+                    outer = _times(model, band.before, here + pitch, model.moves_back, lane)
                 else:
-                    seed = value_at(task.repeats, sentence) / weight
+                    seed = value_at(job.repeats, sentence) / weight
                     outer = seed * pack_at(zero, weights.last, lane)
-                by_word = pack_at(zero, rows.before, here + lane) * scale * outer
+                by_word = pack_at(zero, band.before, here + lane) * scale * outer
                 emitted = scale * pack_at(zero, weights.emissions, word + lane)
                 _add_pack(gradient.emissions, word + lane, by_word)
-                if shares.states:
-                    put(rows.before, here + lane, pack_at(zero, rows.after, here + lane) * outer)
-                    for state in range(lane, min(lane + lanes_of(zero), len(shares.arc_state))):
-                        at = token * shares.states + shares.arc_state[state]
-                        add_value(shares.values, at, value_at(rows.before, here + state))
-                put(rows.before, here + lane, outer * emitted)
+                if states.count:
+                    put(band.before, here + lane, pack_at(zero, band.after, here + lane) * outer)
+                    for state in range(lane, min(lane + lanes_of(zero), len(states.of_arc))):
+                        at = token * states.count + states.of_arc[state]
+                        add_value(states.values, at, value_at(band.before, here + state))
+                put(band.before, here + lane, outer * emitted)
 
 
 @step
 def _add_gradient(
-    chain: Chain, task: Task, rows: Rows, results: Results, gradient: Tables, first: int, end: int
+    model: Model, job: Job, band: Band, report: Report, gradient: Parameters, first: int, end: int
 ) -> None:
     """That of all but the emissions."""
-    zero, _, pitch = _shape(chain)
+    zero, _, pitch = _shape(model)
     for sentence in range(first, end):
-        weight = value_at(results.totals, sentence)
+        weight = value_at(report.totals, sentence)
         if not live_bits(weight):
             continue
-        seed, start = value_at(task.repeats, sentence) / weight, _place(task, first, sentence, 0)
-        last = start + _length(task, sentence) - 1
+        seed, start = value_at(job.repeats, sentence) / weight, _place(job, first, sentence, 0)
+        last = start + length_of(job, sentence) - 1
         if last < start:
             add_value(gradient.empty, 0, seed)
             continue
         for lane in range(0, pitch, lanes_of(zero)):
-            _add_pack(gradient.first, lane, pack_at(zero, rows.before, start * pitch + lane))
-            _add_pack(gradient.last, lane, seed * pack_at(zero, rows.after, last * pitch + lane))
-        _add_moves(chain, task, rows, gradient.moves, start, last)
+            _add_pack(gradient.first, lane, pack_at(zero, band.before, start * pitch + lane))
+            _add_pack(gradient.last, lane, seed * pack_at(zero, band.after, last * pitch + lane))
+        _add_moves(model, job, band, gradient.moves, start, last)
 
 
 @step
-def _add_moves(
-    chain: Chain, task: Task, rows: Rows, gradient: Values, first: int, last: int
-) -> None:
-    zero, states, pitch = _shape(chain)
+def _add_moves(model: Model, job: Job, band: Band, gradient: Values, first: int, last: int) -> None:
+    zero, states, pitch = _shape(model)
     for start in range(first, last, _ROWS_IN_CACHE):
-        if task.stop[0]:
+        if job.stop[0]:
             return
         for state in range(0, states, GROUP):
             for lane in range(0, pitch, lanes_of(zero)):
@@ -227,12 +224,12 @@ def _add_moves(
                 for row in range(start, min(start + _ROWS_IN_CACHE, last)):
                     at, onward = (
                         row * pitch + state,
-                        pack_at(zero, rows.before, (row + 1) * pitch + lane),
+                        pack_at(zero, band.before, (row + 1) * pitch + lane),
                     )
-                    a += value_at(rows.after, at) * onward
-                    b += value_at(rows.after, at + 1) * onward
-                    c += value_at(rows.after, at + 2) * onward
-                    d += value_at(rows.after, at + 3) * onward
+                    a += value_at(band.after, at) * onward
+                    b += value_at(band.after, at + 1) * onward
+                    c += value_at(band.after, at + 2) * onward
+                    d += value_at(band.after, at + 3) * onward
                 to = state * pitch + lane
                 for sums in a, b, c, d:
                     _add_pack(gradient, to, sums)

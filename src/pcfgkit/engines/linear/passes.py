@@ -1,6 +1,10 @@
-"""The two passes over a task's sentences. Both kernels return whether anything underflowed."""
+"""The two passes over any automaton: for sums, prefixes, entropies and best paths."""
 
-from pcfgkit.engines.linear.arrays import BLOCK, Gradient, Machine, Results, Runs, Task, Work
+from typing import NamedTuple
+
+from pcfgkit.analysis.closure import LOG_ROUNDING, Closure
+from pcfgkit.engines.job import Job, Report, entry_width
+from pcfgkit.model.arrays import Floats, Indices
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.lanes import lanes_of, pack_at, rescaling
@@ -9,6 +13,8 @@ from pcfgkit.simd.packs import (
     Values,
     add_value,
     live_bits,
+    loader,
+    lowest_bit,
     one_of,
     put,
     total,
@@ -17,193 +23,366 @@ from pcfgkit.simd.packs import (
     zero_tile_of,
 )
 
-
-def linear_passes(
-    machine: Machine, task: Task, work: Work, results: Results, gradient: Gradient
-) -> bool:
-    return _passes(zero_of(work.inside), machine, task, work, results, gradient)
+BLOCK = 4
+"""The edges' counts are summed over this many rows at a time, which fit the first cache."""
+_pair_at = loader(2)
 
 
-def tiled_linear_passes(
-    machine: Machine, task: Task, work: Work, results: Results, gradient: Gradient
-) -> bool:
-    return _passes(zero_tile_of(work.inside), machine, task, work, results, gradient)
+class Links(NamedTuple):
+    """Link i adds `weight[i]` times node `source[i]` to node `target[i]`."""
+
+    target: Indices
+    source: Indices
+    rule: Indices  # Or `no_rule`.
+    weight: Values
+
+
+class Runs(NamedTuple):
+    """A closure's steps. Those from `start[r]` to `start[r + 1]` can be summed in registers."""
+
+    start: Indices
+    steps: Closure
+
+
+class Network(NamedTuple):
+    """An automaton with weights. Wide entries go with the token read last, narrowest first."""
+
+    nodes: int
+    root: int
+    reads_forwards: bool
+    no_rule: int
+    arc_start: Indices  # Symbol Y is read by arcs[arc_start[Y]:arc_start[Y + 1]].
+    arcs: Links
+    edges: Links
+    closure: Runs
+    transposed: Runs
+
+
+class Rows(NamedTuple):
+    """Values as [row & mask, node, lane], so that only the rows still needed are kept."""
+
+    widest: int  # Of the entries.
+    inside_mask: int
+    outside_mask: int
+    inside: Values  # β.
+    outside: Values  # α / Z.
+    scales: Values  # Per row of `inside` and lane, the factor for reading on from it.
+    exponents: Floats  # Per lane, log2 of what the scales have divided by so far.
+
+
+class Counts(NamedTuple):
+    """Expected counts by slot. An arc's or an edge's slot is its rule."""
+
+    entry_slot: Indices
+    values: Values
+    # If not empty, per slot the positive and the negative part of its log weight. `values` then has
+    # per sentence the sums of these times the counts.
+    logs: Values
+
+
+class States(NamedTuple):
+    """Posteriors as [token, state]."""
+
+    count: int  # 0 if they are not wanted.
+    of_arc: Indices
+    values: Values
+
+
+class Prefixes(NamedTuple):
+    """Per token, the weight of the prefix that it ends, as a value and a power of two."""
+
+    onward: Values  # The weight with which each node reaches the root by any words, or empty.
+    values: Values
+    exponents: Floats
+
+
+class Trail(NamedTuple):
+    """For best paths, in which weights are logs."""
+
+    order: Indices  # The edges, in groups that depend only on themselves and on earlier groups.
+    group_start: Indices
+    cycle_size: Indices  # Per group, how many nodes its cycles join, or 0 if it has none.
+    links: Indices  # Per row and node, the best edge, or past those the best of the token's arcs.
+
+
+def single_passes(
+    network: Network,
+    job: Job,
+    rows: Rows,
+    report: Report,
+    counts: Counts,
+    states: States,
+    prefixes: Prefixes,
+) -> None:
+    _passes(zero_of(rows.inside), network, job, rows, report, counts, states, prefixes)
+
+
+def batched_passes(
+    network: Network, job: Job, rows: Rows, report: Report, counts: Counts, states: States
+) -> None:
+    _passes(zero_tile_of(rows.inside), network, job, rows, report, counts, states, None)
 
 
 @step
 def _passes(
-    zero: Pack, machine: Machine, task: Task, work: Work, results: Results, gradient: Gradient
-) -> bool:
-    saved = float_mode.enter(task.round_up)
-    for first in range(0, len(task.repeats), lanes_of(zero)):
-        inside_pass(zero, machine, task, work, results, first)
-        if task.outside:
-            _outside_pass(zero, machine, task, work, results, gradient, first)
-    return float_mode.leave(saved)
+    zero: Pack,
+    network: Network,
+    job: Job,
+    rows: Rows,
+    report: Report,
+    counts: Counts,
+    states: States,
+    prefixes: Prefixes | None,
+) -> None:
+    saved = float_mode.enter(job.round_up)
+    for first in range(0, len(job.repeats), lanes_of(zero)):
+        inside_pass(zero, network, job, rows, report, first, prefixes, None)
+        if job.outside:
+            _outside_pass(zero, network, job, rows, report, first, counts, states)
+    report.underflowed[:] = float_mode.leave(saved)
 
 
 @step
-def token_at(machine: Machine, task: Task, sentence: int, row: int) -> int:
-    """The place of the word that leads from this row to the next."""
-    forwards, backwards = task.offsets[sentence] + row, task.offsets[sentence + 1] - 1 - row
-    place: int = forwards if machine.reads_forwards else backwards
+def position_at(reads_forwards: bool, job: Job, sentence: int, row: int) -> int:
+    """The place of the token that leads from this row to the next."""
+    forwards, backwards = job.offsets[sentence] + row, job.offsets[sentence + 1] - 1 - row
+    place: int = forwards if reads_forwards else backwards
     return place
 
 
 @step
-def _clear(zero: Pack, rows: Values, at: int, nodes: int) -> None:
-    for node in range(nodes):
-        put(rows, at + node * lanes_of(zero), zero)
-
-
-@step
-def close_row(zero: Pack, runs: Runs, rows: Values, at: int) -> None:
-    lanes, (target, source, weight) = lanes_of(zero), runs.steps
-    for run in range(len(runs.start) - 1):
-        link, end = runs.start[run] + 0, runs.start[run + 1] + 0
-        to = at + target[link] * lanes
-        even, odd = pack_at(zero, rows, to), zero  # Two sums hide each other's latency.
-        while link + 1 < end:
-            even += value_at(weight, link) * pack_at(zero, rows, at + source[link] * lanes)
-            odd += value_at(weight, link + 1) * pack_at(zero, rows, at + source[link + 1] * lanes)
-            link += 2
-        if link < end:
-            even += value_at(weight, link) * pack_at(zero, rows, at + source[link] * lanes)
-        put(rows, to, even + odd)
+def length_of(job: Job, sentence: int) -> int:
+    length: int = job.offsets[sentence + 1] - job.offsets[sentence]
+    return length
 
 
 @step
 def inside_pass(
-    zero: Pack, machine: Machine, task: Task, work: Work, results: Results, first: int
+    zero: Pack,
+    network: Network,
+    job: Job,
+    rows: Rows,
+    report: Report,
+    first: int,
+    prefixes: Prefixes | None,
+    trail: Trail | None,
 ) -> None:
-    """Fill the rows for the sentences from `first` on, one to a lane."""
-    lanes, offsets, rows = lanes_of(zero), task.offsets, work.inside
-    pitch, kept = machine.nodes * lanes, -1 if task.outside else 1
-    live = min(lanes, len(task.repeats) - first)
-    first_row(zero, machine, work)
-    row = 0
-    while not task.stop[0]:
-        here = (row & kept) * pitch
-        close_row(zero, machine.closure, rows, here)
-        while offsets[first + live] - offsets[first + live - 1] == row:
+    """Fill β for the sentences from `first` on, one to a lane."""
+    lanes, beta, nodes = lanes_of(zero), rows.inside, network.nodes
+    live, row, here = min(lanes, len(job.repeats) - first), 0, 0
+    rows.exponents[:] = 0
+    _clear(zero, beta, 0, nodes)
+    put(beta, 0, zero + one_of(beta))
+    while not job.stop[0]:
+        if trail is None:
+            _close(zero, network.closure, beta, here)
+        else:
+            _relax(network.edges, trail, beta[here:], trail.links[row * nodes :])
+        while length_of(job, first + live - 1) == row:
             live -= 1
-            put(results.totals, first + live, value_at(rows, here + machine.root * lanes + live))
-            results.exponents[first + live] = work.exponents[live]
+            put(report.totals, first + live, value_at(beta, here + network.root * lanes + live))
+            report.exponents[first + live] = rows.exponents[live]
             if not live:
                 return
-        next_row(zero, machine, task, work, first, live, row)
+        _choose_scale(zero, rows, nodes, row, live)
+        here = (row + 1 & rows.inside_mask) * nodes * lanes
+        _clear(zero, beta, here, nodes)
+        _read(zero, network, job, rows, first, live, row, trail)
+        if prefixes is not None and len(prefixes.onward):
+            weight, position = zero, job.offsets[first] + row
+            for node in range(nodes):
+                weight += value_at(beta, here + node) * value_at(prefixes.onward, node)
+            put(prefixes.values, position, weight)
+            prefixes.exponents[position] = rows.exponents[0]
         row += 1
 
 
 @step
-def first_row(zero: Pack, machine: Machine, work: Work) -> None:
-    work.exponents[:] = 0
-    _clear(zero, work.inside, 0, machine.nodes)
-    put(work.inside, 0, zero + one_of(work.inside))
+def _clear(zero: Pack, values: Values, at: int, nodes: int) -> None:
+    for node in range(nodes):
+        put(values, at + node * lanes_of(zero), zero)
 
 
 @step
-def next_row(
-    zero: Pack, machine: Machine, task: Task, work: Work, first: int, live: int, row: int
+def _close(zero: Pack, runs: Runs, values: Values, at: int) -> None:
+    lanes, (target, source, weight) = lanes_of(zero), runs.steps
+    for run in range(len(runs.start) - 1):
+        link, end = runs.start[run] + 0, runs.start[run + 1] + 0
+        to = at + target[link] * lanes
+        even, odd = pack_at(zero, values, to), zero  # Two sums hide each other's latency.
+        while link + 1 < end:
+            even += value_at(weight, link) * pack_at(zero, values, at + source[link] * lanes)
+            odd += value_at(weight, link + 1) * pack_at(zero, values, at + source[link + 1] * lanes)
+            link += 2
+        if link < end:
+            even += value_at(weight, link) * pack_at(zero, values, at + source[link] * lanes)
+        put(values, to, even + odd)
+
+
+@step
+def _relax(edges: Links, trail: Trail, row: Values, links: Indices) -> None:
+    """Only a real gain counts on a cycle, so that the best edges form none."""
+    for group, size in enumerate(trail.cycle_size):
+        for _ in range(size + 1):
+            changed = False
+            for at in range(trail.group_start[group], trail.group_start[group + 1]):
+                edge = trail.order[at]
+                target = edges.target[edge]
+                old, log = row[target].log, row[edges.source[edge]].log + edges.weight[edge].log
+                if log > old and (not size or log > old + LOG_ROUNDING + 2.3e-16 * abs(log) * size):
+                    row[target].log, links[target], changed = log, edge, True
+            if not changed:
+                break
+
+
+@step
+def _choose_scale(zero: Pack, rows: Rows, nodes: int, row: int, live: int) -> None:
+    lanes, mass = lanes_of(zero), zero
+    at = (row & rows.inside_mask) * lanes
+    for node in range(nodes):
+        mass += pack_at(zero, rows.inside, at * nodes + node * lanes)
+    if empty := ~live_bits(mass) & (1 << live) - 1:  # Wide entries may pass over an empty row.
+        put(rows.scales, at, mass)
+        while empty:
+            put(rows.scales, at + lowest_bit(empty), one_of(rows.scales))
+            empty &= empty - 1
+        mass = pack_at(zero, rows.scales, at)
+    put(rows.scales, at, rescaling(mass, rows.exponents))
+
+
+@step
+def _read(
+    zero: Pack,
+    network: Network,
+    job: Job,
+    rows: Rows,
+    first: int,
+    live: int,
+    row: int,
+    trail: Trail | None,
 ) -> None:
-    """Set the row after this one to what reading a word brings it, in the first `live` lanes."""
-    lanes, rows, kept = lanes_of(zero), work.inside, -1 if task.outside else 1
-    lexicon, arcs, arc_start = machine.lexicon, machine.arcs, machine.arc_start
-    pitch, mass = machine.nodes * lanes, zero
-    here, onward = (row & kept) * pitch, ((row + 1) & kept) * pitch
-    for node in range(machine.nodes):
-        mass += pack_at(zero, rows, here + node * lanes)
-    put(work.scales, (row & kept) * lanes, rescaling(mass, work.exponents))
-    _clear(zero, rows, onward, machine.nodes)
+    """Add to the next row what its entries bring it, in the first `live` lanes."""
+    lanes, beta, mask, nodes = lanes_of(zero), rows.inside, rows.inside_mask, network.nodes
+    lexicon, arcs, arc_start = job.lexicon, network.arcs, network.arc_start
     for lane in range(live):
-        word = task.tokens[token_at(machine, task, first + lane, row)]
-        scale = value_at(work.scales, (row & kept) * lanes + lane)
-        for entry in range(lexicon.start[word], lexicon.start[word + 1]):
-            symbol, factor = lexicon.symbol[entry], scale * value_at(lexicon.weight, entry)
+        token = job.tokens[position_at(network.reads_forwards, job, first + lane, row)]
+        start, scale = row, value_at(rows.scales, (row & mask) * lanes + lane)
+        after, link = (row + 1 & mask) * nodes * lanes + lane, len(network.edges.target)
+        for entry in range(lexicon.start[token], lexicon.start[token + 1]):
+            while start > row + 1 - entry_width(lexicon, entry):
+                start -= 1
+                scale = scale * value_at(rows.scales, (start & mask) * lanes + lane)
+            symbol, emitted = lexicon.symbol[entry], scale * value_at(lexicon.weight, entry)
+            before = (start & mask) * nodes * lanes + lane
             for arc in range(arc_start[symbol], arc_start[symbol + 1]):
-                below = factor * value_at(rows, here + arcs.source[arc] * lanes + lane)
-                to = onward + arcs.target[arc] * lanes + lane
-                add_value(rows, to, below * value_at(arcs.weight, arc))
+                to, below = after + arcs.target[arc] * lanes, before + arcs.source[arc] * lanes
+                if trail is None:
+                    add_value(
+                        beta, to, emitted * value_at(beta, below) * value_at(arcs.weight, arc)
+                    )
+                else:
+                    log = beta[below].log + arcs.weight[arc].log + lexicon.weight[entry].log
+                    if log > beta[to].log:
+                        beta[to].log, trail.links[(row + 1) * nodes + arcs.target[arc]] = log, link
+                    link += 1
 
 
 @step
 def _outside_pass(
     zero: Pack,
-    machine: Machine,
-    task: Task,
-    work: Work,
-    results: Results,
-    gradient: Gradient,
+    network: Network,
+    job: Job,
+    rows: Rows,
+    report: Report,
     first: int,
+    counts: Counts,
+    states: States,
 ) -> None:
-    lanes, offsets, rows = lanes_of(zero), task.offsets, work.outside
-    pitch, count = machine.nodes * lanes, min(lanes, len(task.repeats) - first)
-    length, live = offsets[first + 1] - offsets[first], 0
+    lanes, alpha, mask = lanes_of(zero), rows.outside, rows.outside_mask
+    pitch, count = network.nodes * lanes, min(lanes, len(job.repeats) - first)
+    length, live = length_of(job, first), 0
+    for row in range(length, max(length - rows.widest, -1), -1):
+        _clear(zero, alpha, (row & mask) * pitch, network.nodes)
     for row in range(length, -1, -1):
-        if task.stop[0]:
+        if job.stop[0]:
             return
-        here = (row & (BLOCK - 1)) * pitch
-        _clear(zero, rows, here, machine.nodes)
-        _unread(zero, machine, task, work, results, gradient, first, live, row)
-        while live < count and offsets[first + live + 1] - offsets[first + live] == row:
-            weight = value_at(results.totals, first + live)
+        here = (row & mask) * pitch
+        _clear(zero, alpha, (row + 1 - rows.widest & mask) * pitch, network.nodes)
+        _unread(zero, network, job, rows, first, live, row, counts, states)
+        while live < count and length_of(job, first + live) == row:
+            weight = value_at(report.totals, first + live)
             if live_bits(weight):
-                seed = value_at(task.repeats, first + live) / weight
-                put(rows, here + machine.root * lanes + live, seed)
+                seed = value_at(job.repeats, first + live) / weight
+                put(alpha, here + network.root * lanes + live, seed)
             live += 1
-        close_row(zero, machine.transposed, rows, here)
-        if here == 0:
-            _add_edges(zero, machine, work, gradient.edges, row, min(BLOCK, length + 1 - row))
+        _close(zero, network.transposed, alpha, here)
+        if row % BLOCK == 0:
+            _count_edges(zero, network, rows, first, row, min(BLOCK, length + 1 - row), counts)
 
 
 @step
 def _unread(
     zero: Pack,
-    machine: Machine,
-    task: Task,
-    work: Work,
-    results: Results,
-    gradient: Gradient,
+    network: Network,
+    job: Job,
+    rows: Rows,
     first: int,
     live: int,
     row: int,
+    counts: Counts,
+    states: States,
 ) -> None:
-    """The adjoint of reading the word that follows this row, in the first `live` lanes."""
-    lanes, rows, shares = lanes_of(zero), work.outside, results.shares
-    lexicon, arcs, arc_start = machine.lexicon, machine.arcs, machine.arc_start
-    pitch = machine.nodes * lanes
-    here, onward = (row & (BLOCK - 1)) * pitch, ((row + 1) & (BLOCK - 1)) * pitch
+    """The adjoint of `_read`."""
+    lanes, beta, alpha, mask = lanes_of(zero), rows.inside, rows.outside, rows.outside_mask
+    lexicon, arcs, arc_start = job.lexicon, network.arcs, network.arc_start
+    pitch, forwards = network.nodes * lanes, network.reads_forwards
     for lane in range(live):
-        token = token_at(machine, task, first + lane, row)
-        word, scale = task.tokens[token], value_at(work.scales, row * lanes + lane)
-        for entry in range(lexicon.start[word], lexicon.start[word + 1]):
-            symbol, emission = lexicon.symbol[entry], value_at(lexicon.weight, entry)
-            by_entry = zero_of(rows)
+        sentence, after = first + lane, (row + 1 & mask) * pitch + lane
+        token = job.tokens[position_at(forwards, job, sentence, row)]
+        start, scale = row, value_at(rows.scales, row * lanes + lane)
+        for entry in range(lexicon.start[token], lexicon.start[token + 1]):
+            while start > row + 1 - entry_width(lexicon, entry):
+                start -= 1
+                scale = scale * value_at(rows.scales, start * lanes + lane)
+            symbol, emitted = lexicon.symbol[entry], scale * value_at(lexicon.weight, entry)
+            uses = zero_of(alpha)
             for arc in range(arc_start[symbol], arc_start[symbol + 1]):
-                source, weight = arcs.source[arc] * lanes + lane, value_at(arcs.weight, arc)
-                above = scale * value_at(rows, onward + arcs.target[arc] * lanes + lane)
-                both = above * value_at(work.inside, row * pitch + source)
-                add_value(rows, here + source, above * weight * emission)
-                add_value(gradient.arcs, arc, both * emission)
-                by_entry += both * weight
-                if shares.states:
-                    at = token * shares.states + shares.arc_state[arc]
-                    add_value(shares.values, at, both * weight * emission)
-            add_value(gradient.entries, entry, by_entry)
+                source = arcs.source[arc] * lanes + lane
+                above = emitted * value_at(alpha, after + arcs.target[arc] * lanes)
+                above = above * value_at(arcs.weight, arc)
+                add_value(alpha, (start & mask) * pitch + source, above)
+                count = above * value_at(beta, start * pitch + source)
+                uses += count
+                if arcs.rule[arc] != network.no_rule:
+                    _count(counts, arcs.rule[arc], sentence, count)
+                if states.count:
+                    for covered in range(start, row + 1):
+                        at = position_at(forwards, job, sentence, covered) * states.count
+                        add_value(states.values, at + states.of_arc[arc], count)
+            _count(counts, counts.entry_slot[entry], sentence, uses)
 
 
 @step
-def _add_edges(
-    zero: Pack, machine: Machine, work: Work, gradient: Values, row: int, count: int
+def _count_edges(
+    zero: Pack, network: Network, rows: Rows, sentence: int, row: int, block: int, counts: Counts
 ) -> None:
-    """Add the edges' gradient over `count` rows from this one on."""
-    lanes, edges = lanes_of(zero), machine.edges
-    pitch = machine.nodes * lanes
+    """Over `block` rows from this one on."""
+    lanes, edges = lanes_of(zero), network.edges
+    pitch = network.nodes * lanes
     for edge in range(len(edges.target)):
-        above, below = edges.target[edge] * lanes, row * pitch + edges.source[edge] * lanes
-        sums = zero
+        above = (row & rows.outside_mask) * pitch + edges.target[edge] * lanes
+        below, sums = row * pitch + edges.source[edge] * lanes, zero
         for offset in range(BLOCK):
-            if offset < count:
-                outside = pack_at(zero, work.outside, above + offset * pitch)
-                sums += outside * pack_at(zero, work.inside, below + offset * pitch)
-        add_value(gradient, edge, total(sums))
+            if offset < block:
+                alpha = pack_at(zero, rows.outside, above + offset * pitch)
+                sums += alpha * pack_at(zero, rows.inside, below + offset * pitch)
+        _count(counts, edges.rule[edge], sentence, total(sums) * value_at(edges.weight, edge))
+
+
+@step
+def _count(counts: Counts, slot: int, sentence: int, count: Pack) -> None:
+    if len(counts.logs):
+        sums = _pair_at(counts.values, 2 * sentence) + count * _pair_at(counts.logs, 2 * slot)
+        put(counts.values, 2 * sentence, sums)
+    else:
+        add_value(counts.values, slot, count)

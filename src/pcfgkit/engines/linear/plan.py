@@ -1,30 +1,21 @@
-"""A left- or right-linear grammar as the linear kernel's arrays, and its gradient as counts."""
+"""A left- or right-linear grammar and a batch as the arrays that `passes` takes."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from pcfgkit.analysis.closure import Closure
+from pcfgkit.analysis.graphs import rules_where_all
 from pcfgkit.analysis.unary import UnarySteps
-from pcfgkit.engines.linear.arrays import (
-    BLOCK,
-    Gradient,
-    Links,
-    Machine,
-    Results,
-    Runs,
-    Shares,
-    Task,
-    Work,
-)
-from pcfgkit.engines.linear.automaton import Automaton
-from pcfgkit.engines.linear.passes import linear_passes, tiled_linear_passes
-from pcfgkit.engines.precision import Precision, any_flushed, in_precision
-from pcfgkit.engines.symbols import Symbols
+from pcfgkit.engines.job import Job, Lexicon, Report
+from pcfgkit.engines.leaves import Entries, Leaves, leaves_of
+from pcfgkit.engines.linear.automaton import Automaton, automaton_of
+from pcfgkit.engines.linear.passes import BLOCK, Links, Network, Runs
+from pcfgkit.engines.linear.strings import Strings
+from pcfgkit.engines.precision import Precision, in_precision
+from pcfgkit.engines.symbols import Symbols, symbols_of
 from pcfgkit.model.arrays import (
-    Floats,
+    Bools,
     Indices,
     Ints,
     grouped,
@@ -32,46 +23,60 @@ from pcfgkit.model.arrays import (
     offsets_of,
     ranges,
     row_of_each,
-    sum_by,
 )
+from pcfgkit.model.batch import Batch
+from pcfgkit.model.derived import per_grammar, per_table
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.runtime.scratch import Request, aligned_zeros, borrowed, bytes_for
-from pcfgkit.simd.arithmetic import PLAIN, WIDE
-from pcfgkit.simd.jit import kernel
+from pcfgkit.model.table import RuleTable
+from pcfgkit.runtime.scratch import Request
+from pcfgkit.simd.arithmetic import PLAIN
 from pcfgkit.simd.packs import TILE, Values
-from pcfgkit.simd.wide import times, to_float, wide
 
-_MOST_TILED_BYTES = 120 << 20
-# A tile costs about as much as this many single lanes.
-_FEWEST_LANES = 3
-# Unary chains that magnify a value by this much may be a divergent cycle, rounded.
-_SUSPECT_GAIN_BITS = 40
+FEWEST_MATCHED = 100
+"""With fewer words than this in rules that are strings, it costs little to unfold them."""
+_NO_INTS = np.zeros(0, np.int64)
 
 
 class LinearPlan:
-    """Everything that does not depend on the weights."""
+    """Everything that does not depend on the weights. The rules `strings` become entries."""
 
-    def __init__(self, symbols: Symbols, automaton: Automaton) -> None:
-        self.symbols, self.automaton = symbols, automaton
-        target, source = automaton.edge_target, automaton.edge_source
-        self.rules = np.concatenate([symbols.entry_rule, automaton.arc_rule, automaton.edge_rule])
-        """The rule of each weight: the lexicon's, then the arcs', then the edges'."""
-        self._first_arc, self._first_edge = len(symbols.entry_rule), len(self.rules) - len(target)
-        self._entry_symbol = indices(symbols.entry_symbol)
+    def __init__(self, symbols: Symbols, automaton: Automaton, strings: Ints) -> None:
+        self.symbols, self.automaton, table = symbols, automaton, symbols.table
         arc_counts = np.bincount(automaton.arc_symbol, minlength=symbols.count)
         self._arc_start = indices(offsets_of(arc_counts))
-        self._arcs = indices(automaton.arc_target), indices(automaton.arc_source)
-        self._edges = indices(target), indices(source)
-        arcs_per_word = arc_counts[symbols.entry_symbol].sum() / max(len(symbols.table.words), 1)
-        self.token_seconds = 1e-9 * float(
-            3 + 2 * arcs_per_word + (len(target) + automaton.nodes) / 8
+        self._arcs = (
+            *map(indices, (automaton.arc_target, automaton.arc_source, automaton.arc_rule)),
         )
+        self._edges = (
+            *map(indices, (automaton.edge_target, automaton.edge_source, automaton.edge_rule)),
+        )
+        self.strings, symbol, rule = None, symbols.entry_symbol, symbols.entry_rule
+        tokens, self._widest = max(len(table.words), 1), int(table.lengths[strings].max(initial=1))
+        if len(strings):
+            self.strings = own = Strings(symbols, strings, arc_counts > 0, automaton.is_mirrored)
+            symbol, rule, tokens = own.symbol, own.rule, len(own.counts)
+        self.entry_rule = indices(rule)
+        closing = (len(automaton.edge_rule) + automaton.nodes) / 8
+        self.token_seconds = 1e-9 * float(3 + 2 * arc_counts[symbol].sum() / tokens + closing)
 
     @cached_property
     def steps(self) -> tuple[UnarySteps, UnarySteps]:
         """The edges, and the edges reversed."""
         nodes, ends = self.automaton.nodes, (self.automaton.edge_target, self.automaton.edge_source)
         return UnarySteps(*ends, nodes), UnarySteps(*ends[::-1], nodes)
+
+    @cached_property
+    def forwards(self) -> "LinearPlan":
+        """One that reads the first word first, as prefixes need."""
+        return LinearPlan(self.symbols, self.automaton.reading_forwards(), _NO_INTS)
+
+    @cached_property
+    def states(self) -> tuple[int, Indices]:
+        """How many nonterminals have a word in a rule, and each arc's place among them."""
+        symbols, table = self.symbols, self.symbols.table
+        states = np.unique(table.parents[table.rule_of_child[table.children < 0]])
+        places = states.searchsorted(symbols.nonterminal_of[self.automaton.arc_parent])
+        return len(states), indices(places)
 
     def readings(self) -> tuple[Ints, Ints, Ints]:
         """Every way to read a word, as its arc, its lexicon entry and the word."""
@@ -81,154 +86,75 @@ class LinearPlan:
         entries = order[ranges(first[arc_symbol], counts)]
         return row_of_each(counts), entries, row_of_each(symbols.entry_count)[entries]
 
-    def parts(self, values: Values) -> tuple[Values, Values, Values]:
-        """Views of the lexicon's, the arcs' and the edges' share of values aligned with `rules`."""
-        arc, edge = self._first_arc, self._first_edge
-        return values[:arc], values[arc:edge], values[edge:]
+    def network(self, arcs: Values, edges: Values, closure: Runs, transposed: Runs) -> Network:
+        automaton, links = self.automaton, (Links(*self._arcs, arcs), Links(*self._edges, edges))
+        shape = automaton.nodes, automaton.root, automaton.is_mirrored, len(self.symbols.table)
+        return Network(*shape, self._arc_start, *links, closure, transposed)
 
-    def machine(self, weights: Values, closure: Runs, transposed: Runs) -> Machine:
-        entries, arcs, edges = self.parts(weights)
-        return Machine(
-            self.automaton.nodes,
-            self.automaton.root,
-            self.automaton.is_mirrored,
-            self.symbols.lexicon(self._entry_symbol, entries),
-            self._arc_start,
-            Links(*self._arcs, arcs),
-            Links(*self._edges, edges),
-            closure,
-            transposed,
+    def leaves(self, grammar: Grammar, batch: Batch, by_position: bool = False) -> Leaves:
+        """If `by_position`, even plain words have entries of their own."""
+        symbols, offsets = self.symbols, batch.offsets
+        if self.strings:
+            tokens = self.strings.tokens(batch.tokens, offsets)
+            return Leaves(symbols, _string_entries(grammar, self.strings), tokens, offsets)
+        leaves = leaves_of(grammar, symbols, batch)
+        own, size = leaves.entries, len(batch.tokens)
+        if not (len(own.width) or (by_position and own.edge is None)):
+            return leaves
+        read, edge, counts, width = (
+            leaves.read,
+            leaves.edges(),
+            own.counts[leaves.tokens],
+            own.width,
         )
-
-    def requests(self, lanes: int, length: int, outside: bool, like: Values) -> list[Request]:
-        """The arrays of a `Work`."""
-        rows, pitch, dtype = length + 1 if outside else 2, self.automaton.nodes * lanes, like.dtype
-        sizes = rows * pitch, BLOCK * pitch, rows * lanes
-        return [*((size, dtype) for size in sizes), (TILE, PLAIN)]
-
-    @cached_property
-    def states(self) -> tuple[Ints, Indices]:
-        """The nonterminals that have a word in a rule, and each arc's place among them."""
-        symbols, table, automaton = self.symbols, self.symbols.table, self.automaton
-        states = np.unique(table.parents[table.rule_of_child[table.children < 0]])
-        arc_state = states.searchsorted(symbols.nonterminal_of[automaton.arc_parent])
-        return states, indices(arc_state)
-
-
-def runs_of(closure: Closure) -> Runs:
-    target, source, _ = closure
-    begins = np.ones(len(target) + 1, bool)
-    begins[1:-1] = (target[1:] != target[:-1]) | (target[1:] == source[1:])
-    return Runs(indices(np.flatnonzero(begins)), Links(*closure))
-
-
-class LinearLayout(ABC):
-    """A grammar's current weights, as a kernel that reads words in order takes them."""
-
-    flushes_weights: bool
-
-    def __init__(
-        self, plan: LinearPlan, grammar: Grammar, rules: Ints, token_seconds: float
-    ) -> None:
-        """`rules` has each weight's rule, or past the last rule a place for 1 and one for 0."""
-        self.plan, self._rules, self._token_seconds = plan, rules, token_seconds
-        self.weights = aligned_zeros(len(rules))
-        np.concatenate([grammar.weights, (1.0, 0.0)]).take(rules, out=self.weights, mode="clip")
-
-    def seconds(self, lengths: Ints) -> Floats:
-        return self._token_seconds * (lengths + 1.0)
-
-    def job_size(self, wanted: int, length: int) -> int:
-        # Each job also clears and adds a whole gradient.
-        shortest = 4e-9 * len(self.weights)
-        return max(wanted, int(shortest / (self._token_seconds * (length + 1))))
-
-    @abstractmethod
-    def memory(self, sentences: int, length: int, outside: bool) -> int: ...
-
-    def run(
-        self, task: Task, precision: Precision, posteriors: bool
-    ) -> tuple[Results, Values, bool]:
-        """The results, their gradient, and whether anything may have been flushed to 0."""
-        count, dtype = len(task.repeats), task.repeats.dtype
-        gradient = aligned_zeros(len(self.weights) * task.outside * dtype.itemsize // 8).view(dtype)
-        width = len(self.plan.states[0]) * posteriors
-        shares = Shares(width, self._emitters(), np.zeros(len(task.tokens) * width, dtype))
-        results = Results(np.zeros(count, dtype), np.zeros(count), shares)
-        return (
-            results,
-            gradient,
-            self._fill(task, precision, results, gradient) or self.flushes_weights,
-        )
-
-    @abstractmethod
-    def _emitters(self) -> Indices:
-        """For each thing that reads a word, its place in `plan.states`."""
-
-    @abstractmethod
-    def _fill(self, task: Task, precision: Precision, results: Results, gradient: Values) -> bool:
-        """Run the kernel. Returns whether anything underflowed."""
-
-    def rule_counts(self, gradient: Values) -> Floats:
-        is_wide = gradient.dtype == WIDE
-        counts = (
-            to_float(times(wide(self.weights), gradient)) if is_wide else self.weights * gradient
-        )
-        return sum_by(self._rules, counts, len(self.plan.symbols.table) + 2)[:-2]
-
-
-class AutomatonLayout(LinearLayout):
-    """`refuse_divergence` must raise if a tree can use a cycle whose sum is infinite."""
-
-    def __init__(
-        self, plan: LinearPlan, grammar: Grammar, refuse_divergence: Callable[[], object]
-    ) -> None:
-        super().__init__(plan, grammar, plan.rules, plan.token_seconds)
-        steps, transposed_steps = plan.steps
-        edges = plan.parts(self.weights)[2]
-        closed = steps.close(wide_edges := wide(edges))
-        if closed.diverges.any() or closed.gain_bits > _SUSPECT_GAIN_BITS:
-            refuse_divergence()
-            edges[closed.diverges[plan.automaton.edge_target]] = 0
-            closed = steps.close(wide_edges := wide(edges))
-        closures = closed.closure, transposed_steps.close(wide_edges).closure
-        self._runs = [runs_of(closure) for closure in closures]
-        self.flushes_weights = any(map(any_flushed, (self.weights, *(c.factor for c in closures))))
-        self._machines: dict[Precision, Machine] = {}
-        self.machine(Precision.FLUSH)  # Before the threads, which would each make it.
-
-    def machine(self, precision: Precision) -> Machine:
-        if precision not in self._machines:
-            closures = (
-                Runs(start, Links(target, source, in_precision(factors, precision)))
-                for start, (target, source, factors) in self._runs
+        if len(width):  # Put them as `Network` says.
+            last = row_of_each(counts) - (width.astype(np.int64) - 1) * (
+                not self.automaton.is_mirrored
             )
-            self._machines[precision] = self.plan.machine(
-                in_precision(self.weights, precision), *closures
-            )
-        return self._machines[precision]
+            read = np.lexsort((width, last))
+            counts, edge, width = np.bincount(last, minlength=size), edge[read], width[read]
+        entries = Entries(counts, own.symbol[read], own.weight[read], own.rule[read], edge, width)
+        return Leaves(symbols, entries, np.arange(size), offsets)
 
-    def job_size(self, wanted: int, length: int) -> int:
-        wanted = super().job_size(wanted, length)
-        return -(-wanted // TILE) * TILE if self._can_tile(length) else wanted
+    def rows(
+        self, batch: Batch, length: int, lanes: int, outside: bool, dtype: np.dtype[Any]
+    ) -> tuple[tuple[int, int, int], list[Request]]:
+        """The numbers and the arrays of `Rows`."""
+        widest, pitch = self._widest, self.automaton.nodes * lanes
+        if batch.edges:
+            widest = int((batch.edges.values["end"] - batch.edges.values["start"]).max(initial=1))
+        recent, ahead = 1 << widest.bit_length(), 1 << (widest + BLOCK - 2).bit_length()
+        kept = length + 1 if outside else recent
+        sizes = kept * pitch, ahead * pitch * outside, kept * lanes
+        requests = [*((size, dtype) for size in sizes), (TILE, PLAIN)]
+        return (widest, -1 if outside else recent - 1, ahead - 1), requests
 
-    def memory(self, sentences: int, length: int, outside: bool) -> int:
-        lanes = TILE if sentences >= _FEWEST_LANES and self._can_tile(length) else 1
-        return bytes_for(self.plan.requests(lanes, length, outside, self.weights))
 
-    def _can_tile(self, length: int) -> bool:
-        return 8 * TILE * self.plan.automaton.nodes * (length + BLOCK) <= _MOST_TILED_BYTES
+@per_table
+def plan_of(table: RuleTable, start: int, matches_strings: bool) -> LinearPlan | None:
+    """None unless the grammar is left- or right-linear."""
+    strings = _NO_INTS
+    if matches_strings:
+        strings = np.flatnonzero(rules_where_all(table, table.children < 0) & (table.lengths > 1))
+        if table.lengths[strings].sum() < FEWEST_MATCHED:
+            return plan_of(table, start, False)
+    symbols = symbols_of(table, start, False)
+    automaton = automaton_of(symbols, strings)
+    return automaton and LinearPlan(symbols, automaton, strings)
 
-    def _emitters(self) -> Indices:
-        return self.plan.states[1]
 
-    def _fill(self, task: Task, precision: Precision, results: Results, gradient: Values) -> bool:
-        longest = task.offsets[1::TILE] - task.offsets[:-1:TILE]
-        length = int(longest[0])
-        is_tiled = len(task.tokens) >= _FEWEST_LANES * longest.sum() and self._can_tile(length)
-        passes = tiled_linear_passes if is_tiled else linear_passes
-        run = kernel(passes, "wide" if precision is Precision.WIDE else "plain")
-        requests = self.plan.requests(TILE if is_tiled else 1, length, task.outside, gradient)
-        with borrowed(requests) as memory:
-            parts = Gradient(*self.plan.parts(gradient))
-            return bool(run(self.machine(precision), task, Work(*memory), results, parts))
+@per_grammar
+def _string_entries(grammar: Grammar, strings: Strings) -> Entries:
+    weights = np.append(grammar.weights, 1.0)[strings.rule]
+    return Entries(strings.counts, strings.symbol, weights, strings.rule, width=strings.width)
+
+
+def job_of(
+    tokens: Ints, batch: Batch, lexicon: Lexicon, precision: Precision, outside: bool, stop: Bools
+) -> tuple[Job, Report]:
+    """With no scales, since these kernels choose them, and no room for leaf counts."""
+    repeats, count = in_precision(batch.repeats, precision), len(batch.repeats)
+    none, round_up = np.zeros(0, repeats.dtype), precision is Precision.ROUND_UP
+    job = Job(tokens, batch.offsets, lexicon, none, repeats, outside, round_up, stop)
+    totals = np.zeros(count, repeats.dtype)
+    return job, Report(totals, np.zeros(count), np.zeros(count, bool), _NO_INTS, none)

@@ -1,4 +1,4 @@
-"""The tiled layout's grammar, and where its weights are in memory.
+"""The tiled kernel's grammar, and where its weights are in memory.
 
 A slab holds one item's tiles on one diagonal, with a row for each cell of a tile and a lane for
 each tile. Zeros lie between the rows, for reads that are shifted past the ends of the sentence.
@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcfgkit.analysis.closure import Closure
-from pcfgkit.engines.job import Lexicon
 from pcfgkit.model.arrays import Bools, Floats, Ints
 from pcfgkit.runtime.scratch import Request
 from pcfgkit.simd.host import LANES
@@ -59,25 +58,18 @@ class Program(NamedTuple):
 
 class TiledGrammar(NamedTuple):
     program: Program
+    phrasal: int
     weights: Floats  # Per term.
     steps: Closure  # What a cell's items add to each other, through links and unary chains.
-    lexicon: Lexicon
 
 
-class Work(NamedTuple):
+class Scratch(NamedTuple):
     values: Floats  # The factors, their adjoints, and then the slabs.
     slabs: Ints  # Where each item's slab for each diagonal starts.
     panels: Floats  # Whole tiles of the items in products, by rows or by columns of the chart.
     is_live: Bools  # Per tile there, whether it has any weight. If not, it is left unwritten.
     has_weight: Bools  # Per diagonal and vector of tiles, whether any item has inside weight.
     spare: Floats  # For each thread, a tile per lane and then a square of vectors.
-
-
-class Watch(NamedTuple):
-    """Asks for a sum over some symbols on each span: of α·β, or of β if there is no α."""
-
-    symbols: Ints
-    spans: Floats  # As [start, end].
 
 
 class Chart(NamedTuple):
@@ -151,7 +143,7 @@ def place_slabs(program: Program, chart: Chart, outside: bool) -> None:
                 chart.slabs[at] = chart.slabs[at - _RECENT]
 
 
-def work_requests(program: Program, length: int, outside: bool, threads: int) -> list[Request]:
+def scratch_requests(program: Program, length: int, outside: bool, threads: int) -> list[Request]:
     """Room for any sentence up to this length."""
     side, value = 1 << tile_bits(program, length), np.dtype(np.float64)
     tiles, most_tiles = length // side + 1, length // LONGEST_FLANK + 1

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pcfgkit.engines.job import Job, Report
+from pcfgkit.engines.job import Job, Report, Spans
 from pcfgkit.engines.tiled.arrays import (
     Chart,
     TiledGrammar,
@@ -20,12 +20,12 @@ from pcfgkit.simd.packs import Pack, add_value, total, value_at
 
 @step
 def fill_factors(grammar: TiledGrammar, job: Job, chart: Chart, sentence: int) -> None:
-    program, lexicon, values = grammar.program, grammar.lexicon, chart.values
+    program, lexicon, values = grammar.program, job.lexicon, chart.values
     values[: factor_at(chart, 2 * program.factors, 0)] = 0.0
     for place, token in enumerate(range(job.offsets[sentence], job.offsets[sentence + 1])):
         word, scale = job.tokens[token], job.scales[token]
         for entry in range(lexicon.start[word], lexicon.start[word + 1]):
-            values[factor_at(chart, lexicon.symbol[entry], place)] = lexicon.weight[entry] * scale
+            values[factor_at(chart, lexicon.symbol[entry], place)] += lexicon.weight[entry] * scale
     for number, term in enumerate(program.terms):
         weight = value_at(grammar.weights, number)
         for start in range(1 << chart.bits):
@@ -37,10 +37,16 @@ def fill_factors(grammar: TiledGrammar, job: Job, chart: Chart, sentence: int) -
 
 @step
 def count_factors(
-    grammar: TiledGrammar, job: Job, chart: Chart, sentence: int, report: Report, gradient: Floats
+    grammar: TiledGrammar,
+    job: Job,
+    chart: Chart,
+    sentence: int,
+    spans: Spans,
+    report: Report,
+    gradient: Floats,
 ) -> None:
     """Add each term's ∂ln Z/∂w to `gradient`, and report how often each tag emits each word."""
-    program, lexicon, values = grammar.program, grammar.lexicon, chart.values
+    program, lexicon, values = grammar.program, job.lexicon, chart.values
     adjoint = program.factors
     for number, term in enumerate(program.terms):
         weight, shares = value_at(grammar.weights, number), zero_vector_of(values)
@@ -57,8 +63,16 @@ def count_factors(
     for place, token in enumerate(range(job.offsets[sentence], job.offsets[sentence + 1])):
         word, leaf = job.tokens[token], report.leaf_offsets[token]
         for entry in range(lexicon.start[word], lexicon.start[word + 1]):
-            uses = factor_at(chart, adjoint + lexicon.symbol[entry], place)
-            report.leaf_counts[leaf] = values[uses]
+            symbol = lexicon.symbol[entry]
+            if count := values[factor_at(chart, adjoint + symbol, place)]:
+                own = (
+                    lexicon.weight[entry] * job.scales[token]
+                )  # Other entries may have the symbol.
+                count *= own / values[factor_at(chart, symbol, place)]
+            report.leaf_counts[leaf] = count
+            if len(spans.posteriors) and symbol >= grammar.phrasal and spans.column[symbol] >= 0:
+                cell = spans.first[sentence] + place * (spans.side[sentence] + 1) + 1
+                spans.posteriors[cell * spans.columns + spans.column[symbol]] += count
             leaf += 1
 
 

@@ -1,12 +1,11 @@
 """The inside and outside passes over a job's sentences, as stages that threads share."""
 
-from pcfgkit.engines.job import Job, Report
+from pcfgkit.engines.job import Job, Report, Spans
 from pcfgkit.engines.tiled.arrays import (
     Chart,
+    Scratch,
     Strip,
     TiledGrammar,
-    Watch,
-    Work,
     cell_at,
     factor_at,
     flag_at,
@@ -33,15 +32,15 @@ _PAGE = 512  # In values.
 def tiled_passes(
     grammar: TiledGrammar,
     job: Job,
-    work: Work,
+    scratch: Scratch,
+    spans: Spans,
     report: Report,
     gradient: Floats,
-    watch: Watch,
     parts: int,
     counters: Ints,
     thread: int,
 ) -> bool:
-    """Add each term's ∂ln Z/∂w to `gradient`. See `crew` for the last two arguments and the result.
+    """Add each term's ∂ln Z/∂w to `gradient`. See `stages` for the last arguments and the result.
 
     A sentence's stages are its factors, each diagonal going up, each going down, and its counts.
     Each stage is cut into `parts` tasks.
@@ -50,7 +49,7 @@ def tiled_passes(
     for sentence in range(len(report.totals)):
         length = job.offsets[sentence + 1] - job.offsets[sentence]
         bits = tile_bits(grammar.program, length)
-        chart = Chart(work.values, work.slabs, bits, (length >> bits) + 1)
+        chart = Chart(scratch.values, scratch.slabs, bits, (length >> bits) + 1)
         last = chart.tiles * (1 + job.outside) + 1
         while NO_TASK < task < earlier + (last + 1) * parts:
             stage, part = divmod(task - earlier, parts)
@@ -58,24 +57,29 @@ def tiled_passes(
             if job.stop[0]:
                 pass
             elif 0 < stage < last:
-                spare = work.spare[len(work.spare) // parts * part :]
-                own = Work(
-                    work.values, work.slabs, work.panels, work.is_live, work.has_weight, spare
+                spare = scratch.spare[len(scratch.spare) // parts * part :]
+                own = Scratch(
+                    scratch.values,
+                    scratch.slabs,
+                    scratch.panels,
+                    scratch.is_live,
+                    scratch.has_weight,
+                    spare,
                 )
-                _run_stage(grammar, job, chart, own, watch, sentence, stage - 1, part, parts)
+                _run_stage(grammar, job, chart, own, spans, sentence, stage - 1, part, parts)
             elif stage == 0:
                 if parts > 1 and sentence == 0:
                     factors = factor_at(chart, 2 * grammar.program.factors, 0)
-                    _touch_pages(work.values[factors:], part, parts)
-                    _touch_pages(work.panels, part, parts)
+                    _touch_pages(scratch.values[factors:], part, parts)
+                    _touch_pages(scratch.panels, part, parts)
                 if part == 0:
                     place_slabs(grammar.program, chart, job.outside)
-                    work.has_weight[: flag_at(chart, chart.tiles, 0)] = False
+                    scratch.has_weight[: flag_at(chart, chart.tiles, 0)] = False
                     fill_factors(grammar, job, chart, sentence)
             elif part == 0:
                 report.totals[sentence] = chart.values[cell_at(chart, 0, 0, length)]
                 if job.outside and report.totals[sentence]:
-                    count_factors(grammar, job, chart, sentence, report, gradient)
+                    count_factors(grammar, job, chart, sentence, spans, report, gradient)
             if float_mode.leave(saved) and stage <= chart.tiles:
                 report.underflowed[sentence] = True
             finish_task(counters)
@@ -95,8 +99,8 @@ def _run_stage(
     grammar: TiledGrammar,
     job: Job,
     chart: Chart,
-    work: Work,
-    watch: Watch,
+    scratch: Scratch,
+    spans: Spans,
     sentence: int,
     turn: int,
     part: int,
@@ -117,8 +121,8 @@ def _run_stage(
         seed = job.repeats[sentence] / chart.values[root]
         chart.values[cell_at(chart, program.items, 0, length)] = seed
     panels = program.panels[int(job.outside)]
-    add_far_splits(program, panels, chart, work, strip, is_outside)
-    run = _next_run(chart, work.has_weight, strip, strip.first, is_outside)
+    add_far_splits(program, panels, chart, scratch, strip, is_outside)
+    run = _next_run(chart, scratch.has_weight, strip, strip.first, is_outside)
     while run.first < run.stop:
         if is_outside:
             fill_cells_adjoint(program, grammar.steps, chart, run)
@@ -126,15 +130,16 @@ def _run_stage(
             fill_cells(program, grammar.steps, chart, run)
             for lane in range(run.first, run.stop, LANES):
                 is_live = _any_weight(chart, program.items, diagonal, lane)
-                work.has_weight[flag_at(chart, diagonal, lane)] = is_live
-        if is_outside == job.outside:
-            for symbol in watch.symbols:
-                _record(chart, run, symbol, (program.items + symbol) * is_outside, watch.spans)
-        run = _next_run(chart, work.has_weight, strip, run.stop, is_outside)
+                scratch.has_weight[flag_at(chart, diagonal, lane)] = is_live
+        for symbol in range(
+            grammar.phrasal * (len(spans.posteriors if is_outside else spans.inside) > 0)
+        ):
+            _record(chart, run, spans, sentence, symbol, (program.items + symbol) * is_outside)
+        run = _next_run(chart, scratch.has_weight, strip, run.stop, is_outside)
     for item in items:
         for way in (BY_ROWS, BY_COLUMNS):
             if diagonal and panels[item, way] >= 0:
-                copy_to_panels(chart, work, strip, item, panels[item, way], way)
+                copy_to_panels(chart, scratch, strip, item, panels[item, way], way)
 
 
 @step
@@ -182,15 +187,23 @@ def _clear(chart: Chart, item: int, strip: Strip) -> None:
 
 
 @step
-def _record(chart: Chart, strip: Strip, symbol: int, adjoint: int, spans: Floats) -> None:
-    """Add to `spans` the symbol's inside weights, times those of its adjoint unless that is 0."""
-    side, length = 1 << chart.bits, len(spans) - 1
+def _record(
+    chart: Chart, strip: Strip, spans: Spans, sentence: int, symbol: int, adjoint: int
+) -> None:
+    """Add a symbol's α · β to the spans' posteriors, or with no `adjoint` its β to the insides."""
+    column = spans.column[symbol] if adjoint else spans.inside_column[symbol]
+    if column < 0:
+        return
+    sums = spans.posteriors if adjoint else spans.inside
+    side, length = 1 << chart.bits, spans.side[sentence] - 1
+    first, next_lane = spans.first[sentence], side * (length + 2) * spans.columns
     corner = strip.diagonal * side
     for start in range(side):
         for end in range(max(corner, start + 1), corner + side):
             inner, outer = cell_at(chart, symbol, start, end), cell_at(chart, adjoint, start, end)
+            own = (first + start * (length + 1) + end) * spans.columns + column
             for lane in range(strip.first, min(strip.stop, (length - end) // side + 1)):
                 weight = chart.values[inner + lane]
                 if adjoint and weight:
                     weight *= chart.values[outer + lane]
-                spans[start + lane * side, end + lane * side] += weight
+                sums[own + lane * next_lane] += weight

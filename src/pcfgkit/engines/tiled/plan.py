@@ -8,9 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pcfgkit.engines.sparse.plan import SparsePlan
+from pcfgkit.engines.sparse.plan import plan_of as sparse_plan_of
 from pcfgkit.engines.tiled.arrays import FLANK, LONGEST_FLANK, PRODUCT, TERM, Program
 from pcfgkit.engines.tiled.products import BY_COLUMNS, BY_ROWS
 from pcfgkit.model.arrays import Ints, offsets_of, row_of_each
+from pcfgkit.model.derived import per_table
+from pcfgkit.model.table import RuleTable
 
 String = tuple[int, ...]
 
@@ -21,7 +24,7 @@ _NO_ITEM = -1
 
 
 class _Variant(NamedTuple):
-    """Adds to an item the weight of a string of symbols, times some of the sparse layout's."""
+    """Adds to an item the weight of a string of symbols, times some of the sparse kernel's."""
 
     target: int
     string: String
@@ -70,20 +73,6 @@ class TiledPlan:
         """About how many vector operations a cell takes, apart from the products."""
         self.shortest = min(32 + self.steps + 8 * len(self._products), 144)
         """The length from which enough lanes are filled to beat the sparse kernel."""
-
-    @staticmethod
-    def of(sparse: SparsePlan) -> "TiledPlan | None":
-        """None unless the grammar is small enough to gain."""
-        splits, table = sparse.splits, sparse.symbols.table
-        if sparse.symbols.count > _MOST_STEPS or table.lengths.max() > _LONGEST_RULE:
-            return None
-        nullable = offsets_of(sparse.empties.child_is_nullable.astype(np.int64))
-        choices = nullable[splits.last_entry] - nullable[table.offsets[splits.rule]]
-        if not 0 < np.exp2(choices).sum() <= _MOST_VARIANTS:
-            return None
-        plan = TiledPlan(sparse)
-        is_small = len(plan.program.products) <= _MOST_PRODUCTS and plan.steps <= _MOST_STEPS
-        return plan if is_small else None
 
     def _add_all(self, variants: list[_Variant]) -> None:
         """Products are the cubic cost, so variants share one wherever they can.
@@ -158,6 +147,21 @@ class TiledPlan:
         is_needed[1, np.concatenate([lefts, rights, self._items + targets])] = True
         places = is_needed.reshape(2, -1).cumsum(axis=1).reshape(is_needed.shape) - 1
         return np.where(is_needed, places, -1)
+
+
+@per_table
+def plan_of(table: RuleTable, start: int) -> TiledPlan | None:
+    """None unless the grammar is small enough to gain."""
+    sparse = sparse_plan_of(table, start, False)
+    if sparse.symbols.count > _MOST_STEPS or table.lengths.max() > _LONGEST_RULE:
+        return None
+    nullable = offsets_of(sparse.empties.child_is_nullable.astype(np.int64))
+    choices = nullable[sparse.splits.last_entry] - nullable[table.offsets[sparse.splits.rule]]
+    if not 0 < np.exp2(choices).sum() <= _MOST_VARIANTS:
+        return None
+    plan = TiledPlan(sparse)
+    is_small = len(plan.program.products) <= _MOST_PRODUCTS and plan.steps <= _MOST_STEPS
+    return plan if is_small else None
 
 
 def _variants(sparse: SparsePlan) -> Iterator[_Variant]:

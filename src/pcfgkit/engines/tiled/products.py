@@ -13,8 +13,8 @@ import numpy as np
 from pcfgkit.engines.tiled.arrays import (
     Chart,
     Program,
+    Scratch,
     Strip,
-    Work,
     add_vector,
     flag_at,
     pitch_of,
@@ -40,23 +40,23 @@ Pairs = tuple[int, int, int]
 
 @step
 def add_far_splits(
-    program: Program, panels: Ints, chart: Chart, work: Work, strip: Strip, is_outside: bool
+    program: Program, panels: Ints, chart: Chart, scratch: Scratch, strip: Strip, is_outside: bool
 ) -> None:
     rows, columns, adjoint = panels[:, BY_ROWS], panels[:, BY_COLUMNS], program.items
     for product in program.products:
         target, left, right = product["target"], product["left"], product["right"]
         if is_outside:
             from_rows = rows[adjoint + target], rows[right], rows[left]
-            _multiply(chart, work, strip, _LEFT, adjoint + left, from_rows)
+            _multiply(chart, scratch, strip, _LEFT, adjoint + left, from_rows)
             from_columns = columns[left], columns[adjoint + target], rows[right]
-            _multiply(chart, work, strip, _RIGHT, adjoint + right, from_columns)
+            _multiply(chart, scratch, strip, _RIGHT, adjoint + right, from_columns)
         else:
-            _multiply(chart, work, strip, _INSIDE, target, (rows[left], columns[right], -1))
+            _multiply(chart, scratch, strip, _INSIDE, target, (rows[left], columns[right], -1))
 
 
 @step
 def _multiply(
-    chart: Chart, work: Work, strip: Strip, kind: int, item: int, panels: tuple[int, int, int]
+    chart: Chart, scratch: Scratch, strip: Strip, kind: int, item: int, panels: tuple[int, int, int]
 ) -> None:
     """Add the product of the first two panels to an item.
 
@@ -68,14 +68,16 @@ def _multiply(
         written = 0
         for row in range(lane, min(lane + LANES, tiles - diagonal)):
             column = row + diagonal
-            if own >= 0 and diagonal and not work.is_live[_in_row(tiles, own, row, column)]:
+            if own >= 0 and diagonal and not scratch.is_live[_in_row(tiles, own, row, column)]:
                 continue
             place, pairs = row - lane, _pairs(tiles, kind, one, other, row, column)
             following = _pairs(tiles, kind, one, other, row + 1, column + 1)
-            written |= _sum_tiles(work, chart.bits, place * area, pairs, following) << place
+            written |= _sum_tiles(scratch, chart.bits, place * area, pairs, following) << place
         if written:
-            work.has_weight[flag_at(chart, diagonal, lane)] |= kind == _INSIDE
-            _add_spare(chart, work.spare, slab_at(chart, item, diagonal) + lane, diagonal, written)
+            scratch.has_weight[flag_at(chart, diagonal, lane)] |= kind == _INSIDE
+            _add_spare(
+                chart, scratch.spare, slab_at(chart, item, diagonal) + lane, diagonal, written
+            )
 
 
 @step
@@ -90,9 +92,9 @@ def _pairs(tiles: int, kind: int, one: int, other: int, row: int, column: int) -
 
 
 @step
-def _sum_tiles(work: Work, bits: int, at: int, pairs: Pairs, following: Pairs) -> bool:
+def _sum_tiles(scratch: Scratch, bits: int, at: int, pairs: Pairs, following: Pairs) -> bool:
     """spare[at:] = Σ Aᵀ·B over the pairs. Returns False, and writes nothing, if none has weight."""
-    side, area, is_live = 1 << bits, 1 << 2 * bits, work.is_live
+    side, area, is_live = 1 << bits, 1 << 2 * bits, scratch.is_live
     one, other, count = pairs
     first, is_written = 0, False
     while first < count:
@@ -101,7 +103,7 @@ def _sum_tiles(work: Work, bits: int, at: int, pairs: Pairs, following: Pairs) -
             stop += 1
         if stop > first:
             if not is_written:
-                work.spare[at : at + area] = 0.0
+                scratch.spare[at : at + area] = 0.0
             a, b = (one + first) * area, (other + first) * area
             next_a, next_b = (
                 (one + stop, other + stop) if stop < count else (following[0], following[1])
@@ -110,9 +112,9 @@ def _sum_tiles(work: Work, bits: int, at: int, pairs: Pairs, following: Pairs) -
             for row in range(0, side, BLOCK_ROWS):
                 for column in range(0, side, 2 * LANES):
                     add_block(
-                        (work.spare, at + row * side + column, side, LANES),
-                        (work.panels, a + row, 1, side),
-                        (work.panels, b + column, side, LANES),
+                        (scratch.spare, at + row * side + column, side, LANES),
+                        (scratch.panels, a + row, 1, side),
+                        (scratch.panels, b + column, side, LANES),
                         depth, ahead,
                     )  # fmt: skip
             is_written = True
@@ -135,19 +137,21 @@ def _add_spare(chart: Chart, spare: Floats, slab: int, diagonal: int, written: i
 
 
 @step
-def copy_to_panels(chart: Chart, work: Work, strip: Strip, item: int, panel: int, way: int) -> None:
+def copy_to_panels(
+    chart: Chart, scratch: Scratch, strip: Strip, item: int, panel: int, way: int
+) -> None:
     diagonal, tiles, values = strip.diagonal, chart.tiles, chart.values
     side, area, pitch = 1 << chart.bits, 1 << 2 * chart.bits, pitch_of(tiles - diagonal)
     outer, inner = (pitch, side * pitch) if way == BY_ROWS else (side * pitch, pitch)
     for lane in range(strip.first, strip.stop, LANES):
         slab, sums = slab_at(chart, item, diagonal) + lane, zero_vector_of(values)
-        size = area * pitch * work.has_weight[flag_at(chart, diagonal, lane)]
+        size = area * pitch * scratch.has_weight[flag_at(chart, diagonal, lane)]
         for cell in range(slab, slab + size, 2 * pitch):
             sums += vector_at(values, cell) + vector_at(values, cell + pitch)
         live = live_bits(sums)
         for major in range(side if live else 0):
             cells = values, slab + major * outer, inner, 1
-            transpose((work.spare, major * side, area, 1), cells, side, LANES)
+            transpose((scratch.spare, major * side, area, 1), cells, side, LANES)
         for place in range(min(LANES, tiles - diagonal - lane)):
             row, column = lane + place, lane + place + diagonal
             tile = (
@@ -155,9 +159,9 @@ def copy_to_panels(chart: Chart, work: Work, strip: Strip, item: int, panel: int
                 if way == BY_ROWS
                 else _in_column(tiles, panel, row, column)
             )
-            work.is_live[tile] = live >> place & 1
-            for at in range(0, area * work.is_live[tile], LANES):
-                put(work.panels, tile * area + at, vector_at(work.spare, place * area + at))
+            scratch.is_live[tile] = live >> place & 1
+            for at in range(0, area * scratch.is_live[tile], LANES):
+                put(scratch.panels, tile * area + at, vector_at(scratch.spare, place * area + at))
 
 
 @step
