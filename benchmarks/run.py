@@ -44,7 +44,7 @@ def _rows(name: str) -> list[Row]:
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("data", type=_existing, metavar="DATA", help="a folder that holds gum/ and craft/")
+    add("data", type=_existing, metavar="DATA", help="a folder that holds gum/, craft/ and brent/")
     add("--io", type=_existing, metavar="PATH", help="Mark Johnson's io, built")
     add("--tn-pcfg", type=_existing, metavar="PATH", help="a copy of sustcsonglin/TN-PCFG")
     add("--berkeley", type=_existing, metavar="JAR", help="BerkeleyParser-1.7.jar")

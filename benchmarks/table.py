@@ -57,6 +57,7 @@ ROWS = [
     Row("rank-1000/20", "rank:rank_1000", (20,), Target(0.65, 0.8, _SHARE)),
     Row("rank-1000/40", "rank:rank_1000", (40,), Target(0.65, 0.8, _SHARE)),
     *(Row(f"hmm/{states}", "hmm:row", (states,), Target(3, 10)) for states in (4, 16, 64)),
+    Row("lexicon", "lexicon:row", (), Target(20, 60)),
     Row("rna", "e_step:rna", (), Target(0.25, 0.5, _SHARE)),
     Row("viterbi", "viterbi:row", (), Target(1, 2, "{:.2f}×")),
     Row("prefix", "prefix:row", (), Target(5, 2, "{:.2f}× the time", at_most=True)),

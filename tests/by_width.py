@@ -6,7 +6,7 @@ The others use tiles of a fixed size, which LLVM cuts to fit. Nothing here compi
 import random
 
 import pcfgkit as pk
-from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.tiled.plan import plan_of
 
 
 def _dense():
@@ -28,9 +28,8 @@ def _tiled():
         T -> 'A' [0.1] | 'C' [0.2] | 'G' [0.3] | 'U' [0.4]
     """)
     for grammar in pk.Grammar.from_rules(pk.g6().rules), ambiguous:
-        layout = Compiled.of(grammar).tiled
-        layout._shortest = 1
-        layout.plan.program = layout.plan.program._replace(doublings=(30, 90))
+        plan = plan_of(grammar.table, grammar.start_index)
+        plan.shortest, plan.program = 1, plan.program._replace(doublings=(30, 90))
         yield from pk.expected_counts(grammar, sequences)
 
 

@@ -27,7 +27,7 @@ from pcfgkit.engines import exact
 from pcfgkit.simd import host
 import by_width
 assert host.LANES == {lanes}
-exact._evaluate_wide = None  # It would hide a wrong outside pass.
+exact._wide = None  # It would hide a wrong outside pass.
 numpy.savez({str(saved)!r}, *by_width.results({with_layers}))
 """
     done = subprocess.run(

@@ -64,11 +64,10 @@ def count_factors(
         word, leaf = job.tokens[token], report.leaf_offsets[token]
         for entry in range(lexicon.start[word], lexicon.start[word + 1]):
             symbol = lexicon.symbol[entry]
-            if count := values[factor_at(chart, adjoint + symbol, place)]:
-                own = (
-                    lexicon.weight[entry] * job.scales[token]
-                )  # Other entries may have the symbol.
-                count *= own / values[factor_at(chart, symbol, place)]
+            # Other entries may have the same symbol.
+            own, every = lexicon.weight[entry] * job.scales[token], factor_at(chart, symbol, place)
+            all_uses = values[factor_at(chart, adjoint + symbol, place)]
+            count = all_uses * (own / values[every]) if all_uses else 0.0
             report.leaf_counts[leaf] = count
             if len(spans.posteriors) and symbol >= grammar.phrasal and spans.column[symbol] >= 0:
                 cell = spans.first[sentence] + place * (spans.side[sentence] + 1) + 1

@@ -12,31 +12,29 @@ from strategies import convergent_grammar, extreme_grammar, seeds, sentence_for
 
 import pcfgkit as pk
 from pcfgkit.engines import exact
-from pcfgkit.engines.batch import encode
-from pcfgkit.engines.choose import Compiled
+from pcfgkit.engines.base import Query, Want
+from pcfgkit.engines.choose import choose
+from pcfgkit.engines.executor import for_each
 from pcfgkit.engines.tiled import engine as tiled
+from pcfgkit.engines.tiled.plan import plan_of
+from pcfgkit.model.encoding import encode
 from pcfgkit.runtime import stages as crew
+
+
+def tile(grammar, shortest=1, doublings=(640, 6000)):
+    plan = plan_of(grammar.table, grammar.start_index)
+    plan.shortest, plan.program = shortest, plan.program._replace(doublings=doublings)
 
 
 def tiled_counts(grammar, sentences, shortest=1, wide_allowed=False, doublings=(640, 6000)):
     """The wide fallback would hide a wrong outside pass, so it is ruled out where not needed."""
-    compiled, encoded = Compiled.of(grammar), encode(grammar.table, sentences)
-    assume(compiled.tiled and len(encoded.batch.repeats))
-    fallback = exact._evaluate_wide if wide_allowed else None
-    plan = compiled.tiled.plan
-    compiled.tiled._shortest, plan.program = shortest, plan.program._replace(doublings=doublings)
-    with patch.object(exact, "_evaluate_wide", fallback):
-        shard, inside = (
-            exact.evaluate(compiled, compiled.tiled, encoded.batch, outside, np.zeros(1, bool))
-            for outside in (True, False)
-        )
-    assert inside.log_probs.tolist() == close_to(shard.log_probs.tolist(), 1e-12)
-    counts = np.zeros(len(grammar.table) + 1)
-    for rules, more in shard.additions:
-        np.add.at(counts, rules, more)
-    if shard.gradient is not None:
-        counts[:-1] += compiled.tiled.rule_counts(shard.gradient)
-    return counts[:-1], np.append(shard.log_probs, -np.inf)[encoded.place]
+    assume(plan_of(grammar.table, grammar.start_index))
+    tile(grammar, shortest, doublings)
+    with patch.object(exact, "_wide", exact._wide if wide_allowed else None):
+        found = pk.expected_counts(grammar, sentences, layout="tiled")
+        inside = pk.log_prob(grammar, sentences, layout="tiled")
+    assert inside.tolist() == close_to(found.log_probs.tolist(), 1e-12)
+    return found
 
 
 def ambiguous_grammar(rng):
@@ -92,13 +90,49 @@ def test_weights_of_any_size_agree_with_the_sparse_layout(rng):
     try:
         expected = pk.expected_counts(grammar, sentences, layout="sparse")
     except pk.DivergenceError:
-        assume(False)
+        assert oracles.diverges(grammar)
+        return
     assert_same(tiled_counts(grammar, sentences, wide_allowed=True), expected)
+
+
+@given(seeds)
+@settings(max_examples=40)
+def test_posteriors_of_words_and_of_edges_agree_with_the_sparse_layout(rng):
+    grammar = ambiguous_grammar(rng)
+    assume(plan_of(grammar.table, grammar.start_index))
+    tile(grammar, rng.choice([1, 20]))
+    sentences = [rng.choices("ab", k=rng.randint(1, 50)) for _ in range(3)]
+    if rng.random() < 0.6:
+        tags = [None, None, "T", "S"]
+        sentences = [
+            pk.Lattice(
+                (at, at + 1, rng.choice("ab"), rng.random(), rng.choice(tags))
+                for at in [*range(len(words))] * 3
+            )
+            for words in sentences
+        ]
+    columns = np.array([rng.randint(-1, 1) for _ in grammar.nonterminals])
+    posteriors = Query(Want.SPAN_POSTERIORS | Want.LEAF_POSTERIORS, columns, 2)
+
+    def read(result, *_):
+        if result.entropies:
+            return np.array(result.entropies)[:, None]
+        both = zip(result.spans, result.leaves, strict=True)
+        return [np.append(spans.posteriors, leaves["chance"]) for spans, leaves in both]
+
+    encoded = encode(grammar.table, sentences)
+    for query in posteriors, Query(Want.ENTROPY):
+        with patch.object(exact, "_wide", None):
+            found, expected = (
+                np.concatenate(for_each(grammar, encoded, query, read, 1, None, layout))
+                for layout in ("tiled", "sparse")
+            )
+        np.testing.assert_allclose(found, expected, atol=1e-10)
 
 
 def test_a_rule_times_its_empty_child_may_be_out_of_range():
     grammar = pk.Grammar.from_string("S -> E S S [1e-200] | 'a' [1]\nE -> [1e-200]", "pcfg")
-    Compiled.of(grammar).tiled._shortest = 1
+    tile(grammar)
     counts, [log_prob] = pk.expected_counts(grammar, ["a a"])
     assert [log_prob, *counts] == close_to([2 * math.log(1e-200), 1, 2, 1])
 
@@ -106,7 +140,7 @@ def test_a_rule_times_its_empty_child_may_be_out_of_range():
 @pytest.mark.parametrize("length", [639, 1100])
 def test_long_sentences_count_the_catalan_trees(length):
     grammar = pk.Grammar.from_string("S -> S S [0.4] | 'a' [0.6]", "pcfg")
-    with patch.object(exact, "_evaluate_wide", None):
+    with patch.object(exact, "_wide", None):
         counts, [log_prob] = pk.expected_counts(grammar, [["a"] * length])
     trees = math.comb(2 * length - 2, length - 1) // length
     assert log_prob == pytest.approx(
@@ -141,8 +175,8 @@ def test_sharing_a_sequence_does_not_change_a_bit(threads, helpers):
 
     def shared():
         crew.enlist(pool, threads)
-        compiled, batch = Compiled.of(grammar), encode(grammar.table, sequences).batch
-        return exact.evaluate(compiled, compiled.tiled, batch, True, np.zeros(1, bool))
+        [batch], query = encode(grammar.table, sequences).batches, Query(Want.RULE_COUNTS)
+        return exact.exact(grammar, tiled.TiledEngine(grammar), batch, query, np.zeros(1, bool))
 
     with (
         ThreadPoolExecutor(1 + helpers) as pool,
@@ -152,13 +186,15 @@ def test_sharing_a_sequence_does_not_change_a_bit(threads, helpers):
         assert len(joined) > 1
         threads = 1
         alone = pool.submit(shared).result()
-    assert together.gradient.tobytes() == alone.gradient.tobytes()
+    assert together.gradient.values.tobytes() == alone.gradient.values.tobytes()
     assert together.log_probs.tobytes() == alone.log_probs.tobytes()
-    assert together.additions[0][1].tobytes() == alone.additions[0][1].tobytes()
+    assert together.uses[0][1].tobytes() == alone.uses[0][1].tobytes()
 
 
 def test_only_small_grammars_are_tiled():
-    assert isinstance(Compiled.of(pk.g6()).layout(None), tiled.TiledLayout)
+    for length, name in (200, "tiled"), (20, "sparse"):
+        [batch] = encode(pk.g6().table, [["A"] * length]).batches
+        assert choose(pk.g6(), batch, Query(Want.TOTAL)).name == name
     rules = [f"N{at} -> N{at + 1} N{at + 1} [1] | 'a' [1]" for at in range(40)]
     large = pk.Grammar.from_string("\n".join([*rules, "N40 -> 'a' [1]"]), "pcfg")
-    assert Compiled.of(large).tiled is None
+    assert plan_of(large.table, large.start_index) is None
