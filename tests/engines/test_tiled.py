@@ -18,7 +18,7 @@ from pcfgkit.engines.executor import for_each
 from pcfgkit.engines.tiled import engine as tiled
 from pcfgkit.engines.tiled.plan import plan_of
 from pcfgkit.model.encoding import encode
-from pcfgkit.runtime import stages as crew
+from pcfgkit.runtime.threads import join_pool
 
 
 def tile(grammar, shortest=1, doublings=(640, 6000)):
@@ -174,7 +174,7 @@ def test_sharing_a_sequence_does_not_change_a_bit(threads, helpers):
         call(lambda *given: joined.add(threading.get_ident()) or work(*given), count)
 
     def shared():
-        crew.enlist(pool, threads)
+        join_pool(pool, threads)
         [batch], query = encode(grammar.table, sequences).batches, Query(Want.RULE_COUNTS)
         return exact.exact(grammar, tiled.TiledEngine(grammar), batch, query, np.zeros(1, bool))
 

@@ -6,7 +6,7 @@ from pcfgkit.analysis.usage import usage
 from pcfgkit.errors import DivergenceError
 from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar, takes_grammar
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import is_infinite, to_float
 
 

@@ -26,7 +26,7 @@ from pcfgkit.model.derived import per_grammar, per_table
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import node_label
 from pcfgkit.model.table import RuleTable
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import times, to_log, wide
 
 ONE_WIDE = np.zeros(0, np.uint32)

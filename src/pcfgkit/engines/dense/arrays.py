@@ -12,6 +12,7 @@ from pcfgkit.simd.arithmetic import PLAIN
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.products import BLOCK_COLUMNS, BLOCK_ROWS
+from pcfgkit.simd.vectors import padded
 
 STRIP = BLOCK_COLUMNS * (1 if LANES == 8 else 3)
 """The most vectors of columns that are worked on at once."""
@@ -54,12 +55,6 @@ class Work(NamedTuple):
 
 
 @step
-def in_lanes(count: int, lanes: int = LANES) -> int:
-    """`count` rounded up to whole vectors."""
-    return (count + lanes - 1) & -lanes
-
-
-@step
 def row_at(grammar: DenseGrammar, work: Work, width: int) -> int:
     """Where the first phrasal symbol's row for this width starts. The tags precede width 1."""
     return LANES + (grammar.tags + (width - 1) * grammar.phrasal) * work.pitch
@@ -77,7 +72,7 @@ def pitch_for(columns: int) -> int:
 
 @step
 def most_sentences(length: int) -> int:
-    return min(in_lanes(max(_COLUMNS // length, 1)), max(4 * _COLUMNS // length, 1))
+    return min(padded(max(_COLUMNS // length, 1), LANES), max(4 * _COLUMNS // length, 1))
 
 
 @step
@@ -101,15 +96,15 @@ def work_requests(
     tags, phrasal = grammar.tags, grammar.phrasal
     columns = min(sentences * length, max(4 * _COLUMNS, length), _COLUMNS + LANES * length)
     chart = LANES + (tags + length * phrasal) * pitch_for(columns)
-    siblings = (tags + 2 * phrasal) * phrasal * in_lanes(columns) if tags else 0
+    siblings = (tags + 2 * phrasal) * phrasal * padded(columns, LANES) if tags else 0
     pairs = slab_for(phrasal) * phrasal * STRIP * LANES
-    tail = in_lanes(max(tags, phrasal)) * LANES
+    tail = padded(max(tags, phrasal), LANES) * LANES
     return [(size, PLAIN) for size in (chart, chart * outside, siblings, pairs, STRIP * tail, tail)]
 
 
 def binary_sizes(tags: int, phrasal: int) -> tuple[int, int]:
     """The lengths of `Rules.phrasal` and `Rules.tagged`."""
-    return phrasal**2 * in_lanes(phrasal), (tags + 2 * phrasal) * phrasal * in_lanes(tags)
+    return phrasal**2 * padded(phrasal, LANES), (tags + 2 * phrasal) * phrasal * padded(tags, LANES)
 
 
 def split_rules(flat: Floats, sizes: list[int]) -> Rules:

@@ -31,7 +31,7 @@ from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.scratch import borrowed
 from pcfgkit.simd.arithmetic import BEST
 from pcfgkit.simd.jit import kernel, step
-from pcfgkit.simd.packs import zero_of
+from pcfgkit.simd.vectors import zero_of
 
 LONGEST_CHARTED = 15
 """A chart costs little on a sentence this short, and breaks its ties as `k_best` does."""

@@ -29,7 +29,7 @@ from pcfgkit.model.table import RuleTable
 from pcfgkit.runtime.scratch import Request, aligned_zeros, borrowed, bytes_for
 from pcfgkit.simd.arithmetic import PLAIN, WIDE
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import TILE, Values
+from pcfgkit.simd.vectors import TILE, Values
 from pcfgkit.simd.wide import times, to_float, wide
 
 # Past this the moves leave the second cache, and it pays to take many sentences at once.

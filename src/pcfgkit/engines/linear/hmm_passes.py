@@ -12,18 +12,21 @@ from pcfgkit.engines.job import Job, Report
 from pcfgkit.engines.linear.passes import States, length_of, position_at
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.lanes import lanes_of, pack_at, rescaling, zero_pack
-from pcfgkit.simd.packs import (
+from pcfgkit.simd.vectors import (
     TILE,
-    Pack,
     Values,
+    Vector,
     add_value,
+    lanes_of,
     live_bits,
+    load_like,
     one_of,
     padded,
     put,
+    rescaling,
     total,
     value_at,
+    zeros_for,
 )
 
 GROUP = 4
@@ -36,7 +39,7 @@ _ROWS_IN_CACHE = 32
 
 
 class Parameters(NamedTuple):
-    """Weights, or their gradient. Each row is padded with zeros to whole packs."""
+    """Weights, or their gradient. Each row is padded with zeros to whole vectors."""
 
     emissions: Values  # As [word, state].
     moves: Values  # As [from, to].
@@ -80,20 +83,20 @@ def hmm_passes(
 
 @step
 def pitch_for(states: int) -> int:
-    """The length of a row: one narrow pack, or whole tiles."""
+    """The length of a row: one narrow vector, or whole tiles."""
     return states if 2 * states <= TILE else padded(states)
 
 
 @step
-def _shape(model: Model) -> tuple[Pack, int, int]:
-    """A pack of zeros, the states and the pitch."""
+def _shape(model: Model) -> tuple[Vector, int, int]:
+    """A vector of zeros, the states and the pitch."""
     states = len(model.few) or model.states
-    return zero_pack(model.few, model.moves_back), states, pitch_for(states)
+    return zeros_for(model.few, model.moves_back), states, pitch_for(states)
 
 
 @step
-def _add_pack(array: Values, at: int, pack: Pack) -> None:
-    put(array, at, pack_at(pack, array, at) + pack)
+def _add_vector(array: Values, at: int, vector: Vector) -> None:
+    put(array, at, load_like(vector, array, at) + vector)
 
 
 @step
@@ -104,15 +107,15 @@ def _place(job: Job, first: int, sentence: int, row: int) -> int:
 
 
 @step
-def _times(model: Model, row: Values, at: int, matrix: Values, lane: int) -> Pack:
-    """One pack of a row times a matrix."""
+def _times(model: Model, row: Values, at: int, matrix: Values, lane: int) -> Vector:
+    """One vector of a row times a matrix."""
     zero, states, pitch = _shape(model)
     a = b = c = d = zero
     for state in range(0, states, GROUP):
-        a += value_at(row, at + state) * pack_at(zero, matrix, state * pitch + lane)
-        b += value_at(row, at + state + 1) * pack_at(zero, matrix, (state + 1) * pitch + lane)
-        c += value_at(row, at + state + 2) * pack_at(zero, matrix, (state + 2) * pitch + lane)
-        d += value_at(row, at + state + 3) * pack_at(zero, matrix, (state + 3) * pitch + lane)
+        a += value_at(row, at + state) * load_like(zero, matrix, state * pitch + lane)
+        b += value_at(row, at + state + 1) * load_like(zero, matrix, (state + 1) * pitch + lane)
+        c += value_at(row, at + state + 2) * load_like(zero, matrix, (state + 2) * pitch + lane)
+        d += value_at(row, at + state + 3) * load_like(zero, matrix, (state + 3) * pitch + lane)
     return (a + b) + (c + d)
 
 
@@ -129,14 +132,14 @@ def _forward(model: Model, job: Job, band: Band, report: Report, first: int, end
             if row % _ROWS_PER_SCALE == 1:
                 mass = zero
                 for lane in range(0, pitch, lanes_of(zero)):
-                    mass += pack_at(zero, band.after, earlier + lane)
+                    mass += load_like(zero, band.after, earlier + lane)
                 scale = rescaling(total(mass), report.exponents[sentence:])
             put(band.scales, place, scale)
             for lane in range(0, pitch, lanes_of(zero)):
-                before = pack_at(zero, weights.first, lane)
+                before = load_like(zero, weights.first, lane)
                 if row:
                     before = _times(model, band.after, earlier, weights.moves, lane)
-                emitted = scale * pack_at(zero, weights.emissions, word + lane)
+                emitted = scale * load_like(zero, weights.emissions, word + lane)
                 put(band.before, here + lane, before)
                 put(band.after, here + lane, before * emitted)
     for sentence in range(first, end):
@@ -144,7 +147,9 @@ def _forward(model: Model, job: Job, band: Band, report: Report, first: int, end
         if length:
             here, sums = _place(job, first, sentence, length - 1) * pitch, zero
             for lane in range(0, pitch, lanes_of(zero)):
-                sums += pack_at(zero, band.after, here + lane) * pack_at(zero, weights.last, lane)
+                sums += load_like(zero, band.after, here + lane) * load_like(
+                    zero, weights.last, lane
+                )
             weight = total(sums)
         put(report.totals, sentence, weight)
 
@@ -179,12 +184,12 @@ def _backward(
                     outer = _times(model, band.before, here + pitch, model.moves_back, lane)
                 else:
                     seed = value_at(job.repeats, sentence) / weight
-                    outer = seed * pack_at(zero, weights.last, lane)
-                by_word = pack_at(zero, band.before, here + lane) * scale * outer
-                emitted = scale * pack_at(zero, weights.emissions, word + lane)
-                _add_pack(gradient.emissions, word + lane, by_word)
+                    outer = seed * load_like(zero, weights.last, lane)
+                by_word = load_like(zero, band.before, here + lane) * scale * outer
+                emitted = scale * load_like(zero, weights.emissions, word + lane)
+                _add_vector(gradient.emissions, word + lane, by_word)
                 if states.count:
-                    put(band.before, here + lane, pack_at(zero, band.after, here + lane) * outer)
+                    put(band.before, here + lane, load_like(zero, band.after, here + lane) * outer)
                     for state in range(lane, min(lane + lanes_of(zero), len(states.of_arc))):
                         at = token * states.count + states.of_arc[state]
                         add_value(states.values, at, value_at(band.before, here + state))
@@ -207,8 +212,10 @@ def _add_gradient(
             add_value(gradient.empty, 0, seed)
             continue
         for lane in range(0, pitch, lanes_of(zero)):
-            _add_pack(gradient.first, lane, pack_at(zero, band.before, start * pitch + lane))
-            _add_pack(gradient.last, lane, seed * pack_at(zero, band.after, last * pitch + lane))
+            _add_vector(gradient.first, lane, load_like(zero, band.before, start * pitch + lane))
+            _add_vector(
+                gradient.last, lane, seed * load_like(zero, band.after, last * pitch + lane)
+            )
         _add_moves(model, job, band, gradient.moves, start, last)
 
 
@@ -224,7 +231,7 @@ def _add_moves(model: Model, job: Job, band: Band, gradient: Values, first: int,
                 for row in range(start, min(start + _ROWS_IN_CACHE, last)):
                     at, onward = (
                         row * pitch + state,
-                        pack_at(zero, band.before, (row + 1) * pitch + lane),
+                        load_like(zero, band.before, (row + 1) * pitch + lane),
                     )
                     a += value_at(band.after, at) * onward
                     b += value_at(band.after, at + 1) * onward
@@ -232,5 +239,5 @@ def _add_moves(model: Model, job: Job, band: Band, gradient: Values, first: int,
                     d += value_at(band.after, at + 3) * onward
                 to = state * pitch + lane
                 for sums in a, b, c, d:
-                    _add_pack(gradient, to, sums)
+                    _add_vector(gradient, to, sums)
                     to += pitch

@@ -7,16 +7,18 @@ from pcfgkit.engines.job import Job, Report, entry_width
 from pcfgkit.model.arrays import Floats, Indices
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.lanes import lanes_of, pack_at, rescaling
-from pcfgkit.simd.packs import (
-    Pack,
+from pcfgkit.simd.vectors import (
     Values,
+    Vector,
     add_value,
+    lanes_of,
     live_bits,
+    load_like,
     loader,
     lowest_bit,
     one_of,
     put,
+    rescaling,
     total,
     value_at,
     zero_of,
@@ -125,7 +127,7 @@ def batched_passes(
 
 @step
 def _passes(
-    zero: Pack,
+    zero: Vector,
     network: Network,
     job: Job,
     rows: Rows,
@@ -158,7 +160,7 @@ def length_of(job: Job, sentence: int) -> int:
 
 @step
 def inside_pass(
-    zero: Pack,
+    zero: Vector,
     network: Network,
     job: Job,
     rows: Rows,
@@ -198,24 +200,26 @@ def inside_pass(
 
 
 @step
-def _clear(zero: Pack, values: Values, at: int, nodes: int) -> None:
+def _clear(zero: Vector, values: Values, at: int, nodes: int) -> None:
     for node in range(nodes):
         put(values, at + node * lanes_of(zero), zero)
 
 
 @step
-def _close(zero: Pack, runs: Runs, values: Values, at: int) -> None:
+def _close(zero: Vector, runs: Runs, values: Values, at: int) -> None:
     lanes, (target, source, weight) = lanes_of(zero), runs.steps
     for run in range(len(runs.start) - 1):
         link, end = runs.start[run] + 0, runs.start[run + 1] + 0
         to = at + target[link] * lanes
-        even, odd = pack_at(zero, values, to), zero  # Two sums hide each other's latency.
+        even, odd = load_like(zero, values, to), zero  # Two sums hide each other's latency.
         while link + 1 < end:
-            even += value_at(weight, link) * pack_at(zero, values, at + source[link] * lanes)
-            odd += value_at(weight, link + 1) * pack_at(zero, values, at + source[link + 1] * lanes)
+            even += value_at(weight, link) * load_like(zero, values, at + source[link] * lanes)
+            odd += value_at(weight, link + 1) * load_like(
+                zero, values, at + source[link + 1] * lanes
+            )
             link += 2
         if link < end:
-            even += value_at(weight, link) * pack_at(zero, values, at + source[link] * lanes)
+            even += value_at(weight, link) * load_like(zero, values, at + source[link] * lanes)
         put(values, to, even + odd)
 
 
@@ -236,23 +240,23 @@ def _relax(edges: Links, trail: Trail, row: Values, links: Indices) -> None:
 
 
 @step
-def _choose_scale(zero: Pack, rows: Rows, nodes: int, row: int, live: int) -> None:
+def _choose_scale(zero: Vector, rows: Rows, nodes: int, row: int, live: int) -> None:
     lanes, mass = lanes_of(zero), zero
     at = (row & rows.inside_mask) * lanes
     for node in range(nodes):
-        mass += pack_at(zero, rows.inside, at * nodes + node * lanes)
+        mass += load_like(zero, rows.inside, at * nodes + node * lanes)
     if empty := ~live_bits(mass) & (1 << live) - 1:  # Wide entries may pass over an empty row.
         put(rows.scales, at, mass)
         while empty:
             put(rows.scales, at + lowest_bit(empty), one_of(rows.scales))
             empty &= empty - 1
-        mass = pack_at(zero, rows.scales, at)
+        mass = load_like(zero, rows.scales, at)
     put(rows.scales, at, rescaling(mass, rows.exponents))
 
 
 @step
 def _read(
-    zero: Pack,
+    zero: Vector,
     network: Network,
     job: Job,
     rows: Rows,
@@ -289,7 +293,7 @@ def _read(
 
 @step
 def _outside_pass(
-    zero: Pack,
+    zero: Vector,
     network: Network,
     job: Job,
     rows: Rows,
@@ -322,7 +326,7 @@ def _outside_pass(
 
 @step
 def _unread(
-    zero: Pack,
+    zero: Vector,
     network: Network,
     job: Job,
     rows: Rows,
@@ -364,7 +368,7 @@ def _unread(
 
 @step
 def _count_edges(
-    zero: Pack, network: Network, rows: Rows, sentence: int, row: int, block: int, counts: Counts
+    zero: Vector, network: Network, rows: Rows, sentence: int, row: int, block: int, counts: Counts
 ) -> None:
     """Over `block` rows from this one on."""
     lanes, edges = lanes_of(zero), network.edges
@@ -374,13 +378,13 @@ def _count_edges(
         below, sums = row * pitch + edges.source[edge] * lanes, zero
         for offset in range(BLOCK):
             if offset < block:
-                alpha = pack_at(zero, rows.outside, above + offset * pitch)
-                sums += alpha * pack_at(zero, rows.inside, below + offset * pitch)
+                alpha = load_like(zero, rows.outside, above + offset * pitch)
+                sums += alpha * load_like(zero, rows.inside, below + offset * pitch)
         _count(counts, edges.rule[edge], sentence, total(sums) * value_at(edges.weight, edge))
 
 
 @step
-def _count(counts: Counts, slot: int, sentence: int, count: Pack) -> None:
+def _count(counts: Counts, slot: int, sentence: int, count: Vector) -> None:
     if len(counts.logs):
         sums = _pair_at(counts.values, 2 * sentence) + count * _pair_at(counts.logs, 2 * slot)
         put(counts.values, 2 * sentence, sums)

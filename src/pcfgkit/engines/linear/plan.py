@@ -30,7 +30,7 @@ from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import RuleTable
 from pcfgkit.runtime.scratch import Request
 from pcfgkit.simd.arithmetic import PLAIN
-from pcfgkit.simd.packs import TILE, Values
+from pcfgkit.simd.vectors import TILE, Values
 
 FEWEST_MATCHED = 100
 """With fewer words than this in rules that are strings, it costs little to unfold them."""

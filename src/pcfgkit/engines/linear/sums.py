@@ -32,7 +32,7 @@ from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.scratch import borrowed, bytes_for
 from pcfgkit.simd.arithmetic import PLAIN, WIDE
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import TILE, Values
+from pcfgkit.simd.vectors import TILE, Values
 from pcfgkit.simd.wide import is_infinite, times, to_float, to_log, wide, wide_sum_by
 
 DRIFT = 4e-14

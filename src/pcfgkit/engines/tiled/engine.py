@@ -22,9 +22,9 @@ from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.limits import require_memory
 from pcfgkit.runtime.scratch import borrowed, bytes_for
-from pcfgkit.runtime.stages import crew_size, run_together
+from pcfgkit.runtime.threads import run_together, threads_at_hand
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import wide
 
 _WORDS_PER_THREAD = 400
@@ -111,7 +111,7 @@ class TiledSums:
 
     def _tiled(self, job: Job, spans: Spans, report: Report, precision: Precision) -> Floats:
         plan, grammar, length = self.plan, self._grammar(precision), int(job.offsets[1])
-        threads = max(min(crew_size(), length // _WORDS_PER_THREAD), 1)
+        threads = max(min(threads_at_hand(), length // _WORDS_PER_THREAD), 1)
         requests = scratch_requests(plan.program, length, job.outside, threads)
         require_memory(bytes_for(requests), length)
         gradient = np.zeros(len(grammar.weights))

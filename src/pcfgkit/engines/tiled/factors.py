@@ -15,7 +15,7 @@ from pcfgkit.engines.tiled.arrays import (
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import Pack, add_value, total, value_at
+from pcfgkit.simd.vectors import Vector, add_value, total, value_at
 
 
 @step
@@ -76,7 +76,7 @@ def count_factors(
 
 
 @step
-def _tags_weight(chart: Chart, tags: Ints, term: Any, start: int, lane: int) -> Pack:
+def _tags_weight(chart: Chart, tags: Ints, term: Any, start: int, lane: int) -> Vector:
     weight = one_vector_of(chart.values)
     for at in range(term["first"], term["stop"]):
         tag = factor_at(chart, tags[at], start + at - term["first"])
