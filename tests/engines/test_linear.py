@@ -203,7 +203,7 @@ def test_best_trees_agree_with_the_chart(rng):
     try:
         expected = [list(pk.k_best(grammar, words, 1)) for words in sentences]
     except pk.DivergenceError:
-        assert oracles.diverges(grammar)
+        assert oracles.best_diverges(grammar)
         return
     with mock.patch.object(linear_best, "LONGEST_CHARTED", rng.choice([-1, -1, 2])):
         parses = pk.parse(grammar, sentences)
@@ -267,6 +267,7 @@ def test_prefixes_agree_with_the_chart(rng):
     try:
         prefix = pk.Prefix(grammar)
     except pk.DivergenceError:
+        assert oracles.mass_diverges(grammar)
         with pytest.raises(pk.DivergenceError):
             pk.prefix_log_probs(grammar, words)
         return

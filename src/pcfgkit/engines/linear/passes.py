@@ -15,7 +15,6 @@ from pcfgkit.simd.vectors import (
     live_bits,
     load_like,
     loader,
-    lowest_bit,
     one_of,
     put,
     rescaling,
@@ -245,11 +244,12 @@ def _choose_scale(zero: Vector, rows: Rows, nodes: int, row: int, live: int) -> 
     at = (row & rows.inside_mask) * lanes
     for node in range(nodes):
         mass += load_like(zero, rows.inside, at * nodes + node * lanes)
-    if empty := ~live_bits(mass) & (1 << live) - 1:  # Wide entries may pass over an empty row.
+    is_live = live_bits(mass)
+    if ~is_live & (1 << live) - 1:  # Wide entries may pass over an empty row, so its scale is 1.
         put(rows.scales, at, mass)
-        while empty:
-            put(rows.scales, at + lowest_bit(empty), one_of(rows.scales))
-            empty &= empty - 1
+        for lane in range(live):
+            if not is_live >> lane & 1:
+                put(rows.scales, at + lane, one_of(rows.scales))
         mass = load_like(zero, rows.scales, at)
     put(rows.scales, at, rescaling(mass, rows.exponents))
 
