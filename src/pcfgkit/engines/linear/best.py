@@ -75,7 +75,7 @@ class LinearBest:
     def cost(self, batch: Batch, query: Query) -> Cost | None:
         sides, nodes = batch.lengths + 1, self._network.nodes
         return Cost(
-            4 * self._plan.token_seconds * sides,
+            sides.astype(np.float64) * (4 * self._plan.token_seconds),
             lambda start, end: int(sides[start]) * (4 * nodes + 160 * (end - start)),
         )
 

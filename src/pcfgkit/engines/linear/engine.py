@@ -24,7 +24,7 @@ class LinearEngine:
         if query.want not in _ANSWERS or batch.brackets or batch.spans:
             return None
         own = self._kernel(batch, query.want)
-        return own and own.cost(batch, query)
+        return own.cost(batch, query) if own else None
 
     def run(self, batch: Batch, query: Query, precision: Precision, stop: Bools) -> Result:
         own = self._kernel(batch, query.want)

@@ -188,10 +188,10 @@ def _backward(
                 by_word = load_like(zero, band.before, here + lane) * scale * outer
                 emitted = scale * load_like(zero, weights.emissions, word + lane)
                 _add_vector(gradient.emissions, word + lane, by_word)
-                if states.count:
+                if states.width:
                     put(band.before, here + lane, load_like(zero, band.after, here + lane) * outer)
                     for state in range(lane, min(lane + lanes_of(zero), len(states.of_arc))):
-                        at = token * states.count + states.of_arc[state]
+                        at = token * states.width + states.of_arc[state]
                         add_value(states.values, at, value_at(band.before, here + state))
                 put(band.before, here + lane, outer * emitted)
 

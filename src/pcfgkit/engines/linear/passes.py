@@ -84,7 +84,7 @@ class Counts(NamedTuple):
 class States(NamedTuple):
     """Posteriors as [token, state]."""
 
-    count: int  # 0 if they are not wanted.
+    width: int  # 0 if they are not wanted.
     of_arc: Indices
     values: Values
 
@@ -359,9 +359,9 @@ def _unread(
                 uses += count
                 if arcs.rule[arc] != network.no_rule:
                     _count(counts, arcs.rule[arc], sentence, count)
-                if states.count:
+                if states.width:
                     for covered in range(start, row + 1):
-                        at = position_at(forwards, job, sentence, covered) * states.count
+                        at = position_at(forwards, job, sentence, covered) * states.width
                         add_value(states.values, at + states.of_arc[arc], count)
             _count(counts, counts.entry_slot[entry], sentence, uses)
 

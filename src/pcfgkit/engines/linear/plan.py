@@ -44,12 +44,9 @@ class LinearPlan:
         self.symbols, self.automaton, table = symbols, automaton, symbols.table
         arc_counts = np.bincount(automaton.arc_symbol, minlength=symbols.count)
         self._arc_start = indices(offsets_of(arc_counts))
-        self._arcs = (
-            *map(indices, (automaton.arc_target, automaton.arc_source, automaton.arc_rule)),
-        )
-        self._edges = (
-            *map(indices, (automaton.edge_target, automaton.edge_source, automaton.edge_rule)),
-        )
+        arcs = automaton.arc_target, automaton.arc_source, automaton.arc_rule
+        edges = automaton.edge_target, automaton.edge_source, automaton.edge_rule
+        self._arcs, self._edges = [*map(indices, arcs)], [*map(indices, edges)]
         self.strings, symbol, rule = None, symbols.entry_symbol, symbols.entry_rule
         tokens, self._widest = max(len(table.words), 1), int(table.lengths[strings].max(initial=1))
         if len(strings):
@@ -87,7 +84,10 @@ class LinearPlan:
         return row_of_each(counts), entries, row_of_each(symbols.entry_count)[entries]
 
     def network(self, arcs: Values, edges: Values, closure: Runs, transposed: Runs) -> Network:
-        automaton, links = self.automaton, (Links(*self._arcs, arcs), Links(*self._edges, edges))
+        automaton, links = (
+            self.automaton,
+            (Links._make([*self._arcs, arcs]), Links._make([*self._edges, edges])),
+        )
         shape = automaton.nodes, automaton.root, automaton.is_mirrored, len(self.symbols.table)
         return Network(*shape, self._arc_start, *links, closure, transposed)
 

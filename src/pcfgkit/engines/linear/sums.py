@@ -65,12 +65,12 @@ class LinearSums:
 
     def network(self, precision: Precision) -> Network:
         if precision not in self._networks:
-            weights = (in_precision(each, precision) for each in (self._arcs, self._edges))
+            arcs, edges = (in_precision(each, precision) for each in (self._arcs, self._edges))
             closures = (
                 Runs(start, steps._replace(factor=in_precision(steps.factor, precision)))
                 for start, steps in self._runs
             )
-            self._networks[precision] = self._plan.network(*weights, *closures)
+            self._networks[precision] = self._plan.network(arcs, edges, *closures)
         return self._networks[precision]
 
     @cached_property
@@ -195,8 +195,8 @@ def states_for(count: int, of_arc: Indices, tokens: int, like: Values) -> States
 def result_of(report: Report, states: States, batch: Batch, flushes_weights: bool) -> Result:
     result = Result(_logs(report.totals, report.exponents), drift=DRIFT)
     result.underflowed = flushes_weights or bool(report.underflowed[0])
-    if states.count:
-        rows = _floats(states.values).reshape(-1, states.count)
+    if states.width:
+        rows = _floats(states.values).reshape(-1, states.width)
         result.states = [rows[start:end] for start, end in pairwise(batch.offsets.tolist())]
     return result
 

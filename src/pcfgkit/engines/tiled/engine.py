@@ -127,7 +127,7 @@ class TiledSums:
 @per_grammar
 def _sums_of(grammar: Grammar) -> TiledSums | None:
     plan = plan_of(grammar.table, grammar.start_index)
-    return plan and TiledSums(plan, sums_of(grammar, False))
+    return TiledSums(plan, sums_of(grammar, False)) if plan else None
 
 
 def _sentences(job: Job, spans: Spans, report: Report, own: slice) -> tuple[Job, Spans, Report]:
