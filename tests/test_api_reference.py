@@ -4,6 +4,7 @@ import inspect
 import re
 from importlib import import_module
 from pathlib import Path
+from types import MethodType
 
 import pytest
 
@@ -11,7 +12,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 
 # Members that only the package itself calls.
 INTERNAL = {
-    *("BracketedCorpus.prepared", "Corpus.numbered", "Hmm.with_weights", "RnaCorpus.prepared"),
+    *("Corpus.numbered", "Hmm.with_weights", "Parts.to"),
     *("Settings.warm_up", "TrainingSet.digest", "TrainingSet.run", "TrainingSet.why_none_parses"),
     *("Parts.add_share", "Parts.double", "Parts.flat", "Parts.of", "Parts.take"),
     *("PCFG.argmax", "PCFG.dense_rules", "PCFG.form", "TreeDistribution.dense_rules"),
@@ -42,7 +43,8 @@ def public_spellings(module):
             for member, found in vars(value).items():
                 is_field = member in fields and not callable(found)
                 if not (is_field or member.startswith("_") or f"{name}.{member}" in INTERNAL):
-                    yield spelling(f"{name}.{member}", getattr(value, member))
+                    bound = MethodType(found, value) if inspect.isfunction(found) else None
+                    yield spelling(f"{name}.{member}", bound or getattr(value, member))
 
 
 def listed_spellings(text):
