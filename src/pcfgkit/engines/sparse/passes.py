@@ -114,6 +114,8 @@ def fill_part(
     clear(work.inside.tags, 0, (grammar.symbols - grammar.phrasal) * pitch)
     work.ends[:] = 0
     used = 0
+    if len(job.lexicon.width):
+        _look_ahead(grammar, job, work, first, length)
     for end in range(length + 1):
         if job.stop[0]:
             return
@@ -129,18 +131,30 @@ def fill_part(
 
 
 @step
+def _look_ahead(grammar: SparseGrammar, job: Job, work: Work, first: int, length: int) -> None:
+    """Wide entries are listed where they end, so this finds the symbols that begin at each word."""
+    lexicon = job.lexicon
+    for last in range(length):
+        token, work.next_word[last] = job.tokens[first + last], 0
+        for entry in range(lexicon.start[token], lexicon.start[token + 1]):
+            bit = grammar.pairs.word_bit[lexicon.symbol[entry]]
+            work.next_word[last + 1 - entry_width(lexicon, entry)] |= bit
+
+
+@step
 def read_word(
     grammar: SparseGrammar, job: Job, work: Work, position: int, start: int, pitch: int, used: int
 ) -> int:
     """Enter the word at `start`, and the rows of F that wait for it. Returns F's new size."""
     lexicon, phrasal, token = job.lexicon, grammar.phrasal, job.tokens[position]
     clear(work.pending, 0, phrasal * padded(start + 2))
-    # Wide entries are listed where they end, so with those anything may begin here.
-    work.next_word[start] = -1 if len(lexicon.width) else 0
+    is_narrow = len(lexicon.width) == 0
+    if is_narrow:
+        work.next_word[start] = 0
     for entry in range(lexicon.start[token], lexicon.start[token + 1]):
         symbol, weight = lexicon.symbol[entry], leaf_weight(job, position, entry)
         is_live = live_bits(weight)
-        work.next_word[start] |= is_live * grammar.pairs.word_bit[symbol]
+        work.next_word[start] |= is_narrow * is_live * grammar.pairs.word_bit[symbol]
         if symbol < phrasal:
             begins = start + 1 - entry_width(lexicon, entry)
             add_value(work.pending, symbol * padded(start + 2) + begins, weight)
