@@ -19,6 +19,7 @@ from pcfgkit.errors import (
 from pcfgkit.formats.bracketed import bracketed, read_bracketed
 from pcfgkit.formats.dense import DenseArrays
 from pcfgkit.formats.detection import looks_like_grammar
+from pcfgkit.formats.lattices import write_lattices
 from pcfgkit.formats.methods import GrammarMethods
 from pcfgkit.formats.penn import read_parses, read_trees, write_trees
 from pcfgkit.formats.rna import read_rna
@@ -60,6 +61,7 @@ from pcfgkit.model.markov import unmarkovize
 from pcfgkit.model.rna import Rna
 from pcfgkit.model.rule import Rule, Symbol
 from pcfgkit.model.tree import Tree
+from pcfgkit.model.typed_text import tokenize
 from pcfgkit.rna.corpus import RnaCorpus, rna_corpus
 from pcfgkit.rna.folding import Fold, PairScores, fold, pair_scores
 from pcfgkit.rna.grammars import g6
@@ -177,6 +179,7 @@ __all__ = [
     "surprisal",
     "tagged_words",
     "to_hmm",
+    "tokenize",
     "total_mass",
     "train",
     "train_steps",
@@ -184,6 +187,7 @@ __all__ = [
     "tree_text",
     "treebank_brackets",
     "unmarkovize",
+    "write_lattices",
     "write_sentences",
     "write_trees",
 ]

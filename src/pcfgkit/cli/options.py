@@ -11,6 +11,13 @@ _FORMATS = (
 CorpusFile = Annotated[
     str, Argument(metavar="CORPUS", help="A sentence per line; - is standard input.")
 ]
+CorpusOrSentence = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="CORPUS",
+        help="A file with a sentence per line, or one sentence.  [default: standard input]",
+    ),
+]
 TreebankFiles = Annotated[
     list[str] | None,
     Argument(metavar="TREEBANK...", help="Trees in Penn brackets; - is standard input."),
@@ -42,8 +49,8 @@ CorpusFormat = Annotated[
     Option(
         metavar="NAME",
         help="How sentences are written: words, characters, tagged-words or tagged-tags (from "
-        "word/TAG), counts (a count, then words), counts+characters, conllu-words, conllu-tags "
-        "or conllu-xpos.  [default: words, from lines or CoNLL-U]",
+        "word/TAG), counts (a count, then words), counts+characters, conllu-words, conllu-tags, "
+        "conllu-xpos or lattices.  [default: words, conllu-words or lattices, by the content]",
     ),
 ]
 SpacedLeaves = Annotated[

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from pcfgkit.cli.console import say
 from pcfgkit.errors import UsageError
-from pcfgkit.formats.files import is_standard_output, output_name, source_name, suffix_of
+from pcfgkit.formats.files import Argument, is_standard_output, output_name, source_name, suffix_of
 from pcfgkit.formats.output import check_writable
 
 
@@ -33,6 +33,7 @@ def check_paths(
     from pcfgkit.formats import bitpar, companions  # Not at the top: they import NumPy.
 
     given = [path for path in (grammar, *inputs) if path is not None]
+    given = [path for path in given if not isinstance(path, Argument)]
     if given.count("-") > 1:
         raise UsageError("two inputs cannot share standard input; name a file for one")
     outputs = {"-o": output, **{name: path for name, path in (others or {}).items() if path}}
@@ -62,7 +63,7 @@ def check_paths(
 
     for path in outputs.values():
         check_writable(path)
-    if "-" in (grammar, *inputs) and sys.stdin.isatty():
+    if "-" in given and sys.stdin.isatty():
         say("reading from the keyboard; end with Ctrl-D")
 
 

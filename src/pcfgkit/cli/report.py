@@ -28,6 +28,11 @@ def json_line(**fields: object) -> str:
     return printable(json.dumps(row, ensure_ascii=False))
 
 
+def sentence_text(words: Sequence[str]) -> str:
+    """A lattice goes by the words of one of its paths."""
+    return " ".join(getattr(words, "path", words))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

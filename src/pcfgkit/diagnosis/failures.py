@@ -13,8 +13,10 @@ from pcfgkit.diagnosis.pieces import Piece, largest_pieces
 from pcfgkit.engines.executor import Progress
 from pcfgkit.inference.prefixes import prefix_log_probs
 from pcfgkit.inference.scores import log_prob
+from pcfgkit.model.batch import Annotated
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar, takes_grammar
+from pcfgkit.model.lattice import Lattice, path_of
 from pcfgkit.model.lookalikes import Vocabulary, is_unspaced_script, unknown_words
 from pcfgkit.model.vocabulary import word_numbers
 
@@ -45,6 +47,8 @@ class Failure(NamedTuple):
     """The index of the first word at which no parse can continue; `len(words)` if it is the end."""
     pieces: tuple[Piece, ...]
     """The longest span that a symbol derives, then the longest beside it, and so on; in order."""
+    cause: str | None = None
+    """What its tags, brackets or edges have to do with it. Of a lattice, `words` is one path."""
 
 
 @takes_grammar
@@ -61,7 +65,7 @@ def diagnose(
     """
     corpus, grammar = Corpus.of(sentences), _convergent(grammar)
     fails = log_prob(grammar, corpus, threads=threads) == -math.inf
-    _warn_of_guesses(grammar, list(compress(corpus, ~fails)))
+    _warn_of_guesses(grammar, [*map(path_of, compress(corpus, ~fails))])
     return _failures(grammar, corpus, np.flatnonzero(fails).tolist(), progress)
 
 
@@ -83,7 +87,7 @@ def _warn_of_guesses(grammar: Grammar, parsed: list[tuple[str, ...]]) -> None:
         if _described(vocabulary, word, word in alone).unspaced:
             _log.warning(
                 "%r was read as one word, but looks like several; this script is typed without "
-                "spaces, so its words must be split first",
+                "spaces, so its words must be split first (--unspaced)",
                 word,
             )
             return
@@ -111,7 +115,14 @@ def _failures(
 ) -> Iterator[Failure]:
     described = cache(partial(_described, Vocabulary(grammar.words)))
     for done, index in enumerate(failed, 1):
-        words = corpus.sentences[index]
+        given, cause = corpus.sentences[index], None
+        words = tuple(path_of(given))
+        if isinstance(given, Annotated) and (
+            isinstance(given, Lattice) or log_prob(grammar, [words], threads=1)[0] > -math.inf
+        ):
+            cause = (
+                given.why_no_parse(grammar.table) or "no tree meets what is known of these words"
+            )
         places = np.flatnonzero(word_numbers(grammar.table, words) < 0).tolist()
         missing = unknown_words(grammar.table, words)
         unknown = tuple(
@@ -124,4 +135,4 @@ def _failures(
         if progress:
             progress(done / len(failed))
         pieces = largest_pieces(grammar, words, stuck_at)
-        yield Failure(corpus.lines[index], words, unknown, stuck_at, pieces)
+        yield Failure(corpus.lines[index], words, unknown, stuck_at, pieces, cause)

@@ -22,10 +22,9 @@ from pcfgkit.model.arrays import (
     row_of_each,
 )
 from pcfgkit.model.batch import ANY, NO_WORD, Batch, Rows
-from pcfgkit.model.derived import per_grammar, per_table
+from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.model.markov import node_label
-from pcfgkit.model.table import RuleTable
+from pcfgkit.model.markov import tags_named
 from pcfgkit.simd.packs import Values
 from pcfgkit.simd.wide import times, to_log, wide
 
@@ -194,14 +193,3 @@ def _edge_entries(own: Entries, symbols: Symbols, batch: Batch, rows: Rows) -> E
     )
     columns = (each[order] for each in (symbol, weight, rule, edge - rows.offsets[sentence]))
     return Entries(np.bincount(token, minlength=len(batch.tokens)), *columns, width)  # type: ignore[call-arg]
-
-
-@per_table
-def tags_named(table: RuleTable, label: str) -> Bools:
-    """The nonterminals that have a lexical rule, and this name or this label."""
-    lexical = np.flatnonzero(table.lengths == 1)
-    emitters = np.unique(table.parents[lexical[table.children[table.offsets[lexical]] < 0]])
-    result = np.zeros(len(table.nonterminals), bool)
-    names = (table.nonterminals[symbol] for symbol in emitters.tolist())
-    result[emitters] = [label in (name, node_label(name)) for name in names]
-    return result

@@ -1,10 +1,12 @@
 """CoNLL-U, CoNLL-U Plus and CoNLL-X: a word per line, and a blank line after each sentence."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from pcfgkit.formats.lines import excerpt, line_error
+from pcfgkit.model.tagged import Tagged
 
 COLUMNS = {"conllu-words": 1, "conllu-tags": 3, "conllu-xpos": 4}
 
@@ -23,15 +25,17 @@ def _is_comment(line: str) -> bool:
     return line.startswith("#") and not _DECLARATION.match(line)
 
 
-def read_column(lines: Iterable[str], column: int, source: str) -> Iterator[tuple[int, list[str]]]:
+def read_column(lines: Iterable[str], column: int, source: str) -> Iterator[tuple[int, Tagged]]:
     """Each sentence's first line and one column, without multiword tokens and empty nodes.
 
-    `column` counts the ten standard columns. CoNLL-U Plus declares where that one is.
+    `column` counts the ten standard columns. CoNLL-U Plus declares where that one is. Words come
+    with their XPOS and UPOS tags.
     """
     name, width = _STANDARD[column], len(_STANDARD)
     id_column: int | None = 0
-    first = 0
+    first, tag_columns = 0, _tag_columns(_STANDARD, name)
     values: list[str] = []
+    tags: list[tuple[str, ...]] = []
     for number, line in enumerate(map(str.strip, lines), 1):
         fields = line.split("\t")
         if line.startswith("#") and (declared := _DECLARATION.match(line)):
@@ -40,6 +44,7 @@ def read_column(lines: Iterable[str], column: int, source: str) -> Iterator[tupl
                 problem = f"global.columns has no {name}; add it, or choose another corpus format"
                 raise line_error(source, number, problem)
             column, width = names.index(name), len(names)
+            tag_columns = _tag_columns(names, name)
             id_column = names.index("ID") if "ID" in names else None
             continue
         # Where ID is not the first column, a word too can start with #.
@@ -48,8 +53,8 @@ def read_column(lines: Iterable[str], column: int, source: str) -> Iterator[tupl
         expected = str(len(values) + 1)
         found = expected if id_column is None else "".join(fields[id_column : id_column + 1])
         if values and (found == "1" or (not line and id_column is None)):
-            yield first, values
-            values, expected = [], "1"
+            yield first, Tagged(values, tuple(tags))
+            values, tags, expected = [], [], "1"
         if not line or (found != expected and _NOT_A_WORD.fullmatch(found)):
             continue
         if len(fields) != width or found != expected:
@@ -65,6 +70,11 @@ def read_column(lines: Iterable[str], column: int, source: str) -> Iterator[tupl
             )
         if not values:
             first = number
-        values.append(fields[column])
+        values.append(sys.intern(fields[column]))
+        tags.append(tuple(sys.intern(fields[at]) for at in tag_columns if fields[at] != "_"))
     if values:
-        yield first, values
+        yield first, Tagged(values, tuple(tags))
+
+
+def _tag_columns(names: list[str], read: str) -> list[int]:
+    return [names.index(name) for name in ("XPOS", "UPOS") if name in names and read == "FORM"]

@@ -30,8 +30,14 @@ _REMEDIES = {
 }
 
 
+class Argument(str):
+    """Text that is read in place of a file's contents. Its bytes are UTF-8."""
+
+
 def source_name(path: FilePath) -> str:
     """What messages call an input."""
+    if isinstance(path, Argument):
+        return "the command line"
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 
 
@@ -74,7 +80,7 @@ def paths_beside(path: FilePath, *suffixes: str) -> list[Path]:
 def read_bytes(path: FilePath) -> bytes:
     """A file's bytes, unpacked if they are gzipped, whatever the file's name."""
     source, data = source_name(path), io.BytesIO()
-    if os.fspath(path) != "-":
+    if os.fspath(path) != "-" and not isinstance(path, Argument):
         with reporting("read", source):
             check_size(Path(path).stat().st_size, source)
     for block in read_blocks(path, 2**20):
@@ -85,6 +91,9 @@ def read_bytes(path: FilePath) -> bytes:
 
 def read_blocks(path: FilePath, size: int) -> Iterator[bytes]:
     """As `read_bytes`, but with no limit, in blocks of this size and a last, shorter one."""
+    if isinstance(path, Argument):
+        yield f"{path}\n".encode(errors="surrogateescape")
+        return
     source, is_piped = source_name(path), os.fspath(path) == "-"
     with (
         reporting("read", source),

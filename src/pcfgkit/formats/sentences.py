@@ -1,4 +1,4 @@
-"""Corpora: a sentence per line as words, characters or word/TAG, perhaps counted; or CoNLL-U."""
+"""Corpora: a sentence per line as words, characters or word/TAG, or lattices; or CoNLL-U."""
 
 import re
 import sys
@@ -10,11 +10,14 @@ from pcfgkit.errors import FormatError, LimitError, UsageError
 from pcfgkit.formats import conllu, penn
 from pcfgkit.formats.blocks import read_line_blocks
 from pcfgkit.formats.files import FilePath, source_name
+from pcfgkit.formats.lattices import lattice_of, looks_like_lattices
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
 from pcfgkit.formats.numbers import read_number
 from pcfgkit.formats.output import write_lines
 from pcfgkit.formats.scratch import Words, kept
 from pcfgkit.model.corpus import Corpus, words_of
+from pcfgkit.model.lattice import Lattice
+from pcfgkit.model.tagged import Tagged
 from pcfgkit.model.unknown import composed, unspaced
 
 MAX_WORDS = 10_000_000
@@ -40,11 +43,17 @@ def _tagged(line: str) -> list[tuple[str, str]]:
     return pairs
 
 
+def _tagged_words(line: str) -> Tagged:
+    pairs = _tagged(line)
+    return Tagged((sys.intern(w) for w, _ in pairs), tuple((sys.intern(t),) for _, t in pairs))
+
+
 _SPLITTERS: dict[str, Callable[[str], Sequence[str]]] = {
     "words": words_of,
     "characters": _characters,
-    "tagged-words": lambda line: [word for word, _ in _tagged(line)],
+    "tagged-words": _tagged_words,
     "tagged-tags": lambda line: [tag for _, tag in _tagged(line)],
+    "lattices": lattice_of,
 }
 
 
@@ -54,20 +63,22 @@ def read_corpus(
     format: str | None = None,
     encoding: str | None = None,
     empty_sentences: bool | None = None,
+    ignore_tags: bool = False,
 ) -> Corpus:
     """A file's sentences, with their line numbers. The path `-` is standard input.
 
-    `format` is "words", "characters", "tagged-words" or "tagged-tags"; "counts" (or, say,
-    "counts+characters") if a count leads each line; or "conllu-words", "conllu-tags" or
-    "conllu-xpos". The default is the words, of lines or of CoNLL-U as the content shows; it
-    refuses a treebank, whose brackets would become words.
+    `format` is "words", "characters", "tagged-words", "tagged-tags" or "lattices"; "counts" (or,
+    say, "counts+characters") if a count leads each line; or "conllu-words", "conllu-tags" or
+    "conllu-xpos". By default the content tells words, lattices and CoNLL-U apart, and a treebank
+    is refused, as its brackets would become words. The tags of "tagged-words" and "conllu-words"
+    constrain the preterminals, unless `ignore_tags`.
 
     A blank line is the sentence of no words if `empty_sentences` is true, and is otherwise
     skipped. If it is None and there is one, a grammar that derives that sentence refuses the
     corpus. The words of a large corpus are kept in a temporary file, so it need not fit in memory.
     """
     blocks = read_line_blocks(path, encoding)
-    return _from_blocks(blocks, source_name(path), format, empty_sentences)
+    return _from_blocks(blocks, source_name(path), format, empty_sentences, ignore_tags)
 
 
 def read_yields(path: FilePath, is_counted: bool) -> Corpus:
@@ -79,7 +90,8 @@ def read_yields(path: FilePath, is_counted: bool) -> Corpus:
 def corpus_from_text(
     text: str, source: str, format: str | None = None, empty_sentences: bool | None = None
 ) -> Corpus:
-    return _from_blocks(iter([lines_of(text)]), source, format, empty_sentences)
+    """The words alone, without any tags."""
+    return _from_blocks(iter([lines_of(text)]), source, format, empty_sentences, True)
 
 
 def _from_blocks(
@@ -87,6 +99,7 @@ def _from_blocks(
     source: str,
     format: str | None,
     empty_sentences: bool | None,
+    ignore_tags: bool = False,
     colons: bool = True,
 ) -> Corpus:
     first: list[str] = next(blocks, [])
@@ -95,7 +108,7 @@ def _from_blocks(
         format = _format_of(first, source)
     if format in conllu.COLUMNS:
         column = conllu.read_column(lines, conllu.COLUMNS[format], source)
-        return corpus_of_rows(column, source, False)
+        return corpus_of_rows(column, source, False, None, ignore_tags)
     split = _SPLITTERS.get("words" if format == "counts" else format.removeprefix("counts+"))
     if split is None:
         choices = ", ".join([*_SPLITTERS, "counts", "counts+characters", *conllu.COLUMNS])
@@ -115,11 +128,11 @@ def _from_blocks(
     def words_on(number: int, line: str) -> Sequence[str]:
         try:
             return split(line)
-        except FormatError as error:
+        except (FormatError, LimitError) as error:
             raise line_error(source, number, error) from None
 
     rows = ((number, words_on(number, line)) for number, line in numbered)
-    return corpus_of_rows(rows, source, counts is not None or empty_sentences, counts)
+    return corpus_of_rows(rows, source, counts is not None or empty_sentences, counts, ignore_tags)
 
 
 def _format_of(lines: list[str], source: str) -> str:
@@ -130,6 +143,8 @@ def _format_of(lines: list[str], source: str) -> str:
             "format='words' (CLI: --corpus-format words; to train on the brackets, "
             "tree-brackets or brackets)"
         )
+    if looks_like_lattices(lines):
+        return "lattices"
     return "conllu-words" if conllu.looks_like_conllu(lines) else "words"
 
 
@@ -162,10 +177,12 @@ def corpus_of_rows(
     source: str,
     empty_sentences: bool | None,
     counts: Sequence[float] | None = None,
+    ignore_tags: bool = False,
 ) -> Corpus:
     """Each row is a line's number and its words. `counts` may be filled as the rows are read."""
     lines = array("q")
     blank = None
+    kinds = (Lattice,) if ignore_tags else (Lattice, Tagged)
 
     def checked() -> Iterator[Words]:
         nonlocal blank
@@ -180,7 +197,10 @@ def corpus_of_rows(
                     "put each sentence on its own line"
                 )
             lines.append(number)
-            yield tuple(map(sys.intern, words))  # Each distinct word is stored once.
+            if isinstance(words, kinds) and words.kind:
+                yield words
+            else:
+                yield tuple(map(sys.intern, words))  # Each distinct word is stored once.
 
     sentences = kept(checked())
     if isinstance(sentences, tuple):
@@ -190,5 +210,11 @@ def corpus_of_rows(
 
 
 def write_sentences(path: FilePath, sentences: Iterable[Sequence[str]]) -> None:
-    """Write a sentence per line. A space within a word becomes a no-break space."""
-    write_lines(path, (" ".join(map(unspaced, words)) for words in sentences))
+    """Write a sentence's words per line. A space within a word becomes a no-break space."""
+
+    def line(words: Sequence[str]) -> str:
+        if isinstance(words, Lattice):
+            raise UsageError("a line of words cannot hold a lattice; use write_lattices")
+        return " ".join(map(unspaced, words))
+
+    write_lines(path, map(line, sentences))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
@@ -21,6 +21,9 @@ from pcfgkit.model.brackets import Bracketed
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
+from pcfgkit.model.lattice import Lattice
+from pcfgkit.model.markov import node_label
+from pcfgkit.model.tagged import Tagged
 
 PRUNE = 1e-5
 _Words = tuple[str, ...]
@@ -40,7 +43,8 @@ def parse(
     """Each sentence's best tree, or None if it has no tree. Ties break the same way on every run.
 
     That is the heaviest derivation, unless the grammar has subcategories, as those of `refine` do.
-    Then it is the max-rule tree, and its `log_prob` is summed over the subcategories.
+    Then it is the max-rule tree, and its `log_prob` is summed over the subcategories. A lattice
+    with span weights, and an RNA structure, still get the heaviest derivation.
 
     Args:
         viterbi: Give the heaviest derivation for any grammar, without pruning.
@@ -64,7 +68,7 @@ def parse(
         return _heaviest(grammar, lost, threads, None)
 
     least = PRUNE if prune is None else prune
-    return _pruned(decode, exactly, grammar, sentences, least, (Bracketed,), threads, progress)
+    return _pruned(decode, exactly, grammar, sentences, least, True, threads, progress)
 
 
 def _heaviest(
@@ -93,16 +97,25 @@ def pruned_log_prob(
 ) -> Floats:
     """A quick lower bound on `log_prob`: the weight of the trees that `parse`'s pruning leaves.
 
-    Sentences with brackets, and lattices, get their exact probabilities.
+    Sentences with brackets or span weights get their exact probabilities.
     """
 
     def exactly(lost: list[_Words]) -> list[float | None]:
         return [*log_prob(grammar, lost, threads=threads).tolist()]
 
     found = _pruned(
-        lambda f, _: f.log_prob, exactly, grammar, sentences, prune, (), threads, progress
+        lambda f, _: f.log_prob, exactly, grammar, sentences, prune, False, threads, progress
     )
     return np.array([-math.inf if each is None else each for each in found])
+
+
+def _can_prune(words: _Words, with_brackets: bool) -> bool:
+    """A forest holds no span weights, and its tags are whole categories."""
+    if isinstance(words, Tagged):
+        return all(node_label(tag) == tag for tag in {*chain.from_iterable(words.annotation)})
+    if isinstance(words, Lattice):
+        return not words.spans and all(node_label(tag) == tag for tag in words.tags)
+    return not getattr(words, "kind", None) or (with_brackets and isinstance(words, Bracketed))
 
 
 def _pruned(
@@ -111,20 +124,15 @@ def _pruned(
     grammar: Grammar,
     sentences: Iterable[Sentence],
     prune: float,
-    kinds: tuple[type, ...],
+    with_brackets: bool,
     threads: int | None,
     progress: Progress | None,
 ) -> list[_Answer | None]:
-    """Prunes plain sentences, and those of these kinds.
-
-    The rest are answered `exactly`, as are those that only pruning may have left with no tree.
-    """
+    """What cannot be pruned is answered `exactly`, as is what pruning may have left no tree."""
     if not 0 < prune <= 1:
         raise UsageError(f"prune is {prune}; use a number above 0 and up to 1, such as 1e-7")
     every = list(Corpus.of(sentences))
-    places = [
-        at for at, s in enumerate(every) if isinstance(s, kinds) or not getattr(s, "kind", None)
-    ]
+    places = [at for at, words in enumerate(every) if _can_prune(words, with_brackets)]
     own = [every[at] for at in places]
 
     def read(first: Result, batch: Batch, places: Ints) -> Iterator[list[_Answer] | None]:

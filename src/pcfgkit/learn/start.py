@@ -1,7 +1,6 @@
 """Random grammars to start training from."""
 
 from collections.abc import Iterable
-from itertools import chain
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.model.arrays import offsets_of
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.lattice import every_word
 from pcfgkit.model.table import MOST_RULES, RuleTable
 from pcfgkit.model.unknown import composed
 
@@ -31,9 +31,7 @@ def random_grammar(
             f"got {nonterminals} nonterminals, {tags} preterminals and seed {seed}; "
             "use at least 1 nonterminal, and nothing negative"
         )
-    words = list(
-        dict.fromkeys(map(composed, dict.fromkeys(chain.from_iterable(Corpus.of(sentences)))))
-    )
+    words = list(dict.fromkeys(map(composed, dict.fromkeys(every_word(Corpus.of(sentences))))))
     if not words:
         raise UsageError("the sentences have no words to build a grammar over; give some that do")
     size = nonterminals + tags

@@ -106,6 +106,8 @@ class Corpus:
                 f"expected many sentences but got the single {type(sentences).__name__} "
                 f"{sentences!r:.80}; put one sentence in a list, or read a file with read_corpus"
             )
+        if isinstance(sentences, Annotated):
+            raise UsageError("expected many sentences but got one; put it in a list")
         if _is_keyed(sentences, Mapping) or not isinstance(sentences, Iterable):
             raise UsageError(
                 f"expected sentences but got a {type(sentences).__name__}; pass a list of them, "

@@ -1,15 +1,22 @@
 """Weighted edges over positions, which stand wherever a sentence does."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
-from pcfgkit.errors import UsageError
+from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.model.batch import EDGE, NO_WORD, SPAN, Annotated, Batch, Rows, label_numbers
+from pcfgkit.model.derived import per_table
+from pcfgkit.model.markov import tags_named
 from pcfgkit.model.table import RuleTable
+from pcfgkit.model.unknown import ANY_WORD, classes_of
 from pcfgkit.model.vocabulary import word_numbers
 
+MOST_POSITIONS = 10_000_000
+UNHEARD_OF = 1e-9
+"""The weight with which a tag reads a word, if it reads none of the word's classes either."""
 SpanKey = tuple[int, int] | tuple[int, int, str]
 
 
@@ -28,16 +35,21 @@ class Lattice(Annotated):
     weights times the spans'.
 
     A span's weight counts once for a tree that has a node on exactly that span, with that label if
-    one is given. As a tuple, a lattice has for each position a word that starts there, or "".
+    one is given. As a tuple, a lattice has the words of `path` where they start, and "" elsewhere.
     """
 
-    annotation: tuple[tuple[Edge, ...], dict[tuple[int, int, str | None], float]]
+    annotation: tuple[tuple[Edge, ...], dict[tuple[int, int, str | None], float], tuple[str, ...]]
 
     def __new__(
         cls, edges: Iterable[Sequence[Any]], spans: Mapping[SpanKey, float] | None = None
     ) -> Self:
         own = tuple(map(_checked_edge, edges))
         length = max((edge.end for edge in own), default=0)
+        if length > MOST_POSITIONS:
+            raise LimitError(
+                f"the lattice ends at position {length:,}, and the limit is {MOST_POSITIONS:,}; "
+                "number its positions 0, 1, 2 and so on"
+            )
         onward: dict[int, Edge | None] = {length: None}
         for edge in sorted(own, key=lambda edge: (-edge.start, -edge.weight)):
             if edge.end in onward:
@@ -47,11 +59,12 @@ class Lattice(Annotated):
                 f"the lattice has a gap before position {min(onward)}, so no path leads from 0 to "
                 f"{length}; add an edge that ends there"
             )
-        words, step = [""] * length, onward[0]
+        words, path, step = [""] * length, [], onward[0]
         while step:
+            path.append(step.word)
             words[step.start], step = step.word, onward[step.end]
         weights = dict(_checked_span(*each, length) for each in (spans or {}).items())
-        return super().__new__(cls, words, (own, weights))
+        return super().__new__(cls, words, (own, weights, tuple(path)))
 
     @property
     def edges(self) -> tuple[Edge, ...]:
@@ -62,8 +75,17 @@ class Lattice(Annotated):
         both = self.annotation[1].items()
         return {(a, b) if label is None else (a, b, label): own for (a, b, label), own in both}
 
+    @property
+    def path(self) -> tuple[str, ...]:
+        """The words of one path, to name the lattice by."""
+        return self.annotation[2]
+
+    @property
+    def tags(self) -> set[str]:
+        return {edge.tag for edge in self.edges if edge.tag is not None}
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Lattice) and self.annotation == other.annotation
+        return isinstance(other, Lattice) and self.annotation[:2] == other.annotation[:2]
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -80,30 +102,74 @@ class Lattice(Annotated):
 
     @classmethod
     def batch(cls, table: RuleTable, sentences: Sequence[Self], plain: Batch) -> Batch:
-        tag, label = label_numbers(), label_numbers()
-        rows = [[(a, b, tag[t], w, 0) for a, b, _, w, t in each.edges] for each in sentences]
-        edges = Rows.of(rows, EDGE)
-        words = word_numbers(table, (edge.word for each in sentences for edge in each.edges))
-        edges.values["word"] = words % (len(table.words) + 1)
-        edges.values["word"][(words < 0) & (edges.values["label"] >= 0)] = NO_WORD
+        label = label_numbers()
         spans = [
             [(a, b, label[name], weight) for (a, b, name), weight in each.annotation[1].items()]
             for each in sentences
         ]
-        names: Any = tuple(label)[1:], tuple(tag)[1:]
+        labels: Any = tuple(label)[1:]
         weighed = Rows.of(spans, SPAN) if any(spans) else None
-        return plain._replace(edges=edges, spans=weighed, labels=names[0], tags=names[1])
+        edges = [each.edges for each in sentences]
+        return with_edges(table, edges, plain._replace(spans=weighed, labels=labels))
 
     def words_on(self, edges: Iterable[int]) -> list[str]:
         return [self.edges[edge].word for edge in edges]
 
+    def why_no_parse(self, table: RuleTable) -> str | None:
+        if lacking := [tag for tag in sorted(self.tags) if not tags_named(table, tag).any()]:
+            return f"the grammar lacks its tag {lacking[0]!r}; use the grammar's preterminals"
+        return "no path through the lattice has a tree; check its words, tags and weights of 0"
+
+
+def with_edges(table: RuleTable, sentences: Sequence[Sequence[Edge]], batch: Batch) -> Batch:
+    """The batch with each sentence's edges in place of its words."""
+    tag = label_numbers()
+    edges = Rows.of([[(a, b, tag[t], w, 0) for a, b, _, w, t in own] for own in sentences], EDGE)
+    values, words = edges.values, [edge.word for own in sentences for edge in own]
+    tags: Any = tuple(tag)[1:]
+    numbers = word_numbers(table, words)
+    values["word"] = numbers % (len(table.words) + 1)
+    values["word"][(numbers < 0) & (values["label"] >= 0)] = NO_WORD
+    if ANY_WORD in table.word_index:
+        reads = [_words_of_tag(table, each) for each in tags]
+        for at, (word, label) in enumerate(zip(words, values["label"].tolist(), strict=True)):
+            if label >= 0 and numbers[at] not in reads[label]:
+                classes = map(table.word_index.get, classes_of(word))
+                values["word"][at] = own = next((c for c in classes if c in reads[label]), NO_WORD)
+                values["weight"][at] *= UNHEARD_OF if own == NO_WORD else 1
+    return batch._replace(edges=edges, tags=tags)
+
+
+@per_table
+def _words_of_tag(table: RuleTable, tag: str) -> frozenset[int]:
+    rules = tags_named(table, tag)[table.parents] & (table.lengths == 1)
+    children = table.children[table.offsets[:-1][rules]]
+    return frozenset((~children[children < 0]).tolist())
+
+
+def every_word(sentences: Iterable[Sequence[str]]) -> Iterator[str]:
+    """The words of the sentences, and of all the edges of the lattices among them."""
+    return chain.from_iterable(
+        (edge.word for edge in each.edges) if isinstance(each, Lattice) else each
+        for each in sentences
+    )
+
+
+def path_of(sentence: tuple[str, ...]) -> tuple[str, ...]:
+    return sentence.path if isinstance(sentence, Lattice) else sentence
+
 
 def _is_span(start: Any, end: Any) -> bool:
-    return isinstance(start, Integral) and isinstance(end, Integral) and 0 <= int(start) < int(end)
+    return (
+        isinstance(start, int | Integral)
+        and isinstance(end, int | Integral)
+        and 0 <= int(start) < int(end)
+    )
 
 
 def _checked_weight(weight: object, owner: object) -> float:
-    if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
+    weight = float(weight) if isinstance(weight, Real) and not isinstance(weight, int) else weight
+    if not (isinstance(weight, int | float) and 0 <= weight <= sys.float_info.max):
         raise UsageError(
             f"{owner!r:.80} has the weight {weight!r}; use a finite number of 0 or more, not a log"
         )
@@ -130,7 +196,7 @@ def _checked_span(
     )
     if not (_is_span(start, end) and end <= length and isinstance(label, str | None)):
         raise UsageError(
-            f"{key!r:.80} is not a span of this lattice; write (start, end) or (start, end, label), "
-            f"with 0 ≤ start < end ≤ {length}"
+            f"{key!r:.80} is not a span of this lattice; write (start, end) or "
+            f"(start, end, label), with 0 ≤ start < end ≤ {length}"
         )
     return (int(start), int(end), label), _checked_weight(weight, key)

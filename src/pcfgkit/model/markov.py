@@ -72,6 +72,17 @@ def bears(table: RuleTable, label: str | None) -> Bools:
     return np.array([shown is not None and label in (None, name, shown) for name, shown in both])
 
 
+@per_table
+def tags_named(table: RuleTable, label: str) -> Bools:
+    """The nonterminals that have a lexical rule, and this name or this label."""
+    lexical = np.flatnonzero(table.lengths == 1)
+    emitters = np.unique(table.parents[lexical[table.children[table.offsets[lexical]] < 0]])
+    result = np.zeros(len(table.nonterminals), bool)
+    names = (table.nonterminals[symbol] for symbol in emitters.tolist())
+    result[emitters] = [label in (name, node_label(name)) for name in names]
+    return result
+
+
 def is_part(symbol: str) -> bool:
     """Whether a symbol stands for some children of a node, and not for a node."""
     return _PART in symbol

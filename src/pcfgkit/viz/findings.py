@@ -86,7 +86,9 @@ def failure_lines(failure: Failure) -> Iterator[str]:
     words, stuck_at = failure.words, failure.stuck_at
     yield f"line {failure.line}: {_some(words, ' ', _MOST_WORDS) or '(no words)'}"
     yield from (f"  {_unknown(each)}" for each in failure.unknown)
-    if not words:
+    if failure.cause:
+        yield f"  {isolated(failure.cause)}"
+    elif not words:
         yield "  the start symbol cannot be empty"
     elif stuck_at == len(words):
         yield "  ends too soon: these words begin a sentence, but do not finish one"
@@ -106,7 +108,9 @@ def _unknown(unknown: UnknownWord) -> str:
     if space := next((each for each in unknown.word if each.isspace() or each == "\u200b"), None):
         parts.append(f"it holds U+{ord(space):04X}, and only plain spaces and tabs separate words")
     elif unknown.unspaced:
-        parts.append("this script is typed without spaces, so its words must be split first")
+        parts.append(
+            "this script is typed without spaces, so its words must be split first (--unspaced)"
+        )
     if unknown.split:
         parts.append(f"split it as: {_some(unknown.split, ' ', _MOST_WORDS)}")
     elif unknown.nearest:

@@ -10,12 +10,15 @@ from typer import Argument, Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, report
+from pcfgkit.cli.arguments import source_of
 from pcfgkit.cli.console import say
+from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.delimited import delimiter_for, row_writer
 from pcfgkit.formats.figures import power_text
+from pcfgkit.formats.files import source_name
 
 _HEADER = "p", "q", "symbol", "inside β", "outside α", "posterior", "words"
 _MOST_WORDS_SHOWN = 8
@@ -37,6 +40,7 @@ def chart(
         int, Option(metavar="K", min=1, help="The most symbols in a picture's cell.")
     ] = 4,
     *,
+    corpus_reader: CorpusReader,
     grammar_reader: GrammarReader,
 ) -> None:
     """Print a sentence's inside, outside and posterior values.
@@ -44,14 +48,13 @@ def chart(
     Spans run from word p to word q, counted from 1 and inclusive. -o FILE.svg draws the chart,
     and -o FILE.html writes a page that explains each cell.
     """
-    from pcfgkit.model.corpus import words_of  # Not at the top, as it brings NumPy.
-
     suffix = pictures.picture_suffix(output, ".svg", ".html", json=json)
     if draw and json:
         raise UsageError("--json writes figures, and --draw a picture; drop one of them")
-    check_paths(output, None if sentence else "-", grammar=grammar_file)
+    source = source_of(sentence, prefer_words=True)
+    check_paths(output, source, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
-    words = words_of(" ".join(sentence)) if sentence else _piped_sentence(grammar_reader.encoding)
+    words = _one_sentence(source, corpus_reader, grammar)
     if suffix or draw:
         result = _draw(grammar, words, output, suffix, values, top)
     else:
@@ -84,10 +87,13 @@ def _draw(
     return result
 
 
-def _piped_sentence(encoding: str | None) -> tuple[str, ...]:
-    corpus = pk.read_corpus("-", encoding=encoding)
+def _one_sentence(source: str, reader: CorpusReader, grammar: pk.Grammar) -> tuple[str, ...]:
+    if not source.strip():
+        return ()
+    corpus = reader.read(source, grammar)
     if len(corpus) != 1:
-        raise UsageError(f"standard input has {len(corpus):,} sentences; give chart exactly one")
+        name = source_name(source)
+        raise UsageError(f"{name} has {len(corpus):,} sentences; give chart exactly one")
     return corpus.sentences[0]
 
 
@@ -132,5 +138,5 @@ def _row(cell: pk.Cell, symbol: str, result: pk.Chart) -> tuple[str, ...]:
         power_text(cell.log_inside),
         power_text(cell.log_outside),
         f"{cell.posterior:.6g}",
-        " ".join(words),
+        " ".join(filter(None, words)),
     )

@@ -40,7 +40,9 @@ def check(
         corpus_file = "-"
     check_paths(output, corpus_file, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
-    corpus = pk.Corpus.of([]) if corpus_file is None else corpus_reader.read(corpus_file, grammar)
+    corpus = pk.Corpus.of([])
+    if corpus_file is not None:
+        corpus = corpus_reader.read(corpus_file, grammar, say_unknown=False)
     found, failed = pk.check_grammar(grammar), 0
 
     def lines() -> Iterator[str]:
@@ -74,6 +76,7 @@ def _failure_row(failure: pk.Failure) -> str:
         sentence=" ".join(failure.words),
         unknown=[each._asdict() | {"position": each.position + 1} for each in failure.unknown],
         stuck_at=failure.stuck_at + 1,
+        cause=failure.cause,
         pieces=[
             {"p": start + 1, "q": end, "symbols": names} for start, end, names in failure.pieces
         ],

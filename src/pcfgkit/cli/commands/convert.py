@@ -7,7 +7,8 @@ from typer import Argument, Option
 import pcfgkit as pk
 from pcfgkit.cli import options
 from pcfgkit.cli.paths import check_paths
-from pcfgkit.cli.readers import say_merged_labels
+from pcfgkit.cli.readers import GrammarReader, say_merged_labels
+from pcfgkit.cli.typed_text import TypedText, say_unknown_words
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import read_bytes, source_name, suffix_of, text_of
 
@@ -39,15 +40,23 @@ def convert(
     spaced_leaves: options.SpacedLeaves = None,
     keep_labels: options.KeepLabels = False,
     encoding: options.Encoding = None,
+    grammar_file: Annotated[
+        str | None,
+        Option("--grammar", "-g", metavar="FILE", help="Whose words --raw or --unspaced cut into."),
+    ] = None,
+    *,
+    typed_text: TypedText,
 ) -> None:
     """Convert a grammar to another format, or a treebank to sentences, tags or trees."""
     # Not at the top, where `pcfgkit --help` would wait for NumPy.
     from pcfgkit.formats import grammars, penn, sentences
     from pcfgkit.formats.contents import contents_of
 
-    check_paths(output, grammar=input_file, output_format=output_format)
+    check_paths(output, grammar_file, grammar=input_file, output_format=output_format)
+    if grammar_file and not typed_text.flag:
+        raise UsageError("-g is for --raw and --unspaced; to convert that grammar, drop the -g")
     data, source, suffix = read_bytes(input_file), source_name(input_file), suffix_of(output)
-    kind = "corpus" if corpus_format else "grammar" if format else None
+    kind = "corpus" if corpus_format or typed_text.flag else "grammar" if format else None
     kind = kind or contents_of(data, input_file, encoding)
     if kind == "grammar":
         if to:
@@ -74,4 +83,11 @@ def convert(
     corpus = sentences.corpus_from_text(text, source, corpus_format)
     if corpus.counts is not None:
         raise UsageError("plain sentences would lose the counts; every command can read them as is")
-    pk.write_sentences(output, corpus)
+    given = None if grammar_file is None else GrammarReader().read(grammar_file)
+    corpus = typed_text.cut(corpus, given)
+    if given is not None:
+        say_unknown_words(corpus, given)
+    if lattices := [each for each in corpus if isinstance(each, pk.Lattice)]:
+        pk.write_lattices(output, lattices)
+    else:
+        pk.write_sentences(output, corpus)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import repeat
+from itertools import groupby, repeat
 from typing import Annotated, Any
 
 from typer import Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, report
+from pcfgkit.cli.arguments import source_of
 from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.decoder import Decoder
@@ -25,7 +26,7 @@ _NO_PARSE: Sequence[tuple[Any, float]] = [("(())", -math.inf)]
 
 def parse(
     grammar_file: options.GrammarFile,
-    corpus_file: options.CorpusFile = "-",
+    arguments: options.CorpusOrSentence = None,
     output: options.Output = "-",
     *,
     decoder: Decoder,
@@ -38,19 +39,22 @@ def parse(
     corpus_reader: CorpusReader,
     grammar_reader: GrammarReader,
 ) -> None:
-    """Print each line's best tree, or (()) if it has none.
+    """Print each sentence's best tree, or (()) if it has none.
 
     With one sentence, -o FILE.svg draws its tree.
     """
     if draw and json:
         raise UsageError("JSON cannot hold drawings; give either --draw or --json")
     is_picture = pictures.picture_suffix(output, ".svg", json=json)
-    check_paths(output, corpus_file, grammar=grammar_file)
+    source = source_of(arguments)
+    check_paths(output, source, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
-    text = corpus_reader.read(corpus_file, grammar, blanks=True)
+    text = corpus_reader.read_sentence_or_file(source, grammar, blanks=True)
+    # A key seeds the samples, so each later sentence of a line gets a key that no line has.
+    keys = [line + (k << 32) for line, own in groupby(text.lines) for k, _ in enumerate(own)]
     sentences = {
-        line: words
-        for line, words in zip(text.lines, text, strict=True)
+        key: words
+        for key, words in zip(keys, text, strict=True)
         if words or corpus_reader.empty_sentences
     }
     if is_picture and (len(sentences) != 1 or decoder.makes_lists or entropy):
@@ -69,8 +73,8 @@ def parse(
 
     def lines() -> Iterator[str]:
         row = row_writer(output)
-        for line in text.lines:
-            if line not in sentences:
+        for key, line in zip(keys, text.lines, strict=True):
+            if key not in sentences:
                 yield from [] if json else [""]
                 continue
             found, extra = next(results), next(extras)
@@ -78,7 +82,8 @@ def parse(
                 unparsed.append(line)
             if json:
                 fields = {**_json_fields(found, decoder), **extra}
-                yield report.json_line(line=line, sentence=" ".join(sentences[line]), **fields)
+                sentence = report.sentence_text(sentences[key])
+                yield report.json_line(line=line, sentence=sentence, **fields)
                 continue
             for tree, score in found or _NO_PARSE:
                 before = (line, score) if decoder.makes_lists else ()

@@ -4,6 +4,7 @@ from functools import partial
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
+from pcfgkit.cli.arguments import source_of
 from pcfgkit.cli.console import progress_bar, say
 from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.paths import check_paths
@@ -13,7 +14,7 @@ from pcfgkit.formats.delimited import row_writer
 
 def score(
     grammar_file: options.GrammarFile,
-    corpus_file: options.CorpusFile = "-",
+    arguments: options.CorpusOrSentence = None,
     output: options.Output = "-",
     json: options.Json = False,
     end_token: options.EndToken = False,
@@ -27,12 +28,13 @@ def score(
 
     They are exact unless --prune is given, which makes them quick lower bounds.
     """
-    check_paths(output, corpus_file, grammar=grammar_file)
+    source = source_of(arguments)
+    check_paths(output, source, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
-    corpus = corpus_reader.read(corpus_file, grammar)
+    corpus = corpus_reader.read_sentence_or_file(source, grammar, blanks=False)
     weigh = pk.log_prob if prune is None else partial(pk.pruned_log_prob, prune=prune)
     log_probs = weigh(grammar, corpus, threads=threads, progress=progress_bar)
-    rows = zip(corpus.lines, log_probs.tolist(), map(" ".join, corpus), strict=True)
+    rows = zip(corpus.lines, log_probs.tolist(), map(report.sentence_text, corpus), strict=True)
     row = row_writer(output)
     report.write_results(
         output,
@@ -43,3 +45,5 @@ def score(
     )
     report.say_unparsed(report.unparsed_lines(corpus, log_probs))
     say(report.perplexity_text(pk.perplexity(corpus, log_probs, end_token=end_token)))
+    if any(isinstance(each, pk.Lattice) for each in corpus.sentences[:1]):
+        say(f"the perplexity is per {'character' if corpus_reader.unspaced else 'position'}")

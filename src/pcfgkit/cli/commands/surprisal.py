@@ -38,10 +38,6 @@ def surprisal(
             "rows.  [default: by item and condition, if rows hold regions or words]",
         ),
     ] = None,
-    raw: Annotated[
-        bool | None,
-        Option("--raw/--tokenized", help="Whether to tokenise.  [default: raw for a sheet]"),
-    ] = None,
     json: options.Json = False,
     threads: options.Threads = None,
     *,
@@ -54,12 +50,13 @@ def surprisal(
     sheet = None
     is_named_a_sheet = delimiter_for(corpus_file) and not corpus_reader.corpus_format
     if is_named_a_sheet or column is not None or group_by is not None:
+        corpus_reader.refuse_for_sheet()
         keys = None if group_by is None else [] if group_by == "none" else group_by.split(",")
         sheet = pk.read_sheet(corpus_file, column, group_by=keys, encoding=corpus_reader.encoding)
         corpus = sheet.corpus(empty_sentences=corpus_reader.empty_sentences)
     else:
-        corpus = corpus_reader.read(corpus_file, grammar)
-    raw = sheet is not None if raw is None else raw
+        corpus = corpus_reader.read_words(corpus_file, grammar, threads)
+    raw = sheet is not None if corpus_reader.raw is None else corpus_reader.raw
     rows = pk.surprisal(grammar, corpus, raw=raw, threads=threads, progress=progress_bar)
     row = row_writer(output, "," if sheet and sheet.delimiter != "\t" else "\t")
     report.write_results(

@@ -87,7 +87,9 @@ def train(
     if given is not None:
         grammar = given
     elif nonterminals is not None:
-        words = dict.fromkeys(chain.from_iterable(chain(corpus, heldout_corpus or ())))
+        from pcfgkit.model.lattice import every_word  # Not at the top: it imports NumPy.
+
+        words = dict.fromkeys(every_word(chain(corpus, heldout_corpus or ())))
         grammar = pk.random_grammar([tuple(words)], nonterminals, preterminals, seed=settings.seed)
     grammar.check_save(output, output_format)
 

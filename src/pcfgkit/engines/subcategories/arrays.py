@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcfgkit.model.arrays import Ints
+from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.simd.packs import Values
 
 EDGE = np.dtype([("parent", "u4"), ("rule", "u4"), ("left", "u4"), ("right", "u4")])
@@ -27,6 +27,11 @@ DEAD = -(1 << 28)
 class Forest(NamedTuple):
     edges: Edges
     roots: Ints  # Items of one subcategory. No item comes after the greatest.
+    leaves: Floats = np.ones(1)
+    """The weights of the first items, which have no edges: `UNIT`, and then a lattice's words.
+
+    Such a word is the left child of the lexical edges that read it.
+    """
 
 
 class BlockGrammar(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcfgkit.engines.subcategories.arrays import BLOCK, BlockGrammar, Forest, Work
+from pcfgkit.engines.subcategories.arrays import BLOCK, DEAD, BlockGrammar, Forest, Work
 from pcfgkit.engines.subcategories.passes import block_passes
 from pcfgkit.errors import LimitError
 from pcfgkit.model.arrays import Floats, Ints, offsets_of, ranges, row_of_each
@@ -88,5 +88,9 @@ def passes(
     with borrowed([rows, rows, (items, np.dtype(np.int32))]) as memory:
         log_probs, posteriors = np.empty(len(forest.roots)), np.empty(len(forest.edges), dtype)
         work, gradient = Work(*memory), np.empty(0, dtype) if gradient is None else gradient
+        count, work.powers[:] = len(forest.leaves), DEAD
+        leaves = slice(0, count * grammar.pitch, grammar.pitch)
+        work.inside[leaves], work.powers[:count] = np.frexp(forest.leaves)
+        work.outside[leaves] = 0
         kernel(block_passes, dtype.name)(grammar, forest, work, log_probs, posteriors, gradient)
         yield Passes(log_probs, posteriors, work)

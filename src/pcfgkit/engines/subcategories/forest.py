@@ -29,7 +29,10 @@ class Candidates(NamedTuple):
     category: Ints
     log_inside: Floats
     log_outside: Floats  # Over the sentence's weight.
-    lexical_rule: Ints  # Or -1.
+    first_reading: Ints  # Per candidate and one more. A reading is a lexical rule and its leaf.
+    lexical_rule: Ints
+    leaf: Ints
+    leaves: int
     place: NDArray[np.int32]  # Per span and category, its candidate or -1.
 
 
@@ -42,15 +45,15 @@ def grow_forest(
     edges. A span's candidates are taken so that the fewest unary edges point at later ones, and
     those edges are dropped, which breaks cycles at their weakest.
     """
-    count, item, side = 0, UNIT + 1, chart.length + 1
+    count, item, side = 0, chart.leaves, chart.length + 1
     for width in range(1, side):
         for start in range(side - width):
             span = start * side + start + width
             for _ in range(chart.size[span]):
                 parent = _most_independent(rules, chart, span, waiting)
                 before = count
-                if chart.lexical_rule[parent] >= 0:
-                    count = _add(edges, count, item, chart.lexical_rule[parent], UNIT, UNIT)
+                for at in range(chart.first_reading[parent], chart.first_reading[parent + 1]):
+                    count = _add(edges, count, item, chart.lexical_rule[at], chart.leaf[at], UNIT)
                 need = least - chart.log_outside[parent]
                 row = chart.category[parent] * (rules.categories + 1)
                 unary = row + rules.categories
@@ -118,9 +121,10 @@ def _add(edges: Edges, count: int, parent: int, rule: int, left: int, right: int
 
 
 def best_edges(edges: Edges, scores: Floats, totals: Floats, choices: Ints) -> None:
-    """For each item, the greatest sum of scores over its trees, and the top edge of that tree."""
-    totals[:] = -np.inf
-    totals[UNIT] = 0
+    """For each item, the greatest sum of scores over its trees, and the top edge of that tree.
+
+    `totals` comes with 0 for the leaves, and -inf for the rest.
+    """
     for index in range(len(edges)):
         edge = edges[index]
         score = scores[index] + totals[edge["left"]] + totals[edge["right"]]

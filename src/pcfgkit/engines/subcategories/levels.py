@@ -105,7 +105,10 @@ class Levels:
         keys = self.category * len(paths) + path
         distinct = np.unique(keys[is_member])
         sizes = np.bincount(distinct // len(paths), minlength=len(self.unsplit.nonterminals))
-        blocks = Blocks(triples_of(self.unsplit.table), sizes)
+        # After the rules comes a block for each category, which reads a word that has only a tag.
+        each_category, missing = np.arange(len(sizes)), np.full_like(sizes, len(sizes))
+        rules = np.hstack([triples_of(self.unsplit.table), [each_category, missing, missing]])
+        blocks = Blocks([*rules], sizes)
         # Other members' symbols are put with the missing child.
         group = np.append(
             np.where(is_member, distinct.searchsorted(keys), sizes.sum()), sizes.sum()
@@ -113,6 +116,10 @@ class Levels:
         slots = blocks.slots(self._unsplit_rule[own], [group[each[own]] for each in self._triples])
         weights = aligned_zeros(blocks.at[-1])
         np.add.at(weights, slots, self._averaged(group[:-1], own))
+        lexical = own[self._triples[2][own] == len(self.category)]
+        tags = np.unique(self._triples[0][lexical])
+        bare = len(self.unsplit.table) + self.category[tags]
+        weights[blocks.slots(bare, [group[tags], group[-1:], group[-1:]])] = 1
         return blocks.grammar(weights)
 
 

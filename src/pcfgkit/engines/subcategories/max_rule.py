@@ -17,16 +17,17 @@ _TINY = np.finfo(float).smallest_normal
 def max_rule_tree(
     members: list[BlockGrammar], forest: Forest, posteriors: Floats
 ) -> tuple[Ints, float] | None:
-    """The tree as rules and `WORD`s, parents first, and its log weight over all subcategories.
+    """The tree's codes, as `WORD` says, and its log weight over all subcategories.
 
     `posteriors` is [member, edge], and the members' multiply (Petrov 2010). Rules that are each
     likely may have no subcategories in common, and then the upper one is passed over.
     """
-    edges, [root] = forest
+    edges, [root], leaves = forest
     scores = np.log(posteriors + _TINY).sum(axis=0)
     scores[posteriors.max(axis=0) == 0] = -np.inf
-    totals, choices = np.empty(root + 1), np.empty(root + 1, np.int64)
+    totals, choices = np.zeros(root + 1), np.empty(root + 1, np.int64)
     while True:
+        totals[len(leaves) :] = -np.inf
         kernel(best_edges, "plain")(edges, scores, totals, choices)
         if totals[root] == -np.inf:
             return None
@@ -34,10 +35,10 @@ def max_rule_tree(
         while pending:
             chosen.append(choices[pending.pop()])
             _, rule, left, right = edges[chosen[-1]].item()
-            rules += [rule, WORD] if right == UNIT else [rule]
-            pending += [item for item in (right, left) if item != UNIT]
+            rules += [rule, WORD - left] if right == UNIT else [rule]
+            pending += [item for item in (right, left) if item >= len(leaves)]
         chosen.sort()
-        log_prob, first_dead = _weigh(members, Forest(edges[chosen], forest.roots))
+        log_prob, first_dead = _weigh(members, forest._replace(edges=edges[chosen]))
         if log_prob > -math.inf:
             return np.array(rules), log_prob
         scores[chosen[first_dead]] = -np.inf

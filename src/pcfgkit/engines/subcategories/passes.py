@@ -34,9 +34,10 @@ def block_passes(
 ) -> None:
     """Set each root's log weight and each edge's posterior, and add ∂ln Z/∂w to `gradient`.
 
-    Z is the product of the roots' weights. An empty `gradient` is not computed.
+    Z is the product of the roots' weights. An empty `gradient` is not computed. `work` comes with
+    the forest's leaves, and with every other item `DEAD`.
     """
-    edges, roots = forest
+    edges, roots, _ = forest
     saved = float_mode.enter(False)
     _inside(grammar, edges, work)
     for root in range(len(roots)):
@@ -52,10 +53,7 @@ def block_passes(
 
 @step
 def _inside(grammar: BlockGrammar, edges: Edges, work: Work) -> None:
-    powers = work.powers
-    powers[:] = DEAD
-    powers[UNIT], work.inside[UNIT], work.outside[UNIT] = 0, 1, 0
-    first = 0
+    powers, first = work.powers, 0
     while first < len(edges):
         item, end, power = edges[first]["parent"], first, DEAD
         while end < len(edges) and edges[end]["parent"] == item:

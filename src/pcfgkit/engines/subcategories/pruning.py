@@ -15,7 +15,7 @@ from pcfgkit.engines.subcategories.arrays import EDGE, UNIT, BlockGrammar, Fores
 from pcfgkit.engines.subcategories.blocks import passes
 from pcfgkit.engines.subcategories.forest import Candidates, grow_forest
 from pcfgkit.engines.subcategories.levels import Levels, levels_of, phrasal_rules
-from pcfgkit.model.arrays import Floats
+from pcfgkit.model.arrays import Floats, grouped
 from pcfgkit.model.batch import Batch
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.limits import require_memory
@@ -58,6 +58,7 @@ def pruned_forests(
     """What is left of one sentence of a `first_pass`, and then with ever less pruning."""
     levels = levels_of(grammar)
     unsplit, nodes = levels.unsplit, None
+    words = batch.edges.part(at, at + 1).values if batch.edges else None
     if not levels.has_probabilities:
         nodes, sentence, at = first.spans[at].posteriors, batch.part(at, at + 1), 0
         # The grammar that the sentence's own counts give says where unary cycles are weakest.
@@ -72,14 +73,14 @@ def pruned_forests(
                 spans._replace(posteriors=spans.posteriors * (nodes >= least)),
                 _NO_THRESHOLD,
             )
-        forest = _likely_edges(
-            unsplit, _likely_items(spans, first.leaves[at], each_edge), each_edge
-        )
-        if forest is None:
+        candidates = _likely_items(spans, first.leaves[at], words, len(unsplit.table), each_edge)
+        if (forest := _likely_edges(unsplit, candidates, each_edge)) is None:
             continue
+        if words is not None:
+            forest = forest._replace(leaves=np.append(1, words["weight"]))
         for members in levels.finer[:-1]:
             is_kept = _weighed(members, forest).posteriors.max(axis=0) >= least
-            forest = Forest(forest.edges[is_kept], forest.roots)
+            forest = forest._replace(edges=forest.edges[is_kept])
         if (left := _weighed(levels.finer[-1], forest)).log_prob > -math.inf:
             yield left
 
@@ -88,8 +89,13 @@ def _answer(grammar: Grammar, batch: Batch, query: Query) -> Result:
     return exact(grammar, choose(grammar, batch, query).engine, batch, query, np.zeros(1, bool))
 
 
-def _likely_items(spans: SpanValues, leaves: NDArray[Any], least: float) -> Candidates:
-    """Those with a posterior of at least `least`. The columns of `spans` are the categories."""
+def _likely_items(
+    spans: SpanValues, leaves: NDArray[Any], words: NDArray[Any] | None, rules: int, least: float
+) -> Candidates:
+    """Those with a posterior of at least `least`. The columns of `spans` are the categories.
+
+    `words` are the sentence's edges, if it is a lattice, and `rules` is the number of rules.
+    """
     side, _, categories = spans.posteriors.shape
     keys = np.flatnonzero(spans.posteriors >= least)
     span, category = np.divmod(keys, categories)
@@ -97,12 +103,16 @@ def _likely_items(spans: SpanValues, leaves: NDArray[Any], least: float) -> Cand
     log_outside = np.log(spans.posteriors.ravel()[keys]) - log_inside
     place = np.full(spans.posteriors.size, -1, np.int32)
     place[keys] = np.arange(len(keys))
-    lexical_rule = np.full(len(keys) + 1, -1)  # The last place is for pruned tags.
-    words = leaves["edge"] * (side + 1) + 1
-    lexical_rule[place[words * categories + leaves["symbol"]]] = leaves["rule"]
+    edge, tag, rule = leaves["edge"], leaves["symbol"], leaves["rule"]
+    start, end = (edge, edge + 1) if words is None else (words["start"][edge], words["end"][edge])
+    reader = place[(start * side + end) * categories + tag].astype(np.int64)
+    kept = np.flatnonzero((reader >= 0) & (leaves["chance"] > 0))
+    order, first = grouped(reader[kept], len(keys))
+    leaf, size = (np.full_like(edge, UNIT), 1) if words is None else (edge + 1, len(words) + 1)
+    readings = first, np.where(rule < rules, rule, rules + tag)[kept[order]], leaf[kept[order]]
     count = np.bincount(span, minlength=side * side)
-    logs = log_inside, log_outside
-    return Candidates(side - 1, count.cumsum() - count, count, category, *logs, lexical_rule, place)
+    by_span = side - 1, count.cumsum() - count, count
+    return Candidates(*by_span, category, log_inside, log_outside, *readings, size, place)
 
 
 def _likely_edges(unsplit: Grammar, candidates: Candidates, least: float) -> Forest | None:
