@@ -12,9 +12,9 @@ import pytest
 
 import pcfgkit as pk
 from pcfgkit.cli.main import run
+from pcfgkit.engines import executor
 from pcfgkit.formats import scratch
-from pcfgkit.inference import subtotals
-from pcfgkit.learn.data import LocalSentences
+from pcfgkit.learn.data import Sentences
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -22,6 +22,7 @@ distributed = pytest.importorskip("distributed")
 RNG = np.random.default_rng(0)
 WORDS = [tuple(RNG.choice([*"abc"], RNG.integers(1, 24)).tolist()) for _ in range(600)]
 CORPUS = pk.Corpus((*WORDS, ("unknown",)), range(1, 602), RNG.random(601).tolist())
+BRACKETED = pk.bracketed((words, [(0, len(words) // 2)]) for words in WORDS)
 SPARSE = pk.Grammar.from_string(
     "S -> S S [0.3] | 'a' S 'b' [0.1] | W [0.6]\nW -> 'a' [0.5] | 'b' [0.3] | 'c' [0.2]"
 )
@@ -45,8 +46,8 @@ def client():
 
 @pytest.fixture(autouse=True)
 def _many_stretches(monkeypatch):
-    monkeypatch.setattr(subtotals, "_SHORTEST", 0)
-    monkeypatch.setattr(subtotals, "_STRETCHES", 3)
+    monkeypatch.setattr(executor, "_SHORTEST_STRETCH", 0)
+    monkeypatch.setattr(executor, "_STRETCHES", 3)
 
 
 @pytest.fixture
@@ -69,7 +70,7 @@ def bits(grammar, sentences=CORPUS, **options):
 
 def test_stretches_change_only_the_rounding(monkeypatch):
     cut = pk.expected_counts(SPARSE, CORPUS).counts
-    monkeypatch.setattr(subtotals, "_SHORTEST", np.inf)
+    monkeypatch.setattr(executor, "_SHORTEST_STRETCH", np.inf)
     assert cut == pytest.approx(pk.expected_counts(SPARSE, CORPUS).counts, rel=1e-13)
 
 
@@ -82,8 +83,14 @@ def test_stretches_change_only_the_rounding(monkeypatch):
         (SPARSE, {"method": "viterbi"}),
         (SPARSE, {"method": "viterbi", "sentences": WORDS}),
         (SPARSE, {"batch_size": 300, "curriculum": 1, "heldout": WORDS[:9]}),
+        (SPARSE, {"sentences": BRACKETED}),
+        (SPARSE, {"sentences": BRACKETED, "method": "viterbi"}),
+        (pk.g6(), {"sentences": pk.rna_corpus([pk.Rna("x", "GGNAACC", ((0, 6), (1, 5)))] * 9)}),
     ],
-    ids=["sparse", "dense", "linear", "viterbi", "viterbi-whole-counts", "online"],
+    ids=[
+        *("sparse", "dense", "linear", "viterbi", "viterbi-whole-counts", "online"),
+        *("brackets", "viterbi-brackets", "rna"),
+    ],
 )
 def test_same_bits_as_threads(client, grammar, options):
     assert bits(grammar, client=client, **options) == bits(grammar, threads=1, **options)
@@ -115,7 +122,7 @@ def test_refusals(client):
     with pytest.raises(pk.UsageError, match=r"distributed\.Client"):
         bits(SPARSE, client=client.scheduler.address)
     with pytest.raises(pk.UsageError, match="runs its own passes"):
-        bits(SPARSE, LocalSentences(SPARSE, WORDS), client=client)
+        bits(SPARSE, Sentences(SPARSE, WORDS, executor.Threads()), client=client)
     with pytest.raises(pk.NoParseError, match="'owl' of line 1"):
         bits(SPARSE, ["owl"], client=client)
 

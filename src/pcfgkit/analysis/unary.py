@@ -9,7 +9,7 @@ from pcfgkit.analysis.graphs import components
 from pcfgkit.model.arrays import Bools, Floats, Ints, grouped, offsets_of
 from pcfgkit.simd.arithmetic import BEST
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import is_infinite, wide
 
 

@@ -25,7 +25,7 @@ from pcfgkit.model.batch import ANY, NO_WORD, Batch, Rows
 from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import tags_named
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import times, to_log, wide
 
 ONE_WIDE = np.zeros(0, np.uint32)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 import numpy as np
 
 from pcfgkit.simd.arithmetic import BEST, WIDE
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import is_infinite, to_float, to_log, wide
 
 _SMALLEST_NORMAL = float(np.finfo(np.float64).smallest_normal)
@@ -46,7 +46,7 @@ def in_precision(weights: Values, precision: Precision) -> Values:
 
 
 def any_flushed(weights: Values) -> bool:
-    """Whether `Precision.FLUSH` takes any of these weights for 0, which raises no underflow flag."""
+    """Whether `Precision.FLUSH` takes any of these for 0, which raises no underflow flag."""
     if weights.dtype == WIDE:
         return bool(np.any((weights["exponent"] < -1021) & (weights["mantissa"] > 0)))
     return bool(np.any((weights < _SMALLEST_NORMAL) & (weights > 0)))

@@ -13,7 +13,7 @@ from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.scratch import borrowed, bytes_for
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import is_infinite, times, wide, wide_sum_by
 
 MOST_NODES = 2000

@@ -16,7 +16,7 @@ from pcfgkit.model.arrays import Indices, Ints
 from pcfgkit.runtime.limits import require_memory
 from pcfgkit.runtime.scratch import Request, borrowed, bytes_for
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import TILE, Values
+from pcfgkit.simd.vectors import TILE, Values
 
 GUARD = 8
 """Room after each trie row, which a read or write shifted by one position runs into."""

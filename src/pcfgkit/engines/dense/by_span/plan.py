@@ -7,7 +7,7 @@ from pcfgkit.engines.dense.plan import DenseShape
 from pcfgkit.engines.symbols import Symbols
 from pcfgkit.model.arrays import Floats, Ints, indices
 from pcfgkit.runtime.scratch import Request, aligned_zeros
-from pcfgkit.simd.packs import Values, padded
+from pcfgkit.simd.vectors import Values, padded
 
 ONE, ZERO = -1, -2
 """Where a weight has no rule, its place past the grammar's. `ONE` is also `WORD`."""

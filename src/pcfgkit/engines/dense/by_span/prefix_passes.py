@@ -11,7 +11,7 @@ from pcfgkit.engines.dense.by_span.cells import Cells, Table, cell_at, extent, f
 from pcfgkit.engines.job import Job, Report
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import Pack, Values, add_scaled, clear, padded, put, value_at, zero_of
+from pcfgkit.simd.vectors import Values, Vector, add_scaled, clear, padded, put, value_at, zero_of
 
 
 class Ahead(NamedTuple):
@@ -39,7 +39,7 @@ def table_prefixes(
 
 
 @step
-def _weighed(table: Table, weights: Values, cells: Cells, start: int, end: int) -> Pack:
+def _weighed(table: Table, weights: Values, cells: Cells, start: int, end: int) -> Vector:
     result = zero_of(weights)
     for symbol in range(extent(table, end - start)):
         inside = value_at(cells.spans, cell_at(table, start, end) + symbol)

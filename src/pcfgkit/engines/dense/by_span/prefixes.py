@@ -15,7 +15,7 @@ from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.scratch import Request, bytes_for
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import Values, padded
+from pcfgkit.simd.vectors import Values, padded
 from pcfgkit.simd.wide import times, wide, wide_sum_by
 
 
