@@ -166,7 +166,8 @@ def test_structures_reach_every_decoder(cli):
     assert f"log {known['log_prob']:.6f}" in cli("chart -g g6 r.fa").err
     rows = cli("train -g g6 r.fa --method viterbi --iterations 1 -o out.pcfg --json").rows
     assert rows[0]["log_likelihood"] == pytest.approx(known["log_prob"], abs=1e-3)
-    Path("other.fa").write_text(">y\nGGGGAAAACCCC\n((((....))))\n")
+    Path("other.fa").write_text(">y\nGGGGAAAACCCC\n(.....).....\n")  # Training saw no G with A.
+    assert "1 of 1" in cli("check -g out.pcfg other.fa --corpus-format rna-sequences").err
     assert "0 of 1 sentence parsed" in cli("check -g out.pcfg other.fa").err
 
 
