@@ -80,7 +80,7 @@ def _heaviest(
     def read(result: Result, _: Batch, places: Ints) -> list[Parse | None]:
         trees = trees_of(grammar, result.trees, map(words.__getitem__, places.tolist()))
         both = zip(trees, result.log_probs.tolist(), strict=True)
-        return [tree and Parse(tree, log) for tree, log in both]
+        return [None if tree is None else Parse(tree, log) for tree, log in both]
 
     encoded = encode(grammar.table, corpus)
     return for_each(grammar, encoded, Query(Want.BEST_TREE), read, threads, progress)

@@ -191,9 +191,8 @@ def _checked_edge(given: Sequence[Any]) -> Edge:
 def _checked_span(
     key: Any, weight: object, length: int
 ) -> tuple[tuple[int, int, str | None], float]:
-    start, end, label = (
-        (*key, None)[:3] if isinstance(key, tuple) and len(key) in (2, 3) else [None] * 3
-    )
+    parts: Any = (*key, None) if isinstance(key, tuple) and len(key) in (2, 3) else [None] * 3
+    start, end, label = parts[:3]
     if not (_is_span(start, end) and end <= length and isinstance(label, str | None)):
         raise UsageError(
             f"{key!r:.80} is not a span of this lattice; write (start, end) or "

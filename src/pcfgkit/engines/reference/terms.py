@@ -6,12 +6,11 @@ from decimal import Decimal
 from math import prod
 from typing import Any, NamedTuple
 
-from pcfgkit.engines.leaves import tags_named
 from pcfgkit.engines.reference.arithmetic import ONE
 from pcfgkit.model.batch import ANY, NO_WORD, Batch
 from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.model.markov import bears
+from pcfgkit.model.markov import bears, tags_named
 from pcfgkit.model.rewriting import coded_rules
 
 
