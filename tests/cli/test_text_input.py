@@ -37,6 +37,8 @@ def test_unknown_words_are_named(cli, command):
     result = cli(f"{command} -g e.pcfg", stdin="voles see")
     assert "unknown: 'voles'" in result.err or "'voles', is unknown" in result.out
     assert "--raw" not in result.err
+    result = cli(f"{command} -g e.pcfg --unspaced", stdin="batsee")
+    assert "unknown: 'bat'" in result.err or "'bat', is unknown" in result.out
 
 
 def test_split_sentences_keep_their_lines(cli):

@@ -19,7 +19,6 @@ from pcfgkit.cli.typed_text import TypedText, say_unknown_words
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import Argument, source_name
 
-_SAMPLE_SENTENCES = 200
 _BRACKETS = ("brackets", "labelled-brackets")
 _TREES = ("tree-brackets", "tree-tag-brackets", "labelled-tree-brackets")
 _RNA = ("fasta", "stockholm", "bpseq", "ct", "rna-sequences")
@@ -173,7 +172,7 @@ def _with_heeded_tags(corpus: pk.Corpus, grammar: pk.Grammar | None) -> pk.Corpu
     from pcfgkit.formats.scratch import kept
     from pcfgkit.model.tagged import Tagged, heeded_tags
 
-    if not any(isinstance(words, Tagged) for words in islice(corpus, _SAMPLE_SENTENCES)):
+    if not any(isinstance(words, Tagged) for words in islice(filter(None, corpus), 1)):
         return corpus
     if grammar is None:
         say("ignored the tags, as there is no grammar for them to constrain")

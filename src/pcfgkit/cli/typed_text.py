@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Annotated
 
 from typer import Option
@@ -16,7 +16,7 @@ from pcfgkit.cli.console import say
 from pcfgkit.cli.report import counted, listed
 from pcfgkit.errors import UsageError
 
-_SAMPLE_SENTENCES = 200
+_SAMPLE_WORDS = 2000
 # Typed text has a mark against a word in nearly every sentence, and tokenised text in few.
 _SENTENCES_PER_SIGN = 4
 _MARK_ON_WORD = re.compile(r"""\w[,.;:!?"”)]+$|^["“(]\w|\w['’]\w""")
@@ -78,9 +78,12 @@ class TypedText:
         from pcfgkit.model.lookalikes import Vocabulary, is_unspaced_script, unknown_words
         from pcfgkit.model.typed_text import cutter, sentences_of
 
-        sample = [
-            each for each in islice(corpus, _SAMPLE_SENTENCES) if each and type(each) is tuple
-        ]
+        sample, size = list[tuple[str, ...]](), 0
+        for each in corpus:
+            if size > _SAMPLE_WORDS or type(each) is not tuple:
+                break
+            sample += [each] if each else []
+            size += len(each)
         if self.raw is False or not sample:
             return
         words = [*chain.from_iterable(sample)]

@@ -99,8 +99,11 @@ class Segmenter:
 
     def lattice(self, text: str) -> Segmentations:
         """A space ends a word, unless the grammar has a word with a space there."""
+        return self._lattice(text, LONGEST_UNKNOWN if self._spellings else 0)
+
+    def _lattice(self, text: str, longest: int) -> Segmentations:
         spans = [match.span() for match in _CLUSTER.finditer(text)]
-        words = [word for start in range(len(spans)) for word in self._words(text, spans, start)]
+        words = [word for at in range(len(spans)) for word in self._words(text, spans, at, longest)]
         # Viterbi's scores, from either end, of the cuts by word frequencies.
         before, after = [0.0] + [-math.inf] * len(spans), [-math.inf] * len(spans) + [0.0]
         onward: dict[int, Edge] = {}
@@ -109,6 +112,8 @@ class Segmenter:
         for edge, log, _ in reversed(words):
             if log + after[edge.end] > after[edge.start]:
                 after[edge.start], onward[edge.start] = log + after[edge.end], edge
+        if after[0] == -math.inf:  # No tree can have its unknown words, but they can be reported.
+            return self._lattice(text, LONGEST_UNKNOWN)
         least, path, at = after[0] + math.log(LEAST_CHANCE), [], 0
         while at in onward:
             path.append(onward[at].word)
@@ -121,8 +126,10 @@ class Segmenter:
         clusters = (text[start:end] for start, end in spans)
         return Annotated.__new__(Segmentations, clusters, (edges, {}, tuple(path)))
 
-    def _words(self, text: str, spans: list[tuple[int, int]], start: int) -> Iterator[_Word]:
-        """Those that begin with this cluster."""
+    def _words(
+        self, text: str, spans: list[tuple[int, int]], start: int, longest: int
+    ) -> Iterator[_Word]:
+        """Those that begin with this cluster. An unknown one has at most `longest` clusters."""
         is_solid = True
         for end in range(start + 1, len(spans) + 1):
             word = text[spans[start][0] : spans[end - 1][1]]
@@ -130,7 +137,7 @@ class Segmenter:
             is_solid &= end == start + 1 or spans[end - 2][1] == spans[end - 1][0]
             if key in self._known:
                 yield _Word(Edge(start, end, word), self._logs[key], True)
-            elif is_solid and end - start <= LONGEST_UNKNOWN:
+            elif is_solid and end - start <= longest:
                 yield self._unknown(Edge(start, end, word), key)
             elif key not in self._beginnings:
                 return
@@ -138,7 +145,6 @@ class Segmenter:
     def _unknown(self, edge: Edge, key: str) -> _Word:
         """The grammar gives P(class | tag), so the edge has P(spelling | class)."""
         if self._spellings is None:
-            # No tree has this word. It is kept only if the text has no other cut, to be reported.
             return _Word(edge, _LOG_NEVER * (edge.end - edge.start + 0.5), False)
         name = self._class_of(key)
         share = (self._members[name] + 1) / (len(self._known) + 1)
