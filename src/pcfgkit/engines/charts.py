@@ -198,8 +198,10 @@ def _span_values(spans: Spans, scale: Ints, offsets: Ints) -> list[SpanValues]:
     arrays, results = (_floats(spans.posteriors), spans.inside, spans.outside), []
     for sentence, side in enumerate(spans.side.tolist()):
         own = slice(*spans.first[sentence : sentence + 2] * spans.columns)
-        views = (each[own].reshape(side, side, -1) if len(each) else each for each in arrays)
-        results.append(SpanValues(*views, scale[offsets[sentence] :][:side]))  # type: ignore[call-arg]
+        posteriors, inside, outside = (
+            each[own].reshape(side, side, -1) if len(each) else each for each in arrays
+        )
+        results.append(SpanValues(posteriors, inside, outside, scale[offsets[sentence] :][:side]))
     return results
 
 

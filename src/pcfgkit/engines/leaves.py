@@ -78,7 +78,7 @@ class Entries:
         np.maximum.at(
             bits, ranges(row_of_each(self.counts) + 1 - width, width), rates.repeat(width)
         )
-        return -np.ceil(np.nan_to_num(bits, neginf=0)).astype(np.int64)
+        return np.asarray(-np.ceil(np.nan_to_num(bits, neginf=0)), np.int64)
 
 
 class Nesting(NamedTuple):
@@ -191,5 +191,8 @@ def _edge_entries(own: Entries, symbols: Symbols, batch: Batch, rows: Rows) -> E
     width = (
         indices(edges["end"] - edges["start"])[edge[order]] if batch.has_wide_edges else ONE_WIDE
     )
-    columns = (each[order] for each in (symbol, weight, rule, edge - rows.offsets[sentence]))
-    return Entries(np.bincount(token, minlength=len(batch.tokens)), *columns, width)  # type: ignore[call-arg]
+    counts, own_edge = (
+        np.bincount(token, minlength=len(batch.tokens)),
+        edge - rows.offsets[sentence],
+    )
+    return Entries(counts, symbol[order], weight[order], rule[order], own_edge[order], width)

@@ -118,8 +118,10 @@ class Batch(NamedTuple):
         return self._cut(lambda rows: rows.take(sentences), self.repeats[sentences])
 
     def _cut(self, cut: Callable[[Rows], Rows], repeats: Floats) -> Batch:
-        known = (rows and cut(rows) for rows in (self.edges, self.spans, self.brackets))
-        return Batch(*cut(Rows(self.tokens, self.offsets)), repeats, *known, *self[6:])
+        edges, spans, brackets = (rows and cut(rows) for rows in self[3:6])
+        return Batch(
+            *cut(Rows(self.tokens, self.offsets)), repeats, edges, spans, brackets, *self[6:]
+        )
 
     def span_weights(self) -> Floats:
         """Each sentence's weights as [start, end, span label], flat and end to end."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +61,7 @@ class Rewriter:
     def __init__(self, table: RuleTable) -> None:
         self._table = table
         self._rules: list[tuple[int, list[int], int]] = []
-        self._numbers = defaultdict[int | Role, int](lambda: len(self._numbers))
+        self._numbers = defaultdict[int | Role, int](count().__next__)
 
     def add(self, parent: int | Role, children: Iterable[int | Role], rule: int | None) -> None:
         codes = [c if isinstance(c, int) and c < 0 else self._numbers[c] for c in children]
@@ -71,7 +71,7 @@ class Rewriter:
 
     def declare(self, symbol: Role) -> None:
         """For one that may be in no rule."""
-        self._numbers.setdefault(symbol, len(self._numbers))
+        _ = self._numbers[symbol]
 
     def finish(
         self,
@@ -107,7 +107,7 @@ def with_tagged_words(table: RuleTable, start: int) -> Rewriting:
 
     The tag's `symbol_of` is that rule's parent.
     """
-    new, tags = Rewriter(table), {}
+    new, tags = Rewriter(table), dict[int | Role, int]()
     for rule, parent, children in coded_rules(table):
         own = [Role(parent, c) if c < 0 and len(children) > 1 else c for c in children]
         tags.update(
@@ -116,8 +116,8 @@ def with_tagged_words(table: RuleTable, start: int) -> Rewriting:
         new.add(parent, own, rule)
     for tag, word in tags.items():
         new.add(tag, [word], None)
-    own, keys = new.finish(start, lambda _: False)
+    result, keys = new.finish(start, lambda _: False)
     # A tag is hidden, so that no bracket, span or edge takes it for its parent.
     names = [table.nonterminals[key] if isinstance(key, int) else part_of("") for key in keys]
-    arrays = own.table.parents, own.table.offsets, own.table.children
-    return own._replace(table=RuleTable(names, table.words, *arrays))
+    arrays = result.table.parents, result.table.offsets, result.table.children
+    return result._replace(table=RuleTable(names, table.words, *arrays))

@@ -55,7 +55,7 @@ def best_counts(scores: Parts, lengths: Tensor) -> Parts:
 
 
 def _flat(logs: Floats) -> Values:
-    return np.require(logs, np.float64, "CW").ravel().view(BEST)
+    return np.require(logs, np.float64, ("C", "W")).ravel().view(BEST)
 
 
 def _job(terms: Floats, first_tag: int) -> Job:

@@ -48,7 +48,8 @@ class DensePlan:
         return self.symbols.parents(rules) - self.has_root
 
     def children(self, rules: Ints, place: int = 0) -> Ints:
-        return self.symbols.children[self.symbols.table.offsets[rules] + place] - self.has_root
+        children: Ints = self.symbols.children[self.symbols.table.offsets[rules] + place]
+        return children - self.has_root
 
     @cached_property
     def steps(self) -> UnarySteps:

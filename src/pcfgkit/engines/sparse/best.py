@@ -86,12 +86,16 @@ class SparseBest:
         with work_for(grammar, job) as work:
             while True:
                 walk = Walk(
-                    np.empty(3 * room, np.int64),
-                    np.empty((widest + 1) * len(work.positions)),
-                    np.full(size, np.inf),
-                    *(np.zeros(n, np.int64) for n in (size, 2 * size, size, size, widest + 1)),
-                    np.empty_like(job.tokens),
-                    leaves.entry_codes(),
+                    stack=np.empty(3 * room, np.int64),
+                    rows=np.empty((widest + 1) * len(work.positions)),
+                    loss=np.full(size, np.inf),
+                    via=np.zeros(size, np.int64),
+                    onward=np.zeros(2 * size, np.int64),
+                    reached=np.zeros(size, np.int64),
+                    is_done=np.zeros(size, np.int64),
+                    borders=np.zeros(widest + 1, np.int64),
+                    chosen=np.empty_like(job.tokens),
+                    entry_codes=leaves.entry_codes(),
                 )
                 codes, ends = np.empty(room, np.int64), np.zeros_like(parts.token)
                 found = Found(np.zeros(len(job.repeats)), codes, ends)

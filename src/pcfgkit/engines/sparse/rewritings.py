@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -82,7 +82,7 @@ class _Gates:
         for bit, label in enumerate(labels):
             for symbol in np.flatnonzero(bears(table, label) & is_gated).tolist():
                 self._own[symbol] |= 1 << bit
-        self._below, before = self._own.copy(), []
+        self._below, before = self._own.copy(), list[int]()
         while before != self._below:
             before = self._below.copy()
             for parent, steps in self._steps.items():
@@ -136,7 +136,7 @@ class _Gates:
         pending = [*map(self._state, range(len(self._own)))]
         seen = set(pending)
         for state in pending:  # It grows meanwhile.
-            symbol, (labels,) = state  # type: ignore[misc]
+            symbol, (labels,) = cast(tuple[int, tuple[int]], state)
             rules: list[tuple[list[Role], int, int | None]] = []
             if met := labels & self._own[symbol]:
                 gates[state] = met.bit_length() - 1
