@@ -29,8 +29,17 @@ from pcfgkit.inference.entropy import entropy
 from pcfgkit.inference.generation import sample, samples
 from pcfgkit.inference.incremental import NextWords, Prefix, next_words
 from pcfgkit.inference.k_best import k_best, k_best_lists
+from pcfgkit.inference.masked import MaskedWord, masked_log_probs, masked_words
 from pcfgkit.inference.min_risk import Bracketing, min_risk_parse
 from pcfgkit.inference.parse import parse, pruned_log_prob
+from pcfgkit.inference.posteriors import (
+    SpanPosterior,
+    TagPosterior,
+    span_posterior_lists,
+    span_posteriors,
+    tag_posterior_lists,
+    tag_posteriors,
+)
 from pcfgkit.inference.prefixes import prefix_log_probs
 from pcfgkit.inference.samples import sample_lists, sample_parses
 from pcfgkit.inference.scores import (
@@ -104,6 +113,7 @@ __all__ = [
     "HmmFit",
     "Lattice",
     "LimitError",
+    "MaskedWord",
     "NextWords",
     "NoParseError",
     "PairScores",
@@ -119,9 +129,11 @@ __all__ = [
     "Scores",
     "Settings",
     "Sheet",
+    "SpanPosterior",
     "StatePosteriors",
     "Summary",
     "Symbol",
+    "TagPosterior",
     "TrainingSet",
     "Tree",
     "UnknownWord",
@@ -149,6 +161,8 @@ __all__ = [
     "k_best_lists",
     "log_prob",
     "looks_like_grammar",
+    "masked_log_probs",
+    "masked_words",
     "merged_labels",
     "min_risk_parse",
     "next_words",
@@ -171,10 +185,14 @@ __all__ = [
     "sample_lists",
     "sample_parses",
     "samples",
+    "span_posterior_lists",
+    "span_posteriors",
     "state_posteriors",
     "summarize",
     "summary_text",
     "surprisal",
+    "tag_posterior_lists",
+    "tag_posteriors",
     "tagged_words",
     "to_hmm",
     "total_mass",

@@ -52,6 +52,12 @@ def unparsed_lines(corpus: pk.Corpus, log_probs: Iterable[float]) -> list[int]:
     return [line for line, log in zip(corpus.lines, log_probs, strict=True) if log == -math.inf]
 
 
+def say_no_parse(lines: Sequence[int]) -> None:
+    if lines:
+        count = counted(len(lines), "sentence")
+        say(f"no parse for {count}, first on line {lines[0]}; `pcfgkit check` says why")
+
+
 def say_unparsed(lines: Sequence[int]) -> None:
     if lines:
         say(

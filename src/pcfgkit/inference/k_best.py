@@ -7,12 +7,17 @@ by the first choice at which they leave it. A set's best tree makes the best cho
 import heapq
 import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Any, TypeVar
 
 from pcfgkit.engines.base import Forest, Query, Result, Want, check_size
 from pcfgkit.engines.executor import Progress, for_each
+from pcfgkit.engines.subcategories.levels import Levels, has_subcategories, levels_of
+from pcfgkit.engines.subcategories.max_rule import weigh_tree
+from pcfgkit.engines.subcategories.pruning import Weighed
+from pcfgkit.engines.subcategories.ranking import MaxRuleForest
 from pcfgkit.errors import LimitError, UsageError
+from pcfgkit.inference.parse import KINDS, PRUNE, for_each_pruned, max_rule_parse, unsplit_parse
 from pcfgkit.inference.trees import Parse, tree_of
 from pcfgkit.model.arrays import Ints
 from pcfgkit.model.batch import Batch
@@ -30,10 +35,12 @@ _List = tuple[Any, "_List"] | None
 
 @takes_grammar
 def k_best(grammar: Grammar, words: Sentence, k: int | None = None) -> Iterator[Parse]:
-    """The sentence's `k` heaviest trees in order, or all of them, which may never end."""
-    return for_each_forest(grammar, [words], Want.BEST_FOREST, _lister(grammar, k), 1)[0] or iter(
-        ()
-    )
+    """The sentence's `k` best trees in order, or all of them, which may never end.
+
+    The order is that by which `parse` chooses: by weight or, with subcategories, by the product of
+    the rules' posteriors, among the trees that pruning leaves.
+    """
+    return _rankings(grammar, [words], k, iter, 1, None)[0] or iter(())
 
 
 @takes_grammar
@@ -46,53 +53,65 @@ def k_best_lists(
     progress: Progress | None = None,
 ) -> list[list[Parse]]:
     """`k_best` for each sentence, as a list."""
-    lister = _lister(grammar, k)
-    found = for_each_forest(
-        grammar, sentences, Want.BEST_FOREST, lambda *own: [*lister(*own)], threads, progress
-    )
-    return [each or [] for each in found]
+    return [each or [] for each in _rankings(grammar, sentences, k, list, threads, progress)]
 
 
-def for_each_forest(
+def _rankings(
     grammar: Grammar,
     sentences: Iterable[Sentence],
-    want: Want,
-    read: Callable[[Forest, float, tuple[str, ...]], _Answer],
+    k: int | None,
+    take: Callable[[Iterator[Parse]], _Answer],
     threads: int | None,
-    progress: Progress | None = None,
+    progress: Progress | None,
 ) -> list[_Answer | None]:
-    """`read(forest, log weight, words)` for each sentence that has a tree."""
-    corpus = Corpus.of(sentences)
-
-    def read_one(result: Result, _: Batch, places: Ints) -> list[_Answer | None]:
-        log, words = float(result.log_probs[0]), corpus.sentences[places[0]]
-        return [read(result.forests[0], log, words) if log > -math.inf else None]
-
-    return for_each(
-        grammar, encode(grammar.table, corpus), Query(want), read_one, threads, progress
-    )
-
-
-def _lister(
-    grammar: Grammar, k: int | None
-) -> Callable[[Forest, float, tuple[str, ...]], Iterator[Parse]]:
+    """`take` runs on the workers, for each sentence that has a tree."""
     if k is not None and k < 0:
         raise UsageError(f"k is {k}; use 0 or more, or None for every tree")
 
-    def listed(forest: Forest, best: float, words: tuple[str, ...]) -> Iterator[Parse]:
-        found = _derivations(forest)
-        parses = (Parse(tree_of(grammar, codes, words), best - loss) for codes, loss in found)
-        return islice(_distinct(parses) if is_markovized(grammar.table) else parses, k)
+    def by_weight(own: Iterable[Sentence], progress: Progress | None = None) -> list[Any]:
+        corpus = Corpus.of(own)
 
-    return listed
+        def read(result: Result, _: Batch, places: Ints) -> list[_Answer | None]:
+            best, words = float(result.log_probs[0]), corpus.sentences[places[0]]
+            if best == -math.inf:
+                return [None]
+            found = _derivations(result.forests[0])
+            parses = (Parse(tree_of(grammar, codes, words), best - loss) for codes, loss in found)
+            return [take(islice(_distinct(parses) if is_markovized(grammar.table) else parses, k))]
+
+        encoded = encode(grammar.table, corpus)
+        return for_each(grammar, encoded, Query(Want.BEST_FOREST), read, threads, progress)
+
+    def by_max_rule(forests: Iterator[Weighed], words: tuple[str, ...]) -> _Answer | None:
+        parses = _distinct(_max_rule_parses(levels_of(grammar), forests, words))
+        best = next(parses, None)
+        return best and take(islice(chain([best], parses), k))
+
+    if not has_subcategories(grammar):
+        return by_weight(sentences, progress)
+    return for_each_pruned(
+        by_max_rule, by_weight, grammar, sentences, PRUNE, KINDS, threads, progress
+    )
 
 
-def _distinct(parses: Iterator[Parse]) -> Iterator[Parse]:
+def _max_rule_parses(
+    levels: Levels, forests: Iterator[Weighed], words: tuple[str, ...]
+) -> Iterator[Parse | None]:
+    """Each forest's trees in turn, led by the one that `parse` takes from it."""
+    for left in forests:
+        if best := max_rule_parse(levels, left, words):
+            yield best
+            for edges, _ in _derivations(MaxRuleForest(left.forest, left.posteriors)):
+                codes, log, _ = weigh_tree(levels.finer[-1], left.forest, edges)
+                yield unsplit_parse(levels, codes, log, words)
+
+
+def _distinct(parses: Iterator[Parse | None]) -> Iterator[Parse]:
     """Each tree's first derivation. Undoing Markovisation gives many of them the same tree."""
     seen, repeats = set(), 0
     for parse in parses:
         repeats += 1
-        if parse.tree not in seen:
+        if parse and parse.tree not in seen:
             seen.add(parse.tree)
             repeats = 0
             yield parse

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import TypeVar
 
 import numpy as np
 
 from pcfgkit.engines.base import Query, Result, Want
 from pcfgkit.engines.executor import Progress, for_each
-from pcfgkit.engines.subcategories.levels import has_subcategories, levels_of
+from pcfgkit.engines.subcategories.levels import Levels, has_subcategories, levels_of
 from pcfgkit.engines.subcategories.max_rule import max_rule_tree
 from pcfgkit.engines.subcategories.pruning import Weighed, first_pass, pruned_forests
 from pcfgkit.errors import UsageError
@@ -23,6 +22,8 @@ from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
 
 PRUNE = 1e-5
+KINDS = (Bracketed,)
+"""The sentences, beside plain ones, whose trees come from pruned forests."""
 _Words = tuple[str, ...]
 _Answer = TypeVar("_Answer")
 
@@ -53,18 +54,27 @@ def parse(
         return _heaviest(grammar, sentences, threads, progress)
     levels = levels_of(grammar)
 
-    def decode(left: Weighed, words: _Words) -> Parse | None:
-        found = max_rule_tree(levels.finer[-1], left.forest, left.posteriors)
-        best = found and Parse(tree_of(levels.unsplit, found[0], words), found[1])
-        # Pruning leaves a node on each bracket, but not always one with its label.
-        is_amiss = best and isinstance(words, Bracketed) and not words.is_met_by(best.tree)
-        return None if is_amiss else best
+    def decode(forests: Iterator[Weighed], words: _Words) -> Parse | None:
+        return next(filter(None, (max_rule_parse(levels, left, words) for left in forests)), None)
 
     def exactly(lost: list[_Words]) -> list[Parse | None]:
         return _heaviest(grammar, lost, threads, None)
 
     least = PRUNE if prune is None else prune
-    return _pruned(decode, exactly, grammar, sentences, least, (Bracketed,), threads, progress)
+    return for_each_pruned(decode, exactly, grammar, sentences, least, KINDS, threads, progress)
+
+
+def max_rule_parse(levels: Levels, left: Weighed, words: _Words) -> Parse | None:
+    found = max_rule_tree(levels.finer[-1], left.forest, left.posteriors)
+    return found and unsplit_parse(levels, *found, words)
+
+
+def unsplit_parse(levels: Levels, codes: Ints, log: float, words: _Words) -> Parse | None:
+    """None for a tree of a pruned forest that the sentence cannot have after all."""
+    tree = tree_of(levels.unsplit, codes, words)
+    # Pruning leaves a node on each bracket, but not always one with its label.
+    is_amiss = isinstance(words, Bracketed) and not words.is_met_by(tree)
+    return None if is_amiss or log == -math.inf else Parse(tree, log)
 
 
 def _heaviest(
@@ -99,14 +109,15 @@ def pruned_log_prob(
     def exactly(lost: list[_Words]) -> list[float | None]:
         return [*log_prob(grammar, lost, threads=threads).tolist()]
 
-    found = _pruned(
-        lambda f, _: f.log_prob, exactly, grammar, sentences, prune, (), threads, progress
-    )
+    def decode(forests: Iterator[Weighed], _: _Words) -> float | None:
+        return next((left.log_prob for left in forests), None)
+
+    found = for_each_pruned(decode, exactly, grammar, sentences, prune, (), threads, progress)
     return np.array([-math.inf if each is None else each for each in found])
 
 
-def _pruned(
-    decode: Callable[[Weighed, _Words], _Answer | None],
+def for_each_pruned(
+    decode: Callable[[Iterator[Weighed], _Words], _Answer | None],
     exactly: Callable[[list[_Words]], list[_Answer | None]],
     grammar: Grammar,
     sentences: Iterable[Sentence],
@@ -130,11 +141,11 @@ def _pruned(
     def read(first: Result, batch: Batch, places: Ints) -> Iterator[list[_Answer] | None]:
         """None if there is no tree, and no answers if pruning lost it."""
         for at, place in enumerate(places.tolist()):
-            tries = (
-                decode(f, own[place]) for f in pruned_forests(grammar, first, batch, at, prune)
-            )
-            found = islice((each for each in tries if each is not None), 1)
-            yield [*found] if first.log_probs[at] > -math.inf else None
+            if first.log_probs[at] == -math.inf:
+                yield None
+                continue
+            found = decode(pruned_forests(grammar, first, batch, at, prune), own[place])
+            yield [] if found is None else [found]
 
     encoded = encode(grammar.table, own)
     coarse, query = first_pass(grammar, any(each.requires_nodes for each in encoded.batches))

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from itertools import accumulate
@@ -44,11 +45,14 @@ def sample_lists(
         raise UsageError(f"count is {count} and seed is {seeds[0]}; use 0 or more for both")
     corpus = Corpus.of(sentences)
     encoded, lists = encode(grammar.table, corpus), [list[Parse]() for _ in corpus]
+    copies = defaultdict[int, list[int]](list)
+    for at, place in enumerate(encoded.place.tolist()):
+        copies[place].append(at)
 
     def read(result: Result, _: Batch, places: Ints) -> list[None]:
         log, words = float(result.log_probs[0]), corpus.sentences[places[0]]
         # Repeats of a sentence share its forest, but not its draws.
-        for at in np.flatnonzero(encoded.place == encoded.place[places[0]]).tolist():
+        for at in copies[encoded.place[places[0]]]:
             drawn = _draws(result.forests[0], count if log > -math.inf else 0, seeds[at])
             lists[at] = [Parse(tree_of(grammar, codes, words), log + own) for codes, own in drawn]
         return [None]

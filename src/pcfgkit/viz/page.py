@@ -20,6 +20,7 @@ from pcfgkit.analysis.empties import Empties
 from pcfgkit.analysis.graphs import rules_where_all
 from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.inference.chart import Chart
+from pcfgkit.inference.posteriors import numbered_labels
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.vocabulary import tokens_of
 from pcfgkit.simd.wide import to_log
@@ -37,6 +38,7 @@ def chart_html(
 ) -> str:
     """The text of a page in which choosing a cell shows the terms that make its β and α.
 
+    The picture has the chart's labels, but the sums are those of the symbols behind them.
     Raises `LimitError` past 40 words, 50,000 rules (not counting those for words that the
     sentence lacks), or 100,000 pairs of a symbol and a span that have a weight.
     """
@@ -56,12 +58,17 @@ def chart_html(
         "start": grammar.start_index,
         "rules": _rules(grammar, codes),
         "empty": list(map(_number, to_log(Empties(grammar.table).weights(grammar.weights)))),
-        "cells": _entries(chart),
+        "cells": _entries(chart.by_symbol),
+        # For each symbol, the row of the picture that stands for it.
+        "rows": numbered_labels(grammar.table)[1].tolist()
+        if chart.by_symbol is not chart
+        else [*range(len(grammar.nonterminals))],
     }
     script = _asset("sums.js") + _asset("page.js")
     return Template(_asset("page.html")).substitute(
         title=escape(visible(" ".join(chart.words))),
         direction="rtl" if reads_right_to_left(chart.words) else "ltr",
+        of_labels="hidden" * (chart.by_symbol is chart),
         style=_asset("page.css"),
         chart=chart_svg(chart, values=values, top=top),
         # With no "<", a word cannot end the element that holds it.

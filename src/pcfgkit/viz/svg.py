@@ -58,6 +58,7 @@ def chart_svg(
 class _Pyramid:
     def __init__(self, chart: Chart, values: Sequence[str], top: int) -> None:
         self._chart, self._values = chart, values
+        self._numbers = {label: at for at, label in enumerate(chart.labels)}
         self._shown = cells.shown_cells(chart, top)
         self._is_mirrored = reads_right_to_left(chart.words)
         self._lines = [1] * len(chart.words)  # For each width, from 1.
@@ -111,9 +112,7 @@ class _Pyramid:
             signs = [cells.SIGNS[name] for name in self._values if best]
             self._row(canvas, 0, f"{start + 1}–{end}", signs, MUTED, "400")
             for line, cell in enumerate(best, 1):
-                with canvas.group(
-                    data_symbol=self._chart.grammar.table.nonterminal_index[cell.symbol]
-                ):
+                with canvas.group(data_symbol=self._numbers[cell.symbol]):
                     bar = min(cell.posterior, 1) * (self._cell_width - 6)
                     top = line * _LINE + 4
                     canvas.shape("rect", x=3, y=top, width=bar, height=_LINE - 2, rx=3, fill=TINT)

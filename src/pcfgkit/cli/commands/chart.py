@@ -36,6 +36,9 @@ def chart(
     top: Annotated[
         int, Option(metavar="K", min=1, help="The most symbols in a picture's cell.")
     ] = 4,
+    symbols: Annotated[
+        bool, Option("--symbols", help="Show the grammar's own symbols, not the treebank's labels.")
+    ] = False,
     *,
     grammar_reader: GrammarReader,
 ) -> None:
@@ -53,9 +56,9 @@ def chart(
     grammar = grammar_reader.read(grammar_file)
     words = words_of(" ".join(sentence)) if sentence else _piped_sentence(grammar_reader.encoding)
     if suffix or draw:
-        result = _draw(grammar, words, output, suffix, values, top)
+        result = _draw(grammar, words, output, suffix, values, top, symbols)
     else:
-        result = pk.chart(grammar, words)
+        result = pk.chart(grammar, words, symbols=symbols)
         report.write_results(
             output, map(_json_line, result.cells()) if json else _table(result, output)
         )
@@ -72,13 +75,14 @@ def _draw(
     suffix: str | None,
     values: str,
     top: int,
+    symbols: bool,
 ) -> pk.Chart:
     from pcfgkit.viz import cells, page
 
     # Refused here, before the chart is filled.
     cells.checked_values(values)
     cells.check_length(len(words), page.MOST_WORDS if suffix == ".html" else cells.MOST_WORDS)
-    result = pk.chart(grammar, words)
+    result = pk.chart(grammar, words, symbols=symbols)
     drawing = {".svg": pk.chart_svg, ".html": pk.chart_html, None: pk.chart_text}[suffix]
     pictures.write_picture(output, drawing(result, values=values, top=top))
     return result
@@ -117,7 +121,7 @@ def _table(result: pk.Chart, output: str) -> Iterator[str]:
     if delimiter_for(output):
         rows = [_HEADER, *(_row(cell, cell.symbol, result) for cell in result.cells())]
         return map(row_writer(output), rows)
-    shown = {name: isolated(name) for name in result.grammar.nonterminals}
+    shown = {name: isolated(name) for name in result.labels}
     return aligned([_HEADER, *(_row(cell, shown[cell.symbol], result) for cell in result.cells())])
 
 

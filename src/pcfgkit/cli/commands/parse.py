@@ -12,7 +12,7 @@ from typer import Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, report
-from pcfgkit.cli.console import progress_bar, say
+from pcfgkit.cli.console import progress_bar
 from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.decoder import Decoder
 from pcfgkit.cli.paths import check_paths
@@ -87,9 +87,7 @@ def parse(
                     yield from pk.tree_text(tree, width=shutil.get_terminal_size()[0]).splitlines()
 
     report.write_results(output, lines())
-    if unparsed:
-        count = report.counted(len(unparsed), "sentence")
-        say(f"no parse for {count}, first on line {unparsed[0]}; `pcfgkit check` says why")
+    report.say_no_parse(unparsed)
 
 
 def _json_fields(found: Sequence[tuple[pk.Tree, float]], decoder: Decoder) -> Mapping[str, object]:

@@ -23,32 +23,41 @@ def max_rule_tree(
     likely may have no subcategories in common, and then the upper one is passed over.
     """
     edges, [root] = forest
-    scores = np.log(posteriors + _TINY).sum(axis=0)
-    scores[posteriors.max(axis=0) == 0] = -np.inf
+    scores = edge_scores(posteriors)
     totals, choices = np.empty(root + 1), np.empty(root + 1, np.int64)
     while True:
         kernel(best_edges, "plain")(edges, scores, totals, choices)
         if totals[root] == -np.inf:
             return None
-        chosen, rules, pending = [], [], [root]
+        chosen, pending = [], [root]
         while pending:
             chosen.append(choices[pending.pop()])
-            _, rule, left, right = edges[chosen[-1]].item()
-            rules += [rule, WORD] if right == UNIT else [rule]
+            _, _, left, right = edges[chosen[-1]].item()
             pending += [item for item in (right, left) if item != UNIT]
-        chosen.sort()
-        log_prob, first_dead = _weigh(members, Forest(edges[chosen], forest.roots))
+        codes, log_prob, first_dead = weigh_tree(members, forest, chosen)
         if log_prob > -math.inf:
-            return np.array(rules), log_prob
-        scores[chosen[first_dead]] = -np.inf
+            return codes, log_prob
+        scores[first_dead] = -np.inf
 
 
-def _weigh(members: list[BlockGrammar], tree: Forest) -> tuple[float, int]:
-    """The tree's log weight and, if it has none, the first edge at which every member has none."""
+def edge_scores(posteriors: Floats) -> Floats:
+    return np.where(posteriors.max(axis=0) > 0, np.log(posteriors + _TINY).sum(axis=0), -np.inf)
+
+
+def weigh_tree(
+    members: list[BlockGrammar], forest: Forest, chosen: list[int]
+) -> tuple[Ints, float, int]:
+    """The codes of the tree of these edges, parents first, and its log weight.
+
+    If it has none, the third value is the first edge at which every member has none.
+    """
+    edges, upwards = forest.edges[chosen], sorted(chosen)
+    codes = np.insert(edges["rule"].astype(int), np.flatnonzero(edges["right"] == UNIT) + 1, WORD)
+    tree = Forest(forest.edges[upwards], forest.roots)
     log_prob, first_dead = -math.inf, 0
     for member in members:
         with passes(member, tree) as done:
             log_prob = np.logaddexp(log_prob, done.log_probs[0])
             is_dead = done.work.powers[tree.edges["parent"]] == DEAD
             first_dead = max(first_dead, int(is_dead.argmax()))
-    return float(log_prob), first_dead
+    return codes, float(log_prob), upwards[first_dead]

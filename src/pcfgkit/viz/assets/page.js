@@ -6,7 +6,8 @@ const SIGNS = { inside: "β", outside: "α" };
 const COLOURS = { inside: "in", outside: "out" };
 
 const find = (selector) => document.querySelector(selector);
-const chart = new Chart(JSON.parse(find("#data").textContent));
+const data = JSON.parse(find("#data").textContent);
+const chart = new Chart(data);
 const length = chart.words.length;
 const boxes = [...document.querySelectorAll("[data-start]")];
 
@@ -133,7 +134,8 @@ function showAddressed() {
 for (const box of boxes) {
   const [from, to] = [box.dataset.start, box.dataset.end].map(Number);
   const choose = ({ target }) => {
-    const symbol = target.closest("[data-symbol]")?.dataset.symbol ?? symbolsAt(from, to)[0];
+    const chosen = target.closest("[data-symbol]")?.dataset.symbol;
+    const symbol = symbolsAt(from, to).find((each) => !chosen || data.rows[each] === Number(chosen));
     location.hash = address(symbol ?? chart.start, from, to);
   };
   box.setAttribute("tabindex", 0);

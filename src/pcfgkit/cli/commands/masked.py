@@ -1,0 +1,54 @@
+"""`pcfgkit masked`."""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated
+
+from typer import Option
+
+import pcfgkit as pk
+from pcfgkit.cli import options, report
+from pcfgkit.cli.console import progress_bar
+from pcfgkit.cli.corpus_reader import CorpusReader
+from pcfgkit.cli.paths import check_paths
+from pcfgkit.cli.readers import GrammarReader
+from pcfgkit.formats.delimited import row_writer
+
+
+def masked(
+    grammar_file: options.GrammarFile,
+    corpus_file: options.CorpusFile = "-",
+    output: options.Output = "-",
+    top: Annotated[
+        int | None,
+        Option(metavar="K", min=1, help="Also list the K likeliest words for each position."),
+    ] = None,
+    json: options.Json = False,
+    threads: options.Threads = None,
+    *,
+    corpus_reader: CorpusReader,
+    grammar_reader: GrammarReader,
+) -> None:
+    """Print each word's log probability given all the other words of its sentence."""
+    check_paths(output, corpus_file, grammar=grammar_file)
+    grammar = grammar_reader.read(grammar_file)
+    corpus = corpus_reader.read(corpus_file, grammar)
+    found = pk.masked_words(grammar, corpus, threads=threads, progress=progress_bar)
+    row, names = row_writer(output), ("line", "position", "word", "log_prob")
+
+    def lines() -> Iterator[str]:
+        if not json:
+            yield row([*names, *("alternative", "probability") * bool(top)])
+        for line, words in zip(corpus.lines, found, strict=True):
+            for position, each in enumerate(words, 1):
+                values = line, position, each.word, each.log_prob
+                likeliest = each.alternatives().most_likely(top) if top else []
+                if json:
+                    more = {"alternatives": dict(likeliest)} if top else {}
+                    yield report.json_line(**dict(zip(names, values, strict=True)), **more)
+                else:
+                    yield from (row([*values, *own]) for own in likeliest or [("", "") * bool(top)])
+
+    report.write_results(output, lines())
+    firsts = (words[0].log_prob if words else math.inf for words in found)
+    report.say_no_parse(report.unparsed_lines(corpus, firsts))
