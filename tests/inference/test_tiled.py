@@ -8,14 +8,14 @@ import oracles
 import pytest
 from cases import close_to
 from hypothesis import assume, given, settings
+from pcfgkit.engines.batch import encode
 from strategies import convergent_grammar, extreme_grammar, seeds, sentence_for
 
 import pcfgkit as pk
 from pcfgkit.engines import exact
-from pcfgkit.engines.batch import encode
 from pcfgkit.engines.choose import Compiled
 from pcfgkit.engines.tiled import engine as tiled
-from pcfgkit.runtime import stages as crew
+from pcfgkit.runtime.threads import join_pool
 
 
 def tiled_counts(grammar, sentences, shortest=1, wide_allowed=False, doublings=(640, 6000)):
@@ -140,7 +140,7 @@ def test_sharing_a_sequence_does_not_change_a_bit(threads, helpers):
         call(lambda *given: joined.add(threading.get_ident()) or work(*given), count)
 
     def shared():
-        crew.enlist(pool, threads)
+        join_pool(pool, threads)
         compiled, batch = Compiled.of(grammar), encode(grammar.table, sequences).batch
         return exact.evaluate(compiled, compiled.tiled, batch, True, np.zeros(1, bool))
 

@@ -19,7 +19,7 @@ from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.markov import bears, is_markovized
 from pcfgkit.model.uses import expected_uses
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import over, times, to_float, to_log, wide, wide_sum_by
 
 

@@ -3,14 +3,16 @@
 from pcfgkit.engines.linear.arrays import BLOCK, Gradient, Machine, Results, Runs, Task, Work
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.lanes import lanes_of, pack_at, rescaling
-from pcfgkit.simd.packs import (
-    Pack,
+from pcfgkit.simd.vectors import (
     Values,
+    Vector,
     add_value,
+    lanes_of,
     live_bits,
+    load_like,
     one_of,
     put,
+    rescaling,
     total,
     value_at,
     zero_of,
@@ -32,7 +34,7 @@ def tiled_linear_passes(
 
 @step
 def _passes(
-    zero: Pack, machine: Machine, task: Task, work: Work, results: Results, gradient: Gradient
+    zero: Vector, machine: Machine, task: Task, work: Work, results: Results, gradient: Gradient
 ) -> bool:
     saved = float_mode.enter(task.round_up)
     for first in range(0, len(task.repeats), lanes_of(zero)):
@@ -51,30 +53,30 @@ def token_at(machine: Machine, task: Task, sentence: int, row: int) -> int:
 
 
 @step
-def _clear(zero: Pack, rows: Values, at: int, nodes: int) -> None:
+def _clear(zero: Vector, rows: Values, at: int, nodes: int) -> None:
     for node in range(nodes):
         put(rows, at + node * lanes_of(zero), zero)
 
 
 @step
-def close_row(zero: Pack, runs: Runs, rows: Values, at: int) -> None:
+def close_row(zero: Vector, runs: Runs, rows: Values, at: int) -> None:
     lanes, (target, source, weight) = lanes_of(zero), runs.steps
     for run in range(len(runs.start) - 1):
         link, end = runs.start[run] + 0, runs.start[run + 1] + 0
         to = at + target[link] * lanes
-        even, odd = pack_at(zero, rows, to), zero  # Two sums hide each other's latency.
+        even, odd = load_like(zero, rows, to), zero  # Two sums hide each other's latency.
         while link + 1 < end:
-            even += value_at(weight, link) * pack_at(zero, rows, at + source[link] * lanes)
-            odd += value_at(weight, link + 1) * pack_at(zero, rows, at + source[link + 1] * lanes)
+            even += value_at(weight, link) * load_like(zero, rows, at + source[link] * lanes)
+            odd += value_at(weight, link + 1) * load_like(zero, rows, at + source[link + 1] * lanes)
             link += 2
         if link < end:
-            even += value_at(weight, link) * pack_at(zero, rows, at + source[link] * lanes)
+            even += value_at(weight, link) * load_like(zero, rows, at + source[link] * lanes)
         put(rows, to, even + odd)
 
 
 @step
 def inside_pass(
-    zero: Pack, machine: Machine, task: Task, work: Work, results: Results, first: int
+    zero: Vector, machine: Machine, task: Task, work: Work, results: Results, first: int
 ) -> None:
     """Fill the rows for the sentences from `first` on, one to a lane."""
     lanes, offsets, rows = lanes_of(zero), task.offsets, work.inside
@@ -96,7 +98,7 @@ def inside_pass(
 
 
 @step
-def first_row(zero: Pack, machine: Machine, work: Work) -> None:
+def first_row(zero: Vector, machine: Machine, work: Work) -> None:
     work.exponents[:] = 0
     _clear(zero, work.inside, 0, machine.nodes)
     put(work.inside, 0, zero + one_of(work.inside))
@@ -104,7 +106,7 @@ def first_row(zero: Pack, machine: Machine, work: Work) -> None:
 
 @step
 def next_row(
-    zero: Pack, machine: Machine, task: Task, work: Work, first: int, live: int, row: int
+    zero: Vector, machine: Machine, task: Task, work: Work, first: int, live: int, row: int
 ) -> None:
     """Set the row after this one to what reading a word brings it, in the first `live` lanes."""
     lanes, rows, kept = lanes_of(zero), work.inside, -1 if task.outside else 1
@@ -112,7 +114,7 @@ def next_row(
     pitch, mass = machine.nodes * lanes, zero
     here, onward = (row & kept) * pitch, ((row + 1) & kept) * pitch
     for node in range(machine.nodes):
-        mass += pack_at(zero, rows, here + node * lanes)
+        mass += load_like(zero, rows, here + node * lanes)
     put(work.scales, (row & kept) * lanes, rescaling(mass, work.exponents))
     _clear(zero, rows, onward, machine.nodes)
     for lane in range(live):
@@ -128,7 +130,7 @@ def next_row(
 
 @step
 def _outside_pass(
-    zero: Pack,
+    zero: Vector,
     machine: Machine,
     task: Task,
     work: Work,
@@ -158,7 +160,7 @@ def _outside_pass(
 
 @step
 def _unread(
-    zero: Pack,
+    zero: Vector,
     machine: Machine,
     task: Task,
     work: Work,
@@ -194,7 +196,7 @@ def _unread(
 
 @step
 def _add_edges(
-    zero: Pack, machine: Machine, work: Work, gradient: Values, row: int, count: int
+    zero: Vector, machine: Machine, work: Work, gradient: Values, row: int, count: int
 ) -> None:
     """Add the edges' gradient over `count` rows from this one on."""
     lanes, edges = lanes_of(zero), machine.edges
@@ -204,6 +206,6 @@ def _add_edges(
         sums = zero
         for offset in range(BLOCK):
             if offset < count:
-                outside = pack_at(zero, work.outside, above + offset * pitch)
-                sums += outside * pack_at(zero, work.inside, below + offset * pitch)
+                outside = load_like(zero, work.outside, above + offset * pitch)
+                sums += outside * load_like(zero, work.inside, below + offset * pitch)
         add_value(gradient, edge, total(sums))

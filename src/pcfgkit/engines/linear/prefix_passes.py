@@ -4,7 +4,7 @@ from pcfgkit.engines.linear.arrays import Machine, Task, Work
 from pcfgkit.engines.linear.passes import close_row, first_row, next_row
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd import float_mode
-from pcfgkit.simd.packs import Values, put, value_at, zero_of
+from pcfgkit.simd.vectors import Values, put, value_at, zero_of
 
 
 def linear_prefixes(

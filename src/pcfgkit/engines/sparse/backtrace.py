@@ -22,7 +22,7 @@ from pcfgkit.engines.sparse.arrays import (
 from pcfgkit.engines.sparse.passes import fill_part, inside_pass
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import put
+from pcfgkit.simd.vectors import put
 
 
 class Choices(NamedTuple):
@@ -115,7 +115,7 @@ def _trace(
     out: Ints,
     n: int,
 ) -> int:
-    """Write the tree of the stack's item at `out[n:]`. Returns its end, or -1 if it does not fit."""
+    """Write the tree of the stack's item at `out[n:]`. Returns its end, or -1 if too long."""
     stack, top = walk.stack, 3
     chain_start = chain_end = -1
     while top:

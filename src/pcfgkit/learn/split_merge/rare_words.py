@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, diags_array
 from pcfgkit.learn.split_merge.backbone import Backbone
 from pcfgkit.model.arrays import Floats, sum_by
 from pcfgkit.model.unknown import classes_of, is_class
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 
 _MOST_USES = 100
 # How many uses a class's shares count for beside a word's own, and a wider class's beside those.

@@ -8,7 +8,7 @@ from pcfgkit.engines.job import Job
 from pcfgkit.engines.sparse.backtrace import WORD, Found
 from pcfgkit.model.arrays import Ints
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import Values, padded
+from pcfgkit.simd.vectors import Values, padded
 
 
 class Choices(NamedTuple):

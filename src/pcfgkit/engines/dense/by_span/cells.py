@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from pcfgkit.engines.job import Job, Lexicon
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import (
+from pcfgkit.simd.vectors import (
     TILE,
-    Pack,
     Values,
+    Vector,
     add_scaled,
     clear,
     padded,
@@ -63,7 +63,7 @@ def extent(table: Table, width: int) -> int:
 
 
 @step
-def _read(table: Table, cells: Cells, start: int, word: int, scale: Pack) -> None:
+def _read(table: Table, cells: Cells, start: int, word: int, scale: Vector) -> None:
     lexicon, parents, cell = table.lexicon, padded(table.phrasal), cell_at(table, start, start + 1)
     by_right, by_left = table.symbols * parents, table.phrasal * parents
     clear(cells.spans, cell, table.symbols)
