@@ -42,6 +42,7 @@ _FIRST_PROBE = 24
 # Below this, the last sentence's measure will do: it may be out by five bits a word.
 _LONGEST_UNPROBED = 200
 _LARGEST_SHIFT = 1000
+_CLIFF_BITS = 300
 # With larger weights a gradient, which is a count over its weight, can underflow unseen.
 _MOST_WEIGHT_BITS = 900
 
@@ -255,11 +256,15 @@ def _probes(length: int) -> list[int]:
 
 
 def _bits_per_word(peaks: list[float]) -> float:
-    """How fast inside weights grow, judged by the widest spans that are in range."""
-    for width in range(len(peaks), 1, -1):
-        if 0 < peaks[width - 1] < math.inf:
-            return math.log2(peaks[width - 1]) / width
-    return 0.0
+    """How fast inside weights grow, judged by the widest spans that are in range.
+
+    A width far below the trend is left out: it has only a last resort, such as a tiny edge.
+    """
+    rate = None
+    for width, peak in enumerate(peaks[1:], 2):
+        if 0 < peak < math.inf and (rate is None or math.log2(peak) > rate * width - _CLIFF_BITS):
+            rate = math.log2(peak) / width
+    return rate or 0.0
 
 
 def chart_prefixes(
