@@ -151,7 +151,7 @@ def test_k_best_with_subcategories_ranks_whole_trees_as_parse_does():
 
 
 def test_k_best_with_subcategories_heeds_brackets():
-    [words] = pk.bracketed([["a"] * 5], [[(1, 3, "Y")]])
+    [words] = pk.bracketed(["a (Y a a) a a"], labelled=True)
     expected = {
         tree
         for tree in shown_trees(SPLIT, list(words))

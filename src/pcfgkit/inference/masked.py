@@ -46,11 +46,8 @@ class MaskedWord:
     word: str
     log_prob: float
     """ln P(this word | all the others), or -inf if the sentence has no parse."""
-    _alternatives: Callable[[], NextWords] = field(repr=False)
-
-    def alternatives(self) -> NextWords:
-        """Every word's probability in this place. All are 0 if no word gives a parse."""
-        return self._alternatives()
+    alternatives: Callable[[], NextWords] = field(repr=False)
+    """Call it for every word's probability in this place. All are 0 if no word gives a parse."""
 
 
 class _Masking(NamedTuple):
