@@ -17,7 +17,7 @@ from pcfgkit.engines.subcategories.max_rule import weigh_tree
 from pcfgkit.engines.subcategories.pruning import Weighed
 from pcfgkit.engines.subcategories.ranking import MaxRuleForest
 from pcfgkit.errors import LimitError, UsageError
-from pcfgkit.inference.parse import KINDS, PRUNE, for_each_pruned, max_rule_parse, unsplit_parse
+from pcfgkit.inference.parse import PRUNE, for_each_pruned, max_rule_parse, unsplit_parse
 from pcfgkit.inference.trees import Parse, tree_of
 from pcfgkit.model.arrays import Ints
 from pcfgkit.model.batch import Batch
@@ -90,7 +90,7 @@ def _rankings(
     if not has_subcategories(grammar):
         return by_weight(sentences, progress)
     return for_each_pruned(
-        by_max_rule, by_weight, grammar, sentences, PRUNE, KINDS, threads, progress
+        by_max_rule, by_weight, grammar, sentences, PRUNE, True, threads, progress
     )
 
 

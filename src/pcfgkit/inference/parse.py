@@ -22,8 +22,6 @@ from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
 
 PRUNE = 1e-5
-KINDS = (Bracketed,)
-"""The sentences, beside plain ones, whose trees come from pruned forests."""
 _Words = tuple[str, ...]
 _Answer = TypeVar("_Answer")
 
@@ -61,7 +59,7 @@ def parse(
         return _heaviest(grammar, lost, threads, None)
 
     least = PRUNE if prune is None else prune
-    return for_each_pruned(decode, exactly, grammar, sentences, least, KINDS, threads, progress)
+    return for_each_pruned(decode, exactly, grammar, sentences, least, True, threads, progress)
 
 
 def max_rule_parse(levels: Levels, left: Weighed, words: _Words) -> Parse | None:
@@ -86,7 +84,7 @@ def _heaviest(
     def read(result: Result, _: Batch, places: Ints) -> list[Parse | None]:
         trees = trees_of(grammar, result.trees, map(words.__getitem__, places.tolist()))
         both = zip(trees, result.log_probs.tolist(), strict=True)
-        return [tree and Parse(tree, log) for tree, log in both]
+        return [None if tree is None else Parse(tree, log) for tree, log in both]
 
     encoded = encode(grammar.table, corpus)
     return for_each(grammar, encoded, Query(Want.BEST_TREE), read, threads, progress)
@@ -112,8 +110,12 @@ def pruned_log_prob(
     def decode(forests: Iterator[Weighed], _: _Words) -> float | None:
         return next((left.log_prob for left in forests), None)
 
-    found = for_each_pruned(decode, exactly, grammar, sentences, prune, (), threads, progress)
+    found = for_each_pruned(decode, exactly, grammar, sentences, prune, False, threads, progress)
     return np.array([-math.inf if each is None else each for each in found])
+
+
+def _can_prune(words: _Words, with_brackets: bool) -> bool:
+    return not getattr(words, "kind", None) or (with_brackets and isinstance(words, Bracketed))
 
 
 def for_each_pruned(
@@ -122,20 +124,15 @@ def for_each_pruned(
     grammar: Grammar,
     sentences: Iterable[Sentence],
     prune: float,
-    kinds: tuple[type, ...],
+    with_brackets: bool,
     threads: int | None,
     progress: Progress | None,
 ) -> list[_Answer | None]:
-    """Prunes plain sentences, and those of these kinds.
-
-    The rest are answered `exactly`, as are those that only pruning may have left with no tree.
-    """
+    """What cannot be pruned is answered `exactly`, as is what pruning may have left no tree."""
     if not 0 < prune <= 1:
         raise UsageError(f"prune is {prune}; use a number above 0 and up to 1, such as 1e-7")
     every = list(Corpus.of(sentences))
-    places = [
-        at for at, s in enumerate(every) if isinstance(s, kinds) or not getattr(s, "kind", None)
-    ]
+    places = [at for at, words in enumerate(every) if _can_prune(words, with_brackets)]
     own = [every[at] for at in places]
 
     def read(first: Result, batch: Batch, places: Ints) -> Iterator[list[_Answer] | None]:

@@ -79,7 +79,7 @@ def span_posterior_lists(
     labels, columns = numbered_labels(grammar.table)
 
     def read(result: Result, *_: object) -> Iterator[list[SpanPosterior]]:
-        for chances, *_ in result.spans:
+        for chances in (spans.posteriors for spans in result.spans):
             start, end, label = places = np.nonzero((chances > 0) & (chances >= least))
             order = np.lexsort((-chances[places], -end, start))
             rows = (each[order].tolist() for each in (start, end, label, chances[places]))

@@ -47,7 +47,8 @@ def masked(
                     more = {"alternatives": dict(likeliest)} if top else {}
                     yield report.json_line(**dict(zip(names, values, strict=True)), **more)
                 else:
-                    yield from (row([*values, *own]) for own in likeliest or [("", "") * bool(top)])
+                    rows = [row([*values, *own]) for own in likeliest]
+                    yield from rows or [row([*values, *("", "") * bool(top)])]
 
     report.write_results(output, lines())
     firsts = (words[0].log_prob if words else math.inf for words in found)

@@ -1,7 +1,7 @@
 """`pcfgkit posteriors`."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -38,7 +38,9 @@ def posteriors(
     grammar = grammar_reader.read(grammar_file)
     corpus = corpus_reader.read(corpus_file, grammar)
     find = pk.tag_posterior_lists if of_tags else pk.span_posterior_lists
-    found = find(grammar, corpus, least=least, threads=threads, progress=progress_bar)
+    found: list[list[Any]] = find(
+        grammar, corpus, least=least, threads=threads, progress=progress_bar
+    )
     names = "line", "p", "q", *(pk.TagPosterior if of_tags else pk.SpanPosterior)._fields[2:]
     row = row_writer(output)
 
