@@ -17,7 +17,7 @@ from pcfgkit.engines.subcategories.max_rule import weigh_tree
 from pcfgkit.engines.subcategories.pruning import Weighed
 from pcfgkit.engines.subcategories.ranking import MaxRuleForest
 from pcfgkit.errors import LimitError, UsageError
-from pcfgkit.inference.parse import PRUNE, for_each_pruned, max_rule_parse, unsplit_parse
+from pcfgkit.inference.parse import PRUNE, for_each_pruned, max_rule_parse, parse, unsplit_parse
 from pcfgkit.inference.trees import Parse, tree_of
 from pcfgkit.model.arrays import Ints
 from pcfgkit.model.batch import Batch
@@ -67,6 +67,9 @@ def _rankings(
     """`take` runs on the workers, for each sentence that has a tree."""
     if k is not None and k < 0:
         raise UsageError(f"k is {k}; use 0 or more, or None for every tree")
+    if k == 1:  # This needs no forest, so the quickest engine can take it.
+        trees = parse(grammar, sentences, threads=threads, progress=progress)
+        return [None if best is None else take(iter([best])) for best in trees]
 
     def by_weight(own: Iterable[Sentence], progress: Progress | None = None) -> list[Any]:
         corpus = Corpus.of(own)
@@ -109,12 +112,12 @@ def _max_rule_parses(
 def _distinct(parses: Iterator[Parse | None]) -> Iterator[Parse]:
     """Each tree's first derivation. Undoing Markovisation gives many of them the same tree."""
     seen, repeats = set(), 0
-    for parse in parses:
+    for each in parses:
         repeats += 1
-        if parse and parse.tree not in seen:
-            seen.add(parse.tree)
+        if each and each.tree not in seen:
+            seen.add(each.tree)
             repeats = 0
-            yield parse
+            yield each
         elif repeats == _MOST_REPEATS:
             raise LimitError(
                 f"after tree {len(seen):,}, {repeats:,} derivations in a row gave no new one; "
