@@ -158,3 +158,11 @@ def test_k_best_with_subcategories_heeds_brackets():
         if any((a, b, node.label) == (1, 3, "Y") for a, b, node in nodes_of(tree))
     }
     assert {tree for tree, _ in pk.k_best(SPLIT, words)} == expected != set()
+
+
+def test_k_best_with_subcategories_takes_each_path_of_a_lattice():
+    lattice = pk.Lattice([(0, 1, "a", 2), (1, 2, "a"), (2, 3, "a"), (1, 3, "a", 0.5)])
+    expected = {tree: 2 * weight for tree, weight in shown_trees(SPLIT, ["a"] * 3).items()}
+    expected |= shown_trees(SPLIT, ["a"] * 2)
+    found = {tree: math.exp(log) for tree, log in pk.k_best(SPLIT, lattice)}
+    assert found == pytest.approx(expected)

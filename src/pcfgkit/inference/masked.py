@@ -184,7 +184,8 @@ def masked_words(
     corpus, masking = Corpus.of(sentences), _masking(grammar)
     if any(getattr(words, "kind", None) for words in corpus):
         raise UsageError(
-            "a word is masked among plain words; pass those, without brackets, tags or a lattice"
+            "a word is masked among plain words; give those without brackets, a lattice, "
+            "or tags (--ignore-tags)"
         )
     batches, place = encode(grammar.table, [*map(tuple, corpus)], keep_all=True)
     [batch] = batches

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -20,6 +21,9 @@ from pcfgkit.model.brackets import Bracketed
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
+from pcfgkit.model.lattice import Lattice
+from pcfgkit.model.markov import node_label
+from pcfgkit.model.tagged import Tagged
 
 PRUNE = 1e-5
 _Words = tuple[str, ...]
@@ -39,7 +43,8 @@ def parse(
     """Each sentence's best tree, or None if it has no tree. Ties break the same way on every run.
 
     That is the heaviest derivation, unless the grammar has subcategories, as those of `refine` do.
-    Then it is the max-rule tree, and its `log_prob` is summed over the subcategories.
+    Then it is the max-rule tree, and its `log_prob` is summed over the subcategories. A lattice
+    with span weights, and an RNA structure, still get the heaviest derivation.
 
     Args:
         viterbi: Give the heaviest derivation for any grammar, without pruning.
@@ -101,7 +106,7 @@ def pruned_log_prob(
 ) -> Floats:
     """A quick lower bound on `log_prob`: the weight of the trees that `parse`'s pruning leaves.
 
-    Sentences with brackets, and lattices, get their exact probabilities.
+    Sentences with brackets or span weights get their exact probabilities.
     """
 
     def exactly(lost: list[_Words]) -> list[float | None]:
@@ -115,6 +120,11 @@ def pruned_log_prob(
 
 
 def _can_prune(words: _Words, with_brackets: bool) -> bool:
+    """A forest holds no span weights, and its tags are whole categories."""
+    if isinstance(words, Tagged):
+        return all(node_label(tag) == tag for tag in {*chain.from_iterable(words.annotation)})
+    if isinstance(words, Lattice):
+        return not words.spans and all(node_label(tag) == tag for tag in words.tags)
     return not getattr(words, "kind", None) or (with_brackets and isinstance(words, Bracketed))
 
 

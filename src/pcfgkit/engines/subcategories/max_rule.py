@@ -17,15 +17,16 @@ _TINY = np.finfo(float).smallest_normal
 def max_rule_tree(
     members: list[BlockGrammar], forest: Forest, posteriors: Floats
 ) -> tuple[Ints, float] | None:
-    """The tree as rules and `WORD`s, parents first, and its log weight over all subcategories.
+    """The tree's codes, as `WORD` says, and its log weight over all subcategories.
 
     `posteriors` is [member, edge], and the members' multiply (Petrov 2010). Rules that are each
     likely may have no subcategories in common, and then the upper one is passed over.
     """
-    edges, [root] = forest
+    edges, [root], leaves = forest
     scores = edge_scores(posteriors)
-    totals, choices = np.empty(root + 1), np.empty(root + 1, np.int64)
+    totals, choices = np.zeros(root + 1), np.empty(root + 1, np.int64)
     while True:
+        totals[len(leaves) :] = -np.inf
         kernel(best_edges, "plain")(edges, scores, totals, choices)
         if totals[root] == -np.inf:
             return None
@@ -33,7 +34,7 @@ def max_rule_tree(
         while pending:
             chosen.append(choices[pending.pop()])
             _, _, left, right = edges[chosen[-1]].item()
-            pending += [item for item in (right, left) if item != UNIT]
+            pending += [item for item in (right, left) if item >= len(leaves)]
         codes, log_prob, first_dead = weigh_tree(members, forest, chosen)
         if log_prob > -math.inf:
             return codes, log_prob
@@ -52,8 +53,10 @@ def weigh_tree(
     If it has none, the third value is the first edge at which every member has none.
     """
     edges, upwards = forest.edges[chosen], sorted(chosen)
-    codes = np.insert(edges["rule"].astype(int), np.flatnonzero(edges["right"] == UNIT) + 1, WORD)
-    tree = Forest(forest.edges[upwards], forest.roots)
+    lexical = np.flatnonzero(edges["right"] == UNIT)
+    words = WORD - edges["left"][lexical].astype(int)
+    codes = np.insert(edges["rule"].astype(int), lexical + 1, words)
+    tree = forest._replace(edges=forest.edges[upwards])
     log_prob, first_dead = -math.inf, 0
     for member in members:
         with passes(member, tree) as done:
