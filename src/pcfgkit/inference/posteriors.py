@@ -15,6 +15,7 @@ from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.markov import is_part, node_label, pooled, shown_labels
 from pcfgkit.model.table import RuleTable
+from pcfgkit.model.tree import collector_paused
 
 
 class SpanPosterior(NamedTuple):
@@ -77,13 +78,16 @@ def span_posterior_lists(
 ) -> list[list[SpanPosterior]]:
     """`span_posteriors` for each sentence, without those below `least`."""
     labels, columns = numbered_labels(grammar.table)
+    names = np.array(labels, object)
 
     def read(result: Result, *_: object) -> Iterator[list[SpanPosterior]]:
         for chances in (spans.posteriors for spans in result.spans):
             start, end, label = places = np.nonzero((chances > 0) & (chances >= least))
             order = np.lexsort((-chances[places], -end, start))
-            rows = (each[order].tolist() for each in (start, end, label, chances[places]))
-            yield [SpanPosterior(a, b, labels[at], p) for a, b, at, p in zip(*rows, strict=True)]
+            fields = (each[order].tolist() for each in (start, end, names[label], chances[places]))
+            with collector_paused():
+                rows = [*map(SpanPosterior._make, zip(*fields, strict=True))]
+            yield rows
 
     encoded = encode(grammar.table, sentences)
     query = Query(Want.SPAN_POSTERIORS, columns, len(labels))
