@@ -62,6 +62,9 @@ class Query(NamedTuple):
     """The same for inside weights, if they differ."""
     wide: bool = False
     """Whether every value must be exact, and not only those that bear on the sentence's weight."""
+    forward: Ints | None = None
+    """For the sparse engine, `Symbols` whose log forward weights take the place of the prefixes, as
+    [position, symbol]. The one past the last symbol stands for the end of the sentence."""
 
 
 class Cost(NamedTuple):

@@ -76,6 +76,8 @@ class SparseEngine:
         if Want.PREFIXES in want:
             own = prefixes_of(grammar)
             leaves, weigh = leaves_of(grammar, own.symbols, batch), partial(own.prefixes, precision)
+            if query.forward is not None:
+                return own.forward_weights(leaves, query.forward, precision, stop)
             return chart_prefixes(own.sparse, leaves, precision, stop, weigh, own.flushes_weights)
         if inner := self._rewritten(batch):
             return inner.run(batch, query, precision, stop)

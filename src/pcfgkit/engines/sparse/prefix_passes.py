@@ -55,6 +55,8 @@ class Forward(NamedTuple):
     resume: Ints  # How many words are already in the chart, and how much of F they use.
     will_resume: bool  # If not, the row after the last word is never read.
     prefixes: Values  # Per token; the caller fills it with zeros.
+    kept: Ints  # Symbols whose f is wanted at every position; past the last, the sentence's end.
+    kept_weights: Values  # As [position, kept symbol], and zeros too at first.
 
 
 def prefix_passes(
@@ -80,7 +82,10 @@ def prefix_passes(
             if end and not _extend_prefix(grammar, predictor, job, work, forward, first, end):
                 break
             complete_symbols(grammar, rules, work, end, pitch)
-            if end < done + length:
+            if len(forward.kept):
+                _predict(grammar, predictor, work, forward, end, -1)
+                _keep(grammar, predictor, work, forward, end, first + sentence + end)
+            elif end < done + length:
                 next_bits = _emitter_bits(job.lexicon, job.tokens[first + end - done])
                 _predict(grammar, predictor, work, forward, end, next_bits)
             elif forward.will_resume:
@@ -113,6 +118,17 @@ def _extend_prefix(
         return False
     forward.resume[1] = read_word(grammar, job, work, token, start, pitch, forward.resume[1])
     return True
+
+
+@step
+def _keep(
+    grammar: SparseGrammar, predictor: Predictor, work: Work, forward: Forward, end: int, row: int
+) -> None:
+    whole = value_at(work.inside.chart, end * grammar.phrasal * forward.pitch)
+    for place, symbol in enumerate(forward.kept):
+        begun = value_at(forward.rows, end * predictor.width + symbol)
+        at = row * len(forward.kept) + place
+        put(forward.kept_weights, at, begun if symbol < grammar.symbols else whole)
 
 
 @step

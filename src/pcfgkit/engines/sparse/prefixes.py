@@ -1,5 +1,6 @@
 """Any grammar as the arrays of `prefix_passes`."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +12,10 @@ from pcfgkit.analysis.graphs import spread
 from pcfgkit.analysis.masses import finite_masses
 from pcfgkit.analysis.unary import UnarySteps
 from pcfgkit.analysis.usage import usage
+from pcfgkit.engines.base import Result
+from pcfgkit.engines.charts import prefix_result, prepare, token_shifts
 from pcfgkit.engines.job import Job, Report
+from pcfgkit.engines.leaves import Leaves
 from pcfgkit.engines.precision import Precision, any_flushed, in_precision
 from pcfgkit.engines.sparse.arrays import row_pitch, work_from, work_requests
 from pcfgkit.engines.sparse.prefix_passes import Forward, Predictor, prefix_passes
@@ -193,6 +197,7 @@ class SparsePrefixes:
         resume: Ints | None,
         job: Job,
         report: Report,
+        kept: tuple[Ints, Values] | None = None,
     ) -> Values:
         """Run the kernel in `requests(capacity, precision)`. Gives each token's prefix weight.
 
@@ -201,17 +206,45 @@ class SparsePrefixes:
         rows, done, *work = memory
         state = np.zeros(2, np.int64) if resume is None else resume
         prefixes = np.zeros_like(job.scales)
-        forward = Forward(rows, done, row_pitch(capacity), state, resume is not None, prefixes)
+        outputs = prefixes, *(kept or (state[:0], prefixes[:0]))
+        forward = Forward(rows, done, row_pitch(capacity), state, resume is not None, *outputs)
         arrays = self.sparse.arrays(precision), self.predictor(precision)
         kernel(prefix_passes, precision.variant)(*arrays, job, work_from(work), forward, report)
         return prefixes
 
-    def prefixes(self, precision: Precision, job: Job, report: Report) -> Values:
+    def prefixes(
+        self,
+        precision: Precision,
+        job: Job,
+        report: Report,
+        kept: tuple[Ints, Values] | None = None,
+    ) -> Values:
         longest = int(job.offsets[1])
         requests = self.requests(longest, precision)
         require_memory(bytes_for(requests), longest)
         with borrowed(requests) as memory:
-            return self.advance(precision, memory, longest, None, job, report)
+            return self.advance(precision, memory, longest, None, job, report, kept)
+
+    def forward_weights(
+        self, leaves: Leaves, symbols: Ints, precision: Precision, stop: Bools
+    ) -> Result:
+        """What `Query.forward` asks for."""
+        offsets, count, is_wide = (
+            leaves.offsets,
+            len(leaves.offsets) - 1,
+            precision is Precision.WIDE,
+        )
+        shifts = None if is_wide else token_shifts(self.sparse, leaves, stop)
+        job, report, shifts = prepare(leaves, np.ones(count), precision, False, stop, shifts)
+        weights = np.zeros((len(shifts) + count, len(symbols)), job.scales.dtype)
+        self.prefixes(precision, job, report, (symbols, weights.ravel()))
+        scale, ends = offsets_of(np.insert(shifts, offsets[1:], 0)), offsets + np.arange(count + 1)
+        powers = scale[ends[:-1]].repeat(np.diff(ends)) - scale[:-1]
+        logs = in_precision(weights, Precision.BEST)["log"] + math.log(2) * powers[:, None]
+        flushes = self.flushes_weights or leaves.entries.flushes_weights
+        result = prefix_result(logs, offsets, report.underflowed | flushes)
+        result.log_probs = result.log_probs[:, symbols.argmax()]
+        return result
 
 
 @per_grammar
