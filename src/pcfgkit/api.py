@@ -23,7 +23,7 @@ from pcfgkit.formats.methods import GrammarMethods
 from pcfgkit.formats.penn import read_parses, read_trees, write_trees
 from pcfgkit.formats.rna import read_rna
 from pcfgkit.formats.sentences import read_corpus, write_sentences
-from pcfgkit.formats.sheets import Sheet, read_sheet
+from pcfgkit.formats.sheets import Sheet, marked_regions, read_sheet
 from pcfgkit.inference.chart import Cell, Chart, chart
 from pcfgkit.inference.entropy import entropy
 from pcfgkit.inference.generation import sample, samples
@@ -31,6 +31,7 @@ from pcfgkit.inference.incremental import NextWords, Prefix, next_words
 from pcfgkit.inference.k_best import k_best, k_best_lists
 from pcfgkit.inference.min_risk import Bracketing, min_risk_parse
 from pcfgkit.inference.parse import parse, pruned_log_prob
+from pcfgkit.inference.partial_trees import partial_parse
 from pcfgkit.inference.prefixes import prefix_log_probs
 from pcfgkit.inference.samples import sample_lists, sample_parses
 from pcfgkit.inference.scores import (
@@ -149,11 +150,13 @@ __all__ = [
     "k_best_lists",
     "log_prob",
     "looks_like_grammar",
+    "marked_regions",
     "merged_labels",
     "min_risk_parse",
     "next_words",
     "pair_scores",
     "parse",
+    "partial_parse",
     "perplexity",
     "prefix_log_probs",
     "pruned_log_prob",

@@ -9,48 +9,71 @@ from collections.abc import Iterable, Iterator, Sequence
 import pcfgkit as pk
 from pcfgkit.cli.console import say
 from pcfgkit.cli.report import counted, json_line, listed
+from pcfgkit.formats.regions import beside
 
 _COLUMNS = "line", "position", "word", "tokens", "surprisal", "unknown", "is_end"
 
 
-def _beside(sheet: pk.Sheet | None, names: Sequence[str]) -> list[str]:
-    """The sheet's column names and then these, which give way if the sheet has them too."""
-    result = list(sheet.columns if sheet else ())
-    for name in names:
-        while name in result:
-            name = "pcfgkit_" + name
-        result.append(name)
-    return result
-
-
-def _with_cells(
+def _sheet_part(
     rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None
-) -> Iterable[tuple[pk.WordSurprisal, tuple[str, ...]]]:
-    return zip(rows, sheet.cells_for(rows) if sheet else [()] * len(rows), strict=True)
+) -> tuple[list[str], Iterable[tuple[str, ...]]]:
+    """The names of the columns that come before the figures, and each row's cells there."""
+    if sheet is None:
+        return [], [()] * len(rows)
+    if not sheet.regions:
+        return [*sheet.columns], sheet.cells_for(rows)
+    both = zip(sheet.cells_for(rows), sheet.regions_for(rows), strict=True)
+    return beside(sheet.columns, ["region"]), ((*cells, region) for cells, region in both)
 
 
-def table_rows(rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None) -> Iterator[list[str]]:
-    """Cells spelt as R spells them, which pandas reads too."""
-    yield _beside(sheet, _COLUMNS)
-    for row, cells in _with_cells(rows, sheet):
-        bits = row.surprisal
+def _cell(value: object) -> str:
+    """Spelt as R spells it, which pandas reads too. A tuple holds the unknown tokens."""
+    if isinstance(value, tuple):
+        return "TRUE" if value else "FALSE"
+    return "NA" if value is None else "Inf" if value == math.inf else str(value)
+
+
+def _json(names: Iterable[str], values: Iterable[object]) -> str:
+    plain = (str(value) if isinstance(value, pk.Tree) else value for value in values)
+    return json_line(**dict(zip(names, plain, strict=True)))
+
+
+def table_rows(
+    rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None, measures: Sequence[str]
+) -> Iterator[list[str]]:
+    columns, sheet_cells = _sheet_part(rows, sheet)
+    yield beside(columns, [*_COLUMNS, *measures])
+    for row, cells in zip(rows, sheet_cells, strict=True):
         yield [
             *cells,
             str(row.line),
             str(row.position),
             row.word,
             " ".join(row.tokens),
-            "NA" if bits is None else "Inf" if bits == math.inf else repr(bits),
+            _cell(row.surprisal),
             "TRUE" if row.unknown else "FALSE",
             "TRUE" if row.is_end else "FALSE",
+            *map(_cell, row[len(row) - len(measures) :]),
         ]
 
 
-def json_rows(rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None) -> Iterator[str]:
-    names = _beside(sheet, [*pk.WordSurprisal._fields, "first_impossible"])
-    for row, cells in _with_cells(rows, sheet):
-        values = *cells, *row, row.surprisal == math.inf
-        yield json_line(**dict(zip(names, values, strict=True)))
+def json_rows(
+    rows: Sequence[pk.WordSurprisal], sheet: pk.Sheet | None, measures: Sequence[str]
+) -> Iterator[str]:
+    columns, sheet_cells = _sheet_part(rows, sheet)
+    names = beside(columns, [*pk.WordSurprisal._fields, *measures, "first_impossible"])
+    for row, cells in zip(rows, sheet_cells, strict=True):
+        yield _json(names, (*cells, *row, row.surprisal == math.inf))
+
+
+def region_table(sums: Sequence[dict[str, object]]) -> Iterator[list[str]]:
+    yield from map(list, sums[:1])
+    for region in sums:
+        yield [*map(_cell, region.values())]
+
+
+def region_json(sums: Sequence[dict[str, object]]) -> Iterator[str]:
+    return (_json(region, region.values()) for region in sums)
 
 
 def say_how_rows_were_read(sheet: pk.Sheet, corpus: pk.Corpus) -> None:

@@ -34,6 +34,10 @@ def is_known_name(name: str) -> bool:
     return any(each.fullmatch(_plain(name)) for each in (_KEY, _REGION, _POSITION))
 
 
+def is_region(name: str) -> bool:
+    return bool(_REGION.fullmatch(_plain(name)))
+
+
 def are_numbers(cells: Sequence[str]) -> bool:
     return all(_NUMBER.fullmatch(cell.strip()) for cell in cells)
 

@@ -2,17 +2,18 @@
 
 import csv
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pcfgkit.errors import FormatError
+from pcfgkit.errors import FormatError, UsageError
 from pcfgkit.formats.delimited import delimiter_for
 from pcfgkit.formats.files import FilePath, read_text, source_name
 from pcfgkit.formats.lines import excerpt, line_error, lines_of
+from pcfgkit.formats.regions import beside, region_figures
 from pcfgkit.formats.sentences import corpus_of_rows
-from pcfgkit.formats.sheet_items import Items, are_numbers, is_known_name
-from pcfgkit.model.corpus import Corpus, words_of
+from pcfgkit.formats.sheet_items import Items, are_numbers, is_known_name, is_region
+from pcfgkit.model.corpus import Corpus, Sentence, words_of
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -25,6 +26,7 @@ _TEXT_COLUMNS = (
 )
 _MOST_TITLE_LINES = 20
 
+_Regions = tuple[tuple[str, str], ...]
 _log = logging.getLogger("pcfgkit")
 
 
@@ -37,29 +39,89 @@ class Sheet(NamedTuple):
     sentences: Sequence[tuple[int, ...]]
     """The lines of each sentence's rows: several, if the rows hold regions or words."""
     source: str
+    regions: Mapping[int, _Regions] | None = None
+    """The name and the text of each row's regions, if they are columns or are marked."""
 
     def corpus(self, *, empty_sentences: bool | None = None) -> Corpus:
         """The sentences, each with its first row's line. Blank ones are as in `read_corpus`."""
-        texts = ((lines[0], " ".join(map(self._text, lines))) for lines in self.sentences)
+        texts = (
+            (each[0], " ".join(part[2] for part in self._parts(each))) for each in self.sentences
+        )
         rows = ((line, words_of(text)) for line, text in texts)
         return corpus_of_rows(rows, self.source, empty_sentences)
 
     def cells_for(self, words: Iterable["WordSurprisal"]) -> Iterator[tuple[str, ...]]:
         """The row that holds each word that `surprisal` gave. An end has its last word's row."""
-        sentences = {lines[0]: lines for lines in self.sentences}
-        part = column = 0
+        return (self.rows[line] for line, _ in self._origins(words))
+
+    def regions_for(self, words: Iterable["WordSurprisal"]) -> Iterator[str]:
+        """Likewise, each word's region: its column's name, its region cell, or else its number."""
+        return (region for _, region in self._origins(words))
+
+    def region_sums(self, words: Iterable["WordSurprisal"]) -> list[dict[str, Any]]:
+        """For each region that has words, the cells that its rows share, and then its figures."""
+        kept, sums = [word for word in words if not word.is_end], []
+        placed = zip(kept, self._origins(kept), strict=True)
+        for (_, region), group in groupby(placed, lambda each: (each[0].line, each[1][1])):
+            own, places = zip(*group, strict=True)
+            columns = zip(*(self.rows[line] for line, _ in places), strict=True)
+            cells = [each[0] if len(set(each)) == 1 else "" for each in columns]
+            is_named = self._region_column() is not None
+            figures = ({} if is_named else {"region": region}) | region_figures(own)
+            names = beside(self.columns, figures)
+            sums.append(dict(zip(names, [*cells, *figures.values()], strict=True)))
+        return sums
+
+    def _origins(self, words: Iterable["WordSurprisal"]) -> Iterator[tuple[int, str]]:
+        """Each word's line and region."""
+        sentences, named = {lines[0]: lines for lines in self.sentences}, self._region_column()
+        line = part = column = 0
         for word in words:
-            lines = sentences[word.line]
-            if word.position == 1:
-                part = column = 0
+            if word.position == 1 or word.line != line:
+                line, part, column = word.line, 0, 0
+                parts = self._parts(sentences[line], named)
             if not word.is_end:
-                while (start := self._text(lines[part]).find(word.word, column)) < 0:
+                while (start := parts[part][2].find(word.word, column)) < 0:
                     part, column = part + 1, 0
                 column = start + len(word.word)
-            yield self.rows[lines[part]]
+            yield parts[part][:2]
 
-    def _text(self, line: int) -> str:
-        return self.rows[line][self.text_column]
+    def _parts(self, lines: Sequence[int], named: int | None = None) -> list[tuple[int, str, str]]:
+        """A sentence's pieces, each as its line, its region and its text."""
+        if self.regions:
+            return [(line, *region) for line in lines for region in self.regions[line]]
+        parts, region = [], ""
+        for number, line in enumerate(lines, 1):
+            row = self.rows[line]
+            # A blank name is the one above it, as merged cells are saved.
+            region = str(number) if named is None else row[named].strip() or region
+            parts.append((line, region, row[self.text_column]))
+        return parts
+
+    def _region_column(self) -> int | None:
+        names = enumerate(() if self.regions else self.columns)
+        return next((at for at, name in names if at != self.text_column and is_region(name)), None)
+
+
+def marked_regions(sentences: Iterable[Sentence], mark: str) -> Sheet:
+    """Sentences whose regions this mark separates, as a sheet with the one column `sentence`."""
+    corpus = Corpus.of(sentences)
+    if any(getattr(each, "kind", None) for each in corpus):
+        raise UsageError("regions are marked in plain text; pass the words alone")
+    rows = {line: (" ".join(words),) for line, words in zip(corpus.lines, corpus, strict=True)}
+    alone = [(line,) for line in rows]
+    return Sheet(("sentence",), rows, 0, "\t", alone, "the input", _cut_at(mark, rows, 0))
+
+
+def _cut_at(mark: str, rows: Mapping[int, Sequence[str]], column: int) -> dict[int, _Regions]:
+    if not mark:
+        raise UsageError("the region mark is empty; give the one that the text has, such as |")
+    if rows and not any(mark in row[column] for row in rows.values()):
+        raise UsageError(f"no sentence has the region mark {mark!r}; give the one that they have")
+    return {
+        line: tuple((str(at), text) for at, text in enumerate(row[column].split(mark), 1))
+        for line, row in rows.items()
+    }
 
 
 def read_sheet(
@@ -67,6 +129,8 @@ def read_sheet(
     column: str | None = None,
     *,
     group_by: Sequence[str] | None = None,
+    regions: Sequence[str] = (),
+    region_mark: str | None = None,
     encoding: str | None = None,
 ) -> Sheet:
     """A table with a header, separated by commas, tabs or semicolons.
@@ -74,9 +138,15 @@ def read_sheet(
     `column` holds the text; by default it is the one called sentence, text, stimulus or word.
     Rows that hold regions or words are joined into sentences: by the columns of `group_by`, or
     else by item, condition and the like. With `group_by=[]`, each row is a sentence.
+
+    A row is also a sentence if `regions` names the columns that hold its regions, in order, or if
+    `region_mark` separates them in its text.
     """
+    regions = [name.strip() for name in ([regions] if isinstance(regions, str) else regions)]
+    if regions and (column is not None or region_mark is not None):
+        raise UsageError("the columns of regions hold all the text; give no other column or mark")
     source, lines = source_name(path), lines_of(read_text(path, encoding))
-    names = _TEXT_COLUMNS if column is None else (column.strip(),)
+    names = regions or (_TEXT_COLUMNS if column is None else (column.strip(),))
     first, delimiter = _find_header(source, lines, names, delimiter_for(path) or "\t")
     if any(line.strip(" \t,;") for line in lines[:first]):
         _log.warning("%s: the header is on line %d; skipping what is above it", source, first + 1)
@@ -98,8 +168,14 @@ def read_sheet(
     text = min(_places(header, names), key=lambda at: are_numbers([r[at] for r in cells.values()]))
     columns = _distinct(header)
     keys = [group_by] if isinstance(group_by, str) else group_by
-    sentences = Items(source, columns, cells, text).sentences(keys)
-    return Sheet(columns, cells, text, delimiter, sentences, source)
+    cut = None if region_mark is None else _cut_at(region_mark, cells, text)
+    if regions:
+        if missing := [name for name in regions if not _places(header, [name])]:
+            raise FormatError(f"{source} has no column {missing[0]!r}; choose from {header}")
+        places = [_places(header, [name])[0] for name in regions]
+        cut = {line: tuple((columns[at], row[at]) for at in places) for line, row in cells.items()}
+    sentences = Items(source, columns, cells, text).sentences(keys or [] if cut else keys)
+    return Sheet(columns, cells, text, delimiter, sentences, source, cut)
 
 
 def _places(header: Sequence[str], names: Sequence[str]) -> list[int]:
@@ -135,7 +211,7 @@ def _find_header(
     found = f"it begins {excerpt(lines[0])}" if lines else "it is empty"
     raise FormatError(
         f"{source} has no header with a column called {' or '.join(map(repr, names[:3]))} "
-        f"({found}); name the column of text with --column"
+        f"({found}); name the column of text with --column, or those of regions with --regions"
     )
 
 

@@ -12,6 +12,9 @@ from pcfgkit.engines.leaves import Leaves, entries_of
 from pcfgkit.engines.precision import Precision
 from pcfgkit.engines.sparse.arrays import row_pitch, work_from
 from pcfgkit.engines.sparse.prefixes import SparsePrefixes, prefixes_of
+from pcfgkit.inference.marked import derivative
+from pcfgkit.inference.measures import entropy_bits
+from pcfgkit.inference.predictions import emitters_of, entropy_terms
 from pcfgkit.inference.prefixes import refuse_annotated
 from pcfgkit.inference.surprisal import bits_between
 from pcfgkit.model.arrays import Floats, Ints, row_of_each
@@ -41,6 +44,11 @@ class NextWords:
     def end(self) -> float:
         """The probability that the sentence ends here."""
         return math.exp(self.log_end)
+
+    @property
+    def entropy(self) -> float:
+        """In bits, with the end as one more word."""
+        return float(entropy_terms(np.append(self.probs, self.end)).sum())
 
     def prob(self, word: str) -> float:
         [token] = tokens_of(self.grammar.table, [word])
@@ -101,11 +109,15 @@ class _Columns:
         self.resume[0] += np.count_nonzero(weights["mantissa"])
         return weights, report.totals
 
+    def forward(self) -> Values:
+        """Per symbol, the weight with which it begins here."""
+        first = self.resume[0] * self.layout.predictor(Precision.WIDE).width
+        return self.rows[first : first + self.layout.symbols.count]
+
     def next_weights(self) -> Values:
         """The weight of the prefix that each word would make."""
         symbols, lexicon = self.layout.symbols, self.entries.lexicon(Precision.WIDE)
-        row = self.rows[self.resume[0] * self.layout.predictor(Precision.WIDE).width :]
-        terms = times(row[lexicon.symbol], lexicon.weight)
+        terms = times(self.forward()[lexicon.symbol], lexicon.weight)
         return wide_sum_by(row_of_each(symbols.entry_count), terms, len(symbols.table.words))
 
 
@@ -124,6 +136,7 @@ class Prefix:
         self.words: tuple[str, ...] = ()
         self._weight = layout.total_mass
         self._columns = _Columns(layout, len(words))
+        self._derivative: Prefix | None = None
         self._read(words)
 
     @property
@@ -135,6 +148,15 @@ class Prefix:
     def sentence_log_prob(self) -> float:
         """The log weight of the trees that have just these words."""
         return float(to_log(self._sentence)[0])
+
+    def entropy(self) -> float | None:
+        """In bits, of the trees whose words begin with these; None if there are none."""
+        if self.log_prob == -math.inf:
+            return None
+        marked = self._derivative = self._derivative or Prefix(derivative(self.grammar), self.words)
+        for word in self.words[len(marked.words) :]:
+            marked.push(word)
+        return float(entropy_bits(self.grammar, *np.array([self.log_prob, marked.log_prob])))
 
     def push(self, word: str) -> float | None:
         """Add a word. Gives its surprisal in bits: `inf` if it is impossible, and then `None`."""
@@ -151,6 +173,7 @@ class Prefix:
         """An independent copy."""
         twin = object.__new__(Prefix)
         vars(twin).update(vars(self), _columns=self._columns.copy(self._columns.capacity))
+        twin._derivative = self._derivative and self._derivative.fork()
         return twin
 
     def next_words(self) -> NextWords:
@@ -159,6 +182,16 @@ class Prefix:
         weights = np.append(self._columns.next_weights(), self._sentence)
         logs = to_log(over(weights, self._weight)).clip(max=0)
         return NextWords(self.grammar, logs[:-1], float(logs[-1]))
+
+    def next_tags(self) -> dict[str, float]:
+        """The probability of each possible next tag, likeliest first. The end is `</s>`."""
+        if self.log_prob == -math.inf:
+            return {}
+        emitters = emitters_of(self.grammar)
+        forward = to_log(np.append(self._columns.forward(), self._sentence)[emitters.symbols])
+        [probs] = emitters.tag_probs(emitters.log_probs(forward[None]))
+        order = np.argsort(-probs, kind="stable")[: np.count_nonzero(probs)]
+        return {emitters.tags[tag]: float(probs[tag]) for tag in order}
 
     def _read(self, words: tuple[str, ...]) -> None:
         weights, self._sentence = self._columns.read(tokens_of(self.grammar.table, words))

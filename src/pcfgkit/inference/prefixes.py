@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pcfgkit.analysis.masses import finite_masses
+from pcfgkit.analysis.masses import finite_masses, masses
 from pcfgkit.engines.base import Query, Want
 from pcfgkit.engines.executor import Progress, for_each
 from pcfgkit.errors import UsageError
@@ -10,6 +10,7 @@ from pcfgkit.model.arrays import Floats
 from pcfgkit.model.corpus import Sentence
 from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
+from pcfgkit.simd.wide import to_log
 
 
 @takes_grammar
@@ -35,6 +36,11 @@ def prefix_logs(
     query = Query(Want.PREFIXES)
     found = for_each(grammar, encoded, query, lambda result, *_: result.prefixes, threads, progress)
     return [each for each in found if each is not None]
+
+
+def log_mass(grammar: Grammar) -> float:
+    """The log weight of the empty prefix."""
+    return float(to_log(masses(grammar))[grammar.start_index])
 
 
 def refuse_annotated(sentences: Iterable[object]) -> None:

@@ -1,22 +1,25 @@
 """Surprisal per word, as the rows of a tidy table."""
 
 import math
+from collections import namedtuple
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pcfgkit.analysis.masses import masses
-from pcfgkit.engines.executor import Progress
+import numpy as np
+
+from pcfgkit.engines.executor import Progress, share_of
 from pcfgkit.inference.blank_lines import check_blank_lines
-from pcfgkit.inference.prefixes import prefix_logs, refuse_annotated
+from pcfgkit.inference.measures import Reading, checked_measures, measured
+from pcfgkit.inference.predictions import END
+from pcfgkit.inference.prefixes import log_mass, prefix_logs, refuse_annotated
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.lookalikes import unknown_words
 from pcfgkit.model.tokenizer import Tokenizer
 from pcfgkit.model.tree import collector_paused
-from pcfgkit.simd.wide import to_log
 
-END = "</s>"
 _LN2 = math.log(2)
 
 
@@ -48,6 +51,7 @@ def surprisal(
     grammar: Grammar,
     sentences: Iterable[Sentence],
     *,
+    measures: Iterable[str] = (),
     raw: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -56,7 +60,11 @@ def surprisal(
 
     Probabilities are relative to the grammar's total mass. With `raw`, the sentences are text as
     people type it: each word is cut into the grammar's tokens, whose surprisals are added up.
+
+    Each of `measures` adds a field of its name to the rows: syntactic, lexical, next_word_entropy,
+    next_tag_entropy, entropy, entropy_reduction or partial_tree.
     """
+    names = checked_measures(measures)
     check_blank_lines(grammar, sentences)
     corpus = Corpus.of(sentences)
     refuse_annotated(corpus)
@@ -68,16 +76,36 @@ def surprisal(
         if texts is None
         else Corpus.of([t for word in text for t in word.tokens] for text in texts)
     )
-    logs = prefix_logs(grammar, tokens, threads, progress)
-    log_mass = float(to_log(masses(grammar))[grammar.start_index])
+    logs = prefix_logs(grammar, tokens, threads, share_of(progress, 0, 1, 1 + len(names)))
+    mass = log_mass(grammar)
     missing = unknown_words(grammar.table, chain.from_iterable(tokens))
     with collector_paused():
         words = texts or (zip(each, zip(each, strict=True), strict=True) for each in corpus)
-        return [
+        rows = [
             row
             for line, text, own in zip(corpus.lines, words, logs, strict=True)
-            for row in _rows(missing, line, text, [log_mass, *own.tolist()])
+            for row in _rows(missing, line, text, [mass, *own.tolist()])
         ]
+        if not (names and rows):
+            return rows
+        *_, own_tokens, bits, _, is_end, _ = zip(*rows, strict=True)
+        widths = np.fromiter(map(len, own_tokens), np.int64)
+        reading = Reading(tokens, logs, widths, np.array(is_end), np.array(bits, float))
+        rest = share_of(progress, 1, 1 + len(names), 1 + len(names))
+        more = zip(*measured(grammar, reading, names, threads, rest), strict=True)
+        return [*map(_row_type(names)._make, map(tuple.__add__, rows, more))]
+
+
+@cache
+def _row_type(measures: tuple[str, ...]) -> Any:
+    """A `WordSurprisal` with these fields after its own, so that a table has no idle columns."""
+    kind: Any = namedtuple("WordSurprisal", WordSurprisal._fields + measures)  # type: ignore[misc]
+    kind.__reduce__ = lambda row: (_row, (measures, tuple(row)))
+    return kind
+
+
+def _row(measures: tuple[str, ...], values: tuple[object, ...]) -> Any:
+    return _row_type(measures)._make(values)
 
 
 def _rows(
