@@ -33,7 +33,7 @@ from pcfgkit.model.batch import Batch
 from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.simd.arithmetic import WIDE
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import to_float, to_log, wide
 
 PROBE_GROWTH = 6

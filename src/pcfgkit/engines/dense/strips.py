@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from pcfgkit.engines.dense.arrays import Work, in_lanes
+from pcfgkit.engines.dense.arrays import Work
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.products import scalar_product
+from pcfgkit.simd.vectors import padded
 
 
 class Cut(NamedTuple):
@@ -20,7 +21,7 @@ class Cut(NamedTuple):
 @step
 def cut_strip(work: Work, columns: int, symbols: int) -> Cut:
     vectors, tail = divmod(columns, LANES)
-    if 5 * tail * in_lanes(symbols) > 4 * symbols * LANES:
+    if 5 * tail * padded(symbols, LANES) > 4 * symbols * LANES:
         return Cut(vectors + 1, 0, symbols)
     return Cut(vectors, tail, symbols)
 
@@ -41,7 +42,7 @@ def apply_rules(
 
     The tail has its lanes over symbols. It builds up in `work.tail`, if `keep`, until `add_tail`.
     """
-    across = in_lanes(cut.symbols)
+    across = padded(cut.symbols, LANES)
     scalar_product(
         (chart, row, work.pitch, LANES),
         (rules, at, 1, across),
@@ -59,7 +60,7 @@ def apply_rules(
 @step
 def add_tail(work: Work, chart: Floats, row: int, cut: Cut) -> None:
     for column in range(cut.tail):
-        sums = work.tail[column * in_lanes(cut.symbols) :]
+        sums = work.tail[column * padded(cut.symbols, LANES) :]
         for symbol in range(cut.symbols):
             chart[row + symbol * work.pitch + cut.vectors * LANES + column] += sums[symbol]
 
@@ -67,7 +68,7 @@ def add_tail(work: Work, chart: Floats, row: int, cut: Cut) -> None:
 @step
 def transpose(work: Work, chart: Floats, at: int, rows: int, columns: int) -> None:
     """Copy a strip of chart rows into `work.transposed`."""
-    across = in_lanes(rows)
+    across = padded(rows, LANES)
     for row in range(across):
         source = chart[at + row * work.pitch :]
         for column in range(columns):

@@ -38,7 +38,7 @@ from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.scratch import Request, aligned_zeros, borrowed, bytes_for
 from pcfgkit.simd.arithmetic import PLAIN, WIDE
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import TILE, Values
+from pcfgkit.simd.vectors import TILE, Values
 from pcfgkit.simd.wide import times, to_float, wide
 
 _MOST_TILED_BYTES = 120 << 20

@@ -28,7 +28,7 @@ from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.limits import require_memory
 from pcfgkit.runtime.scratch import Request, borrowed, bytes_for
 from pcfgkit.simd.jit import kernel
-from pcfgkit.simd.packs import TILE, Values
+from pcfgkit.simd.vectors import TILE, Values
 from pcfgkit.simd.wide import times, wide, wide_sum_by
 
 

@@ -21,11 +21,11 @@ from pcfgkit.engines.tiled.cells import fill_cells, fill_cells_adjoint
 from pcfgkit.engines.tiled.factors import count_factors, fill_factors
 from pcfgkit.engines.tiled.products import BY_COLUMNS, BY_ROWS, add_far_splits, copy_to_panels
 from pcfgkit.model.arrays import Bools, Floats, Ints
-from pcfgkit.runtime.stages import NO_TASK, claim_task, finish_task
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
-from pcfgkit.simd.packs import live_bits, put
+from pcfgkit.simd.tasks import NO_TASK, claim_task, finish_task
+from pcfgkit.simd.vectors import live_bits, put
 
 _PAGE = 512  # In values.
 
@@ -41,7 +41,7 @@ def tiled_passes(
     counters: Ints,
     thread: int,
 ) -> bool:
-    """Add each term's ∂ln Z/∂w to `gradient`. See `crew` for the last two arguments and the result.
+    """Add each term's ∂ln Z/∂w to `gradient`. The rest is as in `run_together`.
 
     A sentence's stages are its factors, each diagonal going up, each going down, and its counts.
     Each stage is cut into `parts` tasks.
