@@ -65,6 +65,9 @@ class Query(NamedTuple):
     forward: Ints | None = None
     """For the sparse engine, `Symbols` whose log forward weights take the place of the prefixes, as
     [position, symbol]. The one past the last symbol stands for the end of the sentence."""
+    every_prefix: bool = False
+    """For the sparse engine and plain words, whether a sentence's codes are those of the best tree
+    of its first word, then of its first two, and so on."""
 
 
 class Cost(NamedTuple):

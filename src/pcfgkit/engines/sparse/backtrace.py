@@ -73,6 +73,7 @@ def best_trees(
     work: Work,
     walk: Walk,
     found: Found,
+    every_prefix: bool,
 ) -> bool:
     """Writes each sentence's parts from its root down, as trees of their own.
 
@@ -92,10 +93,14 @@ def best_trees(
                 fill_part(grammar, job, parts, spans, work, sentence, part)
                 entry = walk.chosen[parts.token[part]]
                 root, log = parts.source[entry] + 0, job.lexicon.weight[entry]["log"]
-            if log > -math.inf and not job.stop[0]:
+            for end in range(1 if every_prefix else length, length + 1):
+                if every_prefix:
+                    log = _log_inside(grammar, work, row_pitch(length), root, 0, end)
+                if log == -math.inf or job.stop[0]:
+                    break
                 rules = span_rules(parts, spans, sentence, part, length)
                 chart = _Chart(first, row_pitch(length), log, rules)
-                walk.stack[0], walk.stack[1], walk.stack[2] = root, 0, length
+                walk.stack[0], walk.stack[1], walk.stack[2] = root, 0, end
                 count = _trace(grammar, choices, job, chart, work, walk, found.codes, count)
                 if count < 0:
                     return False

@@ -85,9 +85,12 @@ class SparseBest:
         self.choices = choices_of(plan, splits, empty_rules[phrasal])
         return rising
 
-    def best_trees(self, leaves: Leaves, job: Job, parts: Parts, spans: Spans) -> Result:
+    def best_trees(
+        self, leaves: Leaves, job: Job, parts: Parts, spans: Spans, every_prefix: bool
+    ) -> Result:
         size, widest = self.symbols.phrasal, int(self.symbols.table.lengths.max())
         room = 8 * (len(job.tokens) + len(parts.token)) + widest + 64
+        room += 4 * int(np.square(np.diff(job.offsets)).sum()) if every_prefix else 0
         grammar, run = with_own_gates(self.arrays, parts), kernel(best_trees, "best")
         with work_for(grammar, job) as work:
             while True:
@@ -101,7 +104,7 @@ class SparseBest:
                 )
                 codes, ends = np.empty(room, np.int64), np.zeros_like(parts.token)
                 found = Found(np.zeros(len(job.repeats)), codes, ends)
-                if run(grammar, self.choices, job, parts, spans, work, walk, found):
+                if run(grammar, self.choices, job, parts, spans, work, walk, found, every_prefix):
                     break
                 check_size(room - int(ends.max()))
                 room *= 4

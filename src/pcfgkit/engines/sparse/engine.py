@@ -96,7 +96,7 @@ class SparseEngine:
         elif want & FORESTS:
             choices = weights.choices
         else:
-            return weights.best_trees(leaves, job, parts, spans)
+            return weights.best_trees(leaves, job, parts, spans, query.every_prefix)
         arrays, logs = _arrays(weights, precision), log_weights(grammar)
         forest = SparseForest(Filled(plan, arrays, choices, logs, leaves, job, parts, spans))
         return Result(np.array([forest.log_weight]), forests=[forest])
