@@ -75,6 +75,8 @@ def test_regions_in_python():
     rows = pk.surprisal(pk.Grammar.from_string(GRAMMAR), sheet.corpus())
     assert [*sheet.regions_for(rows)] == ["1", "1", "2", "2", "2"]
     assert [each["surprisal"] for each in sheet.region_sums(rows)] == pytest.approx([5, 4])
+    with pytest.raises(pk.UsageError, match="one sentence per line"):
+        pk.marked_regions(pk.Corpus([("a", "|", "."), ("b", ".")], [1, 1]), "|")
 
 
 @pytest.mark.parametrize(

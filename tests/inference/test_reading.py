@@ -118,6 +118,8 @@ def test_no_partial_tree_is_heavier(rng):
     words = sentence_for(rng, grammar, 4)
     prefixes = [words[:end] for end in range(1, len(words) + 1)]
     found = pk.partial_parse(grammar, prefixes)
+    rows = pk.surprisal(grammar, [[], words, words[1:]], measures=["partial_tree"])[1:]
+    assert [row.partial_tree for row in rows[: len(words)]] == [f and f.tree for f in found]
     for prefix, best, log in zip(prefixes, found, pk.prefix_log_probs(grammar, words), strict=True):
         assert (best is None) == (log == -math.inf)
         if best:
@@ -162,7 +164,7 @@ def test_a_treebank_grammar_shows_only_the_treebank_labels():
 
 
 def test_a_hidden_part_opens_its_node():
-    [tree] = ["(S (A a) (B b) (C c) (D d))"]
+    tree = "(S (A a) (B b) (C c) (D d))"
     grammar = pk.Grammar.from_string("""
     S -> A S^<part1>A [1]
     S^<part1>A -> B S^<part1>B [1]

@@ -109,6 +109,8 @@ def marked_regions(sentences: Iterable[Sentence], mark: str) -> Sheet:
     if any(getattr(each, "kind", None) for each in corpus):
         raise UsageError("regions are marked in plain text; pass the words alone")
     rows = {line: (" ".join(words),) for line, words in zip(corpus.lines, corpus, strict=True)}
+    if len(rows) < len(corpus):
+        raise UsageError("regions are marked in one sentence per line; put each on its own line")
     alone = [(line,) for line in rows]
     return Sheet(("sentence",), rows, 0, "\t", alone, "the input", _cut_at(mark, rows, 0))
 

@@ -16,7 +16,7 @@ from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges, sum_by
 from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import MOST_RULES, RuleTable
-from pcfgkit.simd.packs import Values
+from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import is_infinite, over, times, to_float, to_log, wide, wide_sum_by
 
 

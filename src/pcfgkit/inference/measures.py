@@ -11,13 +11,12 @@ from pcfgkit.engines.executor import Progress, share_of
 from pcfgkit.errors import UsageError
 from pcfgkit.inference.marked import derivative
 from pcfgkit.inference.parse import parse
-from pcfgkit.inference.partial_trees import partial_parse
+from pcfgkit.inference.partial_trees import growing_trees
 from pcfgkit.inference.predictions import Emitters, Figure, predicted
 from pcfgkit.inference.prefixes import log_mass, prefix_logs
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of
 from pcfgkit.model.corpus import Corpus
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.model.tree import Tree
 
 _FIGURES: dict[str, Figure] = {
     "syntactic": Emitters.syntactic,
@@ -101,21 +100,9 @@ def measured(
             drops = np.where(is_first[:-1], bits[0], bits[before]) - columns["entropy"]
         columns["entropy_reduction"] = np.maximum(drops, 0)
     if passes[2]:
-        columns["partial_tree"] = np.fromiter(_trees(grammar, reading, threads, shares[2]), object)
+        trees = np.fromiter(growing_trees(grammar, sentences, threads, shares[2]), object)[after]
+        whole = parse(grammar, sentences, viterbi=True, threads=threads)
+        trees[is_end] = np.fromiter((each and each.tree for each in whole), object)
+        columns["partial_tree"] = trees
     none: Any = None
     return [np.where(np.isfinite(surprisal), columns[name], none).tolist() for name in names]
-
-
-def _trees(
-    grammar: Grammar, reading: Reading, threads: int | None, progress: Progress | None
-) -> list[Tree | None]:
-    """An end has the heaviest whole tree."""
-    sentences, prefixes, number, end = list(reading.sentences), [], 0, 0
-    for width, is_end in zip(reading.widths.tolist(), reading.is_end.tolist(), strict=True):
-        number, end = (number + 1, 0) if is_end else (number, end + width)
-        if not is_end:
-            prefixes.append(sentences[number][:end])
-    partial = iter(partial_parse(grammar, prefixes, threads=threads, progress=progress))
-    whole = iter(parse(grammar, sentences, viterbi=True, threads=threads))
-    found = (next(whole if is_end else partial) for is_end in reading.is_end.tolist())
-    return [each.tree if each else None for each in found]

@@ -1,10 +1,13 @@
 """The best tree of a sentence that is not over yet."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import cast
 
-from pcfgkit.engines.base import Query, Result, Want
+import numpy as np
+
+from pcfgkit.engines.base import WORD, Query, Result, Want
 from pcfgkit.engines.executor import Progress, for_each
 from pcfgkit.inference.marked import unfinished
 from pcfgkit.inference.prefixes import log_mass, refuse_annotated
@@ -36,30 +39,63 @@ def partial_parse(
     """
     corpus = Corpus.of(prefixes)
     refuse_annotated(corpus)
+    words = list(corpus)
+
+    def read(result: Result, _: Batch, places: Ints) -> list[Parse | None]:
+        trees = _trees_of(grammar, result.trees, map(words.__getitem__, places.tolist()))
+        both = zip(trees, result.log_probs.tolist(), strict=True)
+        return [tree and Parse(tree, log) for tree, log in both]
+
+    cut, encoded = unfinished(grammar).grammar, encode(grammar.table, corpus)
+    found = for_each(cut, encoded, Query(Want.BEST_TREE), read, threads, progress)
+    return [each if own else _unbegun(grammar) for each, own in zip(found, words, strict=True)]
+
+
+def growing_trees(
+    grammar: Grammar, corpus: Corpus, threads: int | None, progress: Progress | None
+) -> list[Tree | None]:
+    """The best partial tree before, between and after each sentence's words, from one chart."""
+    sentences, first = list(corpus), _unbegun(grammar)
+
+    def read(result: Result, _: Batch, places: Ints) -> list[list[Tree | None]]:
+        return [*map(grown, result.trees, map(sentences.__getitem__, places.tolist()))]
+
+    def grown(codes: Ints, words: Sequence[str]) -> list[Tree | None]:
+        # Each tree ends with its last word. One more, with no codes, spares the empty sentence.
+        ends = np.append(0, np.flatnonzero(codes == WORD) + 1)
+        ends = ends.take(np.arange(len(words) + 2).cumsum(), mode="clip").tolist()
+        each = [codes[start:end] for start, end in pairwise(ends)]
+        trees = _trees_of(grammar, each, (words[: end + 1] for end in range(len(each))))
+        return [first.tree if first else None, *trees[:-1]]
+
+    cut, encoded = unfinished(grammar).grammar, encode(grammar.table, corpus, keep_all=True)
+    query = Query(Want.BEST_TREE, every_prefix=True)
+    found = for_each(cut, encoded, query, read, threads, progress, "sparse")
+    return [tree for trees in found for tree in trees or ()]
+
+
+def _unbegun(grammar: Grammar) -> Parse | None:
+    log = log_mass(grammar)
+    return Parse(Tree(node_label(grammar.start), [MORE]), log) if log > -math.inf else None
+
+
+def _trees_of(
+    grammar: Grammar, codes: Sequence[Ints], prefixes: Iterable[Sequence[str]]
+) -> list[Tree | None]:
+    """From the codes of the `unfinished` grammar, whose added rules lead to the last word."""
     cut, is_open = unfinished(grammar)
-    words, size = list(corpus), len(grammar.table)
     labels, parents = shown_labels(cut.table), cut.table.parents
 
-    def path(codes: Ints) -> list[bool]:
-        """Whether each node above the last word is open. A hidden part speaks for its node."""
+    def open_nodes(own: Ints) -> list[bool]:
         flags: list[bool] = []
-        for rule in codes[codes >= size].tolist():
-            if not flags or labels[parents[rule]] is not None:
+        for rule in own[own >= len(grammar.table)].tolist():
+            if not flags or labels[parents[rule]] is not None:  # A part speaks for its node.
                 flags.append(False)
             flags[-1] |= bool(is_open[rule])
         return flags
 
-    def read(result: Result, _: Batch, places: Ints) -> list[Parse | None]:
-        trees = trees_of(cut, result.trees, map(words.__getitem__, places.tolist()))
-        found = zip(trees, result.trees, result.log_probs.tolist(), strict=True)
-        return [tree and Parse(_opened(tree, path(codes)), log) for tree, codes, log in found]
-
-    mass = log_mass(grammar)
-    begun = Parse(Tree(node_label(grammar.start), [MORE]), mass) if mass > -math.inf else None
-    found = for_each(
-        cut, encode(grammar.table, corpus), Query(Want.BEST_TREE), read, threads, progress
-    )
-    return [each if own else begun for each, own in zip(found, words, strict=True)]
+    both = zip(trees_of(cut, codes, prefixes), codes, strict=True)
+    return [tree and _opened(tree, open_nodes(own)) for tree, own in both]
 
 
 def _opened(tree: Tree, is_open: list[bool]) -> Tree:
