@@ -76,6 +76,8 @@ class SparseEngine:
         if Want.PREFIXES in want:
             own = prefixes_of(grammar)
             leaves, weigh = leaves_of(grammar, own.symbols, batch), partial(own.prefixes, precision)
+            if query.forward is not None:
+                return own.forward_weights(leaves, query.forward, precision, stop)
             return chart_prefixes(own.sparse, leaves, precision, stop, weigh, own.flushes_weights)
         if inner := self._rewritten(batch):
             return inner.run(batch, query, precision, stop)
@@ -96,7 +98,7 @@ class SparseEngine:
         elif want & FORESTS:
             choices = weights.choices
         else:
-            return weights.best_trees(leaves, job, parts, spans)
+            return weights.best_trees(leaves, job, parts, spans, query.every_prefix)
         arrays, logs = _arrays(weights, precision), log_weights(grammar)
         forest = SparseForest(Filled(plan, arrays, choices, logs, leaves, job, parts, spans))
         return Result(np.array([forest.log_weight]), forests=[forest])
