@@ -301,3 +301,16 @@ def test_the_huge_gradient_of_a_tiny_weight_does_not_need_wide_precision(monkeyp
     monkeypatch.delattr("pcfgkit.engines.exact._wide")
     found = pk.expected_counts(grammar.with_weights(grammar.weights * factors), ["a b"])
     np.testing.assert_allclose(found.counts, expected, rtol=1e-12)
+
+
+@settings(max_examples=25)
+@given(seeds)
+def test_overfitted_weights_give_exact_counts(rng):
+    sentences = [rng.choices("abc", k=rng.randint(1, 4)) for _ in range(12)]
+    start = pk.random_grammar([[*"abc"]], 3)
+    sizes = [0, 0, 0, 0, 0, 0, 1e-320, 1e-280, 1e-140, 0.1, 0.1]
+    grammar = start.with_weights([rng.choice(sizes) for _ in start.rules])
+    found = pk.expected_counts(grammar, sentences, layout="dense")
+    expected = pk.expected_counts(grammar, sentences, layout="reference")
+    assert found.log_probs == pytest.approx(expected.log_probs, rel=1e-12)
+    assert found.counts == pytest.approx(expected.counts, rel=1e-9, abs=1e-10)

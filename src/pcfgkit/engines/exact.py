@@ -15,12 +15,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pcfgkit.engines.base import Engine, Query, Result, joined
+from pcfgkit.engines.base import Engine, Query, Result, Want, joined
 from pcfgkit.engines.choose import choose
 from pcfgkit.engines.precision import Precision
 from pcfgkit.model.arrays import Bools, Floats
 from pcfgkit.model.batch import Batch
+from pcfgkit.model.derived import per_grammar, per_table
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.rewriting import Rewriting
+from pcfgkit.model.table import RuleTable
 
 # A flushed value is below 2^-1022. The margin covers 2^70 of them, to a precision of 2^-50.
 _SAFE_LOG = (-1022 + 120) * math.log(2)
@@ -39,30 +42,60 @@ def exact(grammar: Grammar, engine: Engine, batch: Batch, query: Query, stop: Bo
     with np.errstate(all="ignore"):
         stands = _is_sound(low, batch)
         in_doubt = stands & low.underflowed & (low.log_probs < _SAFE_LOG + low.leverage)
+    if stands.all() and not in_doubt.any():
+        return low
+    # In small trees, those that were lost hold no more of the counts than they do of the weight.
+    by_totals = not query.want or (
+        query.want is Want.RULE_COUNTS and _has_small_trees(grammar.table)
+    )
+    counts_stand = by_totals and stands.all()
     if in_doubt.any():
-        high = engine.run(batch, query, Precision.ROUND_UP, stop)
+        own = in_doubt if by_totals else np.ones_like(in_doubt)
+        part = batch.take(np.flatnonzero(own))
+        high = engine.run(part, Query(Want.TOTAL) if by_totals else query, Precision.ROUND_UP, stop)
         if stop[0]:
             return low
+        compared = Result(low.log_probs[own], drift=low.drift) if by_totals else low
         with np.errstate(all="ignore"):
-            stands &= ~in_doubt | _agree(low, high, batch, in_doubt)
+            stands[own] &= ~in_doubt[own] | _agree(compared, high, part, in_doubt[own])
     if stands.all():
         return low
     good, bad = np.flatnonzero(stands), np.flatnonzero(~stands)
     redone = _wide(grammar, engine, batch.take(bad), query, stop)
     if not len(good) or stop[0]:
         return redone
-    if not query.want:
+    # A sentence that seemed to have no tree added nothing to the counts. Any other may have.
+    if not query.want or (counts_stand and np.all(low.log_probs[bad] == -np.inf)):
         low.log_probs[bad] = redone.log_probs
+        low.uses += redone.all_uses()
         return low
-    # The gradient already holds the bad sentences' share, so the good ones are run again.
     return joined([(good, exact(grammar, engine, batch.take(good), query, stop)), (bad, redone)])
+
+
+@per_table
+def _has_small_trees(table: RuleTable) -> bool:
+    """Whether no rule is empty and no unary rule can follow another."""
+    unary = np.flatnonzero(table.lengths == 1)
+    children = table.children[table.offsets[unary]]
+    chains = np.isin(children, table.parents[unary[children >= 0]])
+    return bool(table.lengths.all() and not chains.any())
 
 
 def _wide(grammar: Grammar, engine: Engine, batch: Batch, query: Query, stop: Bools) -> Result:
     query = query._replace(wide=True)
     if not ((cost := engine.cost(batch, query)) and cost.is_wide):
+        # Weights that are out of range come from long training, which leaves most rules at 0.
+        if batch.is_plain and not batch.rewrite and grammar.weights.astype(bool).mean() < 0.5:
+            batch = batch._replace(rewrite=lambda *_: _without_zeros(grammar))
         engine = choose(grammar, batch, query).engine
     return engine.run(batch, query, Precision.WIDE, stop)
+
+
+@per_grammar
+def _without_zeros(grammar: Grammar) -> Rewriting:
+    table, symbols = grammar.table, np.arange(len(grammar.nonterminals))
+    kept = np.flatnonzero((grammar.weights > 0) | (table.parents == grammar.start_index))
+    return Rewriting(table.only(kept), grammar.start, kept, symbols, symbols >= 0, symbols >= 0)
 
 
 def _by_sentence(result: Result) -> Iterator[tuple[int, Floats]]:

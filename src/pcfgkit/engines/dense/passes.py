@@ -12,6 +12,9 @@ from pcfgkit.simd.host import LANES
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.vectors import clear
 
+# A smaller total is flushed before it can spoil the gradient that the whole job shares.
+_LEAST_TOTAL = 2.0**-940
+
 
 def dense_passes(
     grammar: DenseGrammar, job: Job, spans: Spans, memory: Chart, report: Report, sums: Sums
@@ -29,7 +32,8 @@ def dense_passes(
             _outside_pass(grammar, job, spans, chart, report, sums)
             # What the expected logs lose is missing from no word's posterior.
             underflowed |= float_mode.leave(saved) and len(sums.expected_logs) > 0
-        report.underflowed[first : first + batch] = underflowed
+        for sentence in range(first, first + batch):
+            report.underflowed[sentence] |= underflowed
         first += batch
 
 
@@ -135,6 +139,8 @@ def _roots(
                 sums.gradient.root[symbol] += gradient
             if len(sums.expected_logs):
                 chart.expected_logs[column] += gradient * sums.w_ln_w.root[symbol]
+        if not (outside or job.round_up) and 0 < report.totals[sentence] < _LEAST_TOTAL:
+            report.totals[sentence], report.underflowed[sentence] = 0.0, True
         if outside and len(spans.posteriors) and grammar.place[0] < 0 <= spans.column[0]:
             whole = (spans.first[sentence] + length) * spans.columns
             spans.posteriors[whole + spans.column[0]] += job.repeats[sentence]
