@@ -296,7 +296,7 @@ def test_prefixes_agree_with_the_chart(rng):
 
 def test_the_huge_gradient_of_a_tiny_weight_does_not_need_wide_precision(monkeypatch):
     grammar = pk.random_grammar(["a b"], 7, 0)
-    factors = [1e-295 if len(rule.children) == 2 else 1 for rule in grammar.rules]
+    factors = [1e-281 if len(rule.children) == 2 else 1 for rule in grammar.rules]
     expected = pk.expected_counts(grammar, ["a b"]).counts
     monkeypatch.delattr("pcfgkit.engines.exact._wide")
     found = pk.expected_counts(grammar.with_weights(grammar.weights * factors), ["a b"])

@@ -155,7 +155,7 @@ def for_each_pruned(
             yield [] if found is None else [found]
 
     encoded = encode(grammar.table, own)
-    coarse, query = first_pass(grammar, any(each.requires_nodes for each in encoded.batches))
+    coarse, query = first_pass(grammar)
     found = dict(
         zip(places, for_each(coarse, encoded, query, read, threads, progress), strict=True)
     )

@@ -67,15 +67,14 @@ def trees_of(
 ) -> list[Tree | None]:
     """The trees that an engine wrote as `WORD` says, with None for no codes."""
     every = np.concatenate(codes).clip(min=WORD)
-    nodes = [*zip(*(each[every].tolist() for each in _nodes_by_code(grammar.table)), strict=True)]
+    symbols, sizes = (each[every].tolist() for each in _nodes_by_code(grammar.table))
     trees: list[Tree | None] = []
     with collector_paused():
         for own, end, words in zip(codes, accumulate(map(len, codes)), sentences, strict=True):
             if isinstance(words, Annotated):
                 words = words.words_on((-2 - own[own < WORD]).tolist())
-            trees.append(
-                make_tree(grammar, nodes[end - len(own) : end], words) if len(own) else None
-            )
+            nodes = zip(symbols[end - len(own) : end], sizes[end - len(own) : end], strict=True)
+            trees.append(make_tree(grammar, nodes, words) if len(own) else None)
     return trees
 
 

@@ -36,20 +36,19 @@ class Weighed(NamedTuple):
     posteriors: Floats  # As [member, edge].
 
 
-def first_pass(grammar: Grammar, has_brackets: bool) -> tuple[Grammar, Query]:
+def first_pass(grammar: Grammar) -> tuple[Grammar, Query]:
     """What `pruned_forests` needs to have been asked, and of which grammar."""
     levels = levels_of(grammar)
     if levels.has_probabilities:
-        return levels.unsplit, _unsplit_query(levels, has_brackets)
+        return levels.unsplit, _unsplit_query(levels)
     # This is slow, but sees the weights only through the posterior, so their scale cannot matter.
     return grammar, Query(Want.SPAN_POSTERIORS, levels.category, len(levels.unsplit.nonterminals))
 
 
-def _unsplit_query(levels: Levels, has_brackets: bool) -> Query:
+def _unsplit_query(levels: Levels) -> Query:
     size = len(levels.unsplit.nonterminals)
     want = Want.SPAN_POSTERIORS | Want.SPAN_INSIDES | Want.LEAF_POSTERIORS
-    # A bracket is scaled as a whole, so its inside weights compare only in wide precision.
-    return Query(want, np.arange(size), size, wide=has_brackets)
+    return Query(want, np.arange(size), size)
 
 
 def pruned_forests(
@@ -64,7 +63,7 @@ def pruned_forests(
         # The grammar that the sentence's own counts give says where unary cycles are weakest.
         counts = subtotal([_answer(grammar, sentence, Query(Want.RULE_COUNTS))], len(grammar.table))
         unsplit = levels.fitted(counts.counts)
-        first = _answer(unsplit, sentence, _unsplit_query(levels, batch.requires_nodes))
+        first = _answer(unsplit, sentence, _unsplit_query(levels))
     for factor in _RETRIES:
         least = each_edge = max(prune * factor, _NO_THRESHOLD)
         spans = first.spans[at]
