@@ -6,10 +6,13 @@ from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
+from pcfgkit.model.unknown import ANY_WORD
+
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u2060\ufeff"))
 _SPACE = re.compile(r"[\s\u200b]+")
 _TO_ASCII = str.maketrans("‘’ʼ“”„‐‑", "'''\"\"\"--")
 _CLITIC = re.compile(r"(?i)(?<=\w)(n['’]t|['’](s|m|d|re|ve|ll)|(?<=\bcan)not)$")
+_INITIALS = re.compile(r"([^\W\d]\.){2,}")
 _DASH = re.compile(r"(--+|[—–…]|\.\.\.+)")
 _JOINER = re.compile(r"(?<=\w)([-‐‑/])(?=\w)")
 _FIRST_MARK = re.compile(r"``|''|.")
@@ -49,6 +52,10 @@ class Tokenizer:
         self._vocabulary = vocabulary
         self._has_marks = any(map(_is_marks, vocabulary))
         self._has_capitals = any(word[:1].isupper() for word in vocabulary)
+        # Its treebank cut clitics off, and one that it never had can be read as an unknown word.
+        self._is_like_penn = ANY_WORD in vocabulary and any(
+            clitic in vocabulary for clitic in ("'s", "’s", "n't", "n’t")
+        )
         self._tokens = cache(self._cut)
 
     def split(self, text: str) -> list[Word]:
@@ -91,13 +98,16 @@ class Tokenizer:
             stem = core[:-1]
             if "." not in stem and self._spelt(stem, is_first):
                 return False
-        return self._spelt(core, is_first) is not None
+        is_initials = self._is_like_penn and not is_last and _INITIALS.fullmatch(core)
+        return bool(is_initials) or self._spelt(core, is_first) is not None
 
     def _parts(self, core: str, is_first: bool) -> list[str]:
         clitics: list[str] = []
-        while (found := _CLITIC.search(core)) and (clitic := self._spelt(found[0], True)):
-            stem = core[: found.start()]
-            if self._spelt(core, is_first) and not self._spelt(stem, is_first):
+        while found := _CLITIC.search(core):
+            stem, clitic = core[: found.start()], self._spelt(found[0], True)
+            if not clitic and self._is_like_penn and not self._spelt(core, is_first):
+                clitic = found[0].translate(_TO_ASCII)
+            if not clitic or (self._spelt(core, is_first) and not self._spelt(stem, is_first)):
                 break
             core, clitics = stem, [clitic, *clitics]
         if whole := self._spelt(core, is_first):

@@ -10,11 +10,12 @@ from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.segmentation import segmenter_of
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tokenizer import Tokenizer
+from pcfgkit.model.unknown import ANY_WORD
 
 # In text that is tokenised already, a mark between spaces, unless a closing mark follows.
 _AFTER_LONE_STOP = re.compile(r"""(?<=\s[.!?])\s+(?![\s.!?'"”’)\]]|-RRB-)""")
 # With no grammar to follow, marks and English clitics come off and case is kept.
-_ANY_VOCABULARY = frozenset([".", "I", "n't", "'s", "'m", "'d", "'re", "'ve", "'ll"])
+_ANY_VOCABULARY = frozenset([".", "I", "'s", ANY_WORD])
 
 
 def sentences_of(line: str) -> list[str]:
