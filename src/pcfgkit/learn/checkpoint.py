@@ -29,6 +29,10 @@ FILE_NAME, LOCK_NAME = "checkpoint.npz", ".lock"
 _Saved = TypeVar("_Saved")
 
 
+class OtherCorpusError(UsageError):
+    """A checkpoint belongs to a run on other sentences."""
+
+
 class CheckpointFile:
     """Holds one state of one run, which `run` describes in JSON values.
 
@@ -104,7 +108,7 @@ class CheckpointFile:
             raise UsageError(f"{self._path} was saved by a newer pcfgkit; upgrade to resume it")
         for name, value in header["run"].items():
             if self._run.get(name) != value:
-                raise UsageError(
+                raise (OtherCorpusError if name.endswith("corpus") else UsageError)(
                     f"{self._path} belongs to a run with another {name}; repeat that run's "
                     "command, or use another folder"
                 )

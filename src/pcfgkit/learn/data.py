@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
@@ -15,6 +16,7 @@ from pcfgkit.model.brackets import Bracketed
 from pcfgkit.model.corpus import Corpus, Sentence, words_of
 from pcfgkit.model.encoding import Encoded, encode
 from pcfgkit.model.grammar import Grammar
+from pcfgkit.model.tagged import Tagged
 from pcfgkit.model.vocabulary import word_numbers
 
 Pass = Literal["inside", "counts", "viterbi"]
@@ -93,6 +95,13 @@ class Sentences:
         if len(spans) == 1:
             return run_piece(0)
         return total(map(run_piece, range(len(spans))), len(grammar.table) * (kind != "inside"))
+
+    def without_tags(self, grammar: Grammar) -> "Sentences":
+        corpus = self._corpus
+        if not any(isinstance(each, Tagged) for each in corpus):
+            return self
+        plain = replace(corpus, sentences=kept(map(tuple, corpus)))
+        return Sentences(grammar, plain, self._executor, self._progress)
 
     def digest(self) -> str:
         digest = hashlib.sha256()

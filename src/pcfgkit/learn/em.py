@@ -1,5 +1,6 @@
 """Training by expectation–maximisation and its variants."""
 
+import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
@@ -9,7 +10,7 @@ from pcfgkit.engines.executor import Executor, Progress, Threads
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.files import FilePath
 from pcfgkit.inference.blank_lines import check_blank_lines
-from pcfgkit.learn.checkpoint import Checkpoint
+from pcfgkit.learn.checkpoint import Checkpoint, OtherCorpusError
 from pcfgkit.learn.data import Sentences, TrainingSet
 from pcfgkit.learn.fit import Fit
 from pcfgkit.learn.options import options_of, refuse_unknown
@@ -68,12 +69,25 @@ def train_steps(
             )
         return given
 
+    def begun(data: TrainingSet, held: TrainingSet | None) -> Iterator[Fit]:
+        trainer = Trainer(grammar, data, held, chosen)
+        store = None if checkpoint is None else Checkpoint(checkpoint, trainer)
+        return _steps(trainer, (store and store.load()) or trainer.start(), store)
+
+    def untagged(given: Any) -> Any:
+        return given.without_tags(grammar) if isinstance(given, Sentences) else given
+
     chosen = Settings(**settings)
-    trainer = Trainer(
-        grammar, prepared(sentences), None if heldout is None else prepared(heldout), chosen
+    both = prepared(sentences), None if heldout is None else prepared(heldout)
+    try:
+        return begun(*both)
+    except OtherCorpusError:  # Version 0.1.0 read every corpus without its tags.
+        steps = begun(*map(untagged, both))
+    logging.getLogger("pcfgkit").warning(
+        "ignored the tags, as the run in %s began without them; to heed them, use another folder",
+        checkpoint,
     )
-    store = None if checkpoint is None else Checkpoint(checkpoint, trainer)
-    return _steps(trainer, (store and store.load()) or trainer.start(), store)
+    return steps
 
 
 @options_of(train_steps, Settings)
