@@ -9,6 +9,7 @@ import pcfgkit as pk
 from pcfgkit.engines import executor
 
 COMMANDS = ["parse", "score", "counts", "check", "chart", "surprisal", "train -o out.pcfg"]
+COMMANDS += ["posteriors", "masked"]
 CONLLU = "1\towls\t_\t{}\t{}\t_\t0\t_\t_\t_\n2\tsee\t_\tVERB\t_\t_\t1\t_\t_\t_\n"
 
 
@@ -70,9 +71,75 @@ def test_tags_constrain_unless_ignored(cli):
     assert result.err.count("ignored the tags that the grammar lacks") == 1
     result = cli("check -g e.pcfg --corpus-format tagged-words", stdin="owls/V see/V")
     assert "no tree has these tags" in result.out
-    for command in "train --nonterminals 1 --iterations 1 -o out.pcfg", "surprisal -g e.pcfg":
+    for command in "train --nonterminals 1 -o out.pcfg", "surprisal -g e.pcfg", "masked -g e.pcfg":
         result = cli(command, stdin=CONLLU.format("V", "V"))
         assert (result.status, "ignored the tags" in result.err) == (0, True)
+
+
+def test_tagged_text_is_pointed_out(cli):
+    assert "give --corpus-format tagged-words" in cli("parse -g e.pcfg", stdin="owls/V see/N").err
+    assert "tagged-words" not in cli("parse -g e.pcfg", stdin="1/2 and/or A/B").err
+
+
+def test_questions_about_words_take_a_tagged_corpus(caplog):
+    Path("t.conllu").write_text(CONLLU.format("V", "V"))
+    grammar, corpus = pk.Grammar.load("e.pcfg"), pk.read_corpus("t.conllu")
+    for ask in (
+        lambda given: pk.surprisal(grammar, given),
+        lambda given: pk.partial_parse(grammar, given),
+        lambda given: pk.next_words(grammar, *given).most_likely(),
+        lambda given: pk.masked_log_probs(grammar, *given).tolist(),
+    ):
+        caplog.clear()
+        assert ask(corpus) == ask(["owls see"])
+        assert caplog.text.count("ignored the tags") == 1
+
+
+def test_a_run_that_began_without_the_tags_resumes_without_them(cli):
+    def train(flags, tag="V"):
+        return cli(f"train -g e.pcfg --tol 0 {flags}", stdin=CONLLU.format(tag, tag))
+
+    train("--ignore-tags --iterations 3 -o whole.pcfg")
+    train("--ignore-tags --iterations 1 -o out.pcfg --checkpoint old")
+    assert "began without them" in train("--iterations 3 -o out.pcfg --checkpoint old").err
+    assert Path("out.pcfg").read_text() == Path("whole.pcfg").read_text()
+    train("--iterations 1 -o out.pcfg --checkpoint new")
+    assert "another corpus" in train("-o out.pcfg --checkpoint new", "N").err
+    assert "setting of seed" in train("-o out.pcfg --checkpoint new --seed 7").err
+
+
+@pytest.mark.parametrize("command", ["posteriors", "masked"])
+def test_a_sentence_may_be_an_argument(cli, command):
+    given = cli(f"{command} -g e.pcfg", "owls see")
+    assert (given.status, given.out) == (0, cli(f"{command} -g e.pcfg", stdin="owls see").out)
+
+
+def test_each_failure_on_a_line_is_counted(cli):
+    result = cli("posteriors -g e.pcfg --raw --split-sentences", stdin="Owls owls owls. See.")
+    assert "no parse for 2 sentences" in result.err
+
+
+def test_a_chart_shows_unspaced_text_as_typed(cli):
+    assert "  owlssee" in cli("chart -g e.pcfg --unspaced owlssee").out
+
+
+@pytest.mark.parametrize("sheet", ["", "--column text"])
+@pytest.mark.parametrize(
+    ("flags", "text", "regions"),
+    [
+        ("--unspaced", "see|owls", {"see": 1.678072, "owls": 1.514573}),
+        ("--unspaced", "owlssee|.", {"owls see": 2.299560, ".": 1.700440}),
+        (
+            "--raw --split-sentences",
+            "Owls see. Owls | see.",
+            {"Owls see. Owls": 5.192645, "see.": 2.807355},
+        ),
+    ],
+)
+def test_regions_go_with_cutting(cli, sheet, flags, text, regions):
+    command = f"surprisal -g e.pcfg {flags} {sheet} --region-mark | --by-region --json"
+    rows = cli(command, stdin="text\n" * bool(sheet) + text).rows
+    assert {row["words"]: row["surprisal"] for row in rows} == pytest.approx(regions)
 
 
 def test_lattices_are_read_written_and_trained_on(cli):
@@ -176,7 +243,7 @@ def test_structures_reach_every_decoder(cli):
 @pytest.mark.parametrize(
     "command",
     [
-        *(each for each in COMMANDS if each != "chart"),
+        *(each for each in COMMANDS if each not in ("chart", "masked")),
         *(f"parse {each}" for each in ("--k-best 2", "--samples 2", "--entropy", "--min-risk")),
         "surprisal --unspaced",
         "train -o out.pcfg --method viterbi",

@@ -65,39 +65,25 @@ class CorpusReader(TypedText):
 
     def read_sentence_or_file(self, source: str, grammar: pk.Grammar, blanks: bool) -> pk.Corpus:
         """As `read`, but a lone argument with an unknown word is taken for a mistyped file."""
+        from pcfgkit.model.lattice import path_of
         from pcfgkit.model.lookalikes import is_unspaced_script, unknown_words
 
         is_bare = isinstance(source, Argument) and not self.corpus_format
         if is_bare and source.split() == [source] and not is_unspaced_script(source):
             text = self.cut(self._read(source, grammar, True), grammar)
-            paths = (getattr(words, "path", words) for words in text)
-            if unknown_words(grammar.table, chain.from_iterable(paths)):
+            if unknown_words(grammar.table, chain.from_iterable(map(path_of, text))):
                 raise no_such_file(source)
         return self.read(source, grammar, blanks)
 
-    def read_words(self, path: str, grammar: pk.Grammar, threads: int | None) -> pk.Corpus:
-        """For reading word by word: without tags, and with `raw` left to the caller.
+    def best_cuts(self, corpus: pk.Corpus, grammar: pk.Grammar, threads: int | None) -> pk.Corpus:
+        """For figures per word, unspaced text is cut as its best tree cuts it."""
+        from pcfgkit.model.lattice import path_of
 
-        Unspaced text is cut as its best tree cuts it.
-        """
-        from pcfgkit.model.tagged import Tagged
-
-        corpus = self.read_lines(path, grammar)
-        if any(isinstance(words, Tagged) for words in corpus):
-            say("ignored the tags, as these figures are for the words alone")
-            corpus = replace(corpus, sentences=tuple(map(tuple, corpus)))
-        corpus = replace(self, raw=self.raw and self.unspaced).cut(corpus, grammar)
         if not self.unspaced:
             return corpus
         both = zip(pk.parse(grammar, corpus, threads=threads), corpus, strict=True)
-        cuts = (
-            tuple(best.tree.leaves()) if best else getattr(own, "path", own) for best, own in both
-        )
+        cuts = (tuple(best.tree.leaves()) if best else path_of(own) for best, own in both)
         return replace(corpus, sentences=tuple(cuts))
-
-    def refuse_for_sheet(self) -> None:
-        if flag := replace(self, raw=None).flag:
-            raise UsageError(f"{flag} is for lines of text, not a sheet's rows; drop it")
 
     def read_lines(self, path: str, grammar: pk.Grammar | None, blanks: bool = False) -> pk.Corpus:
         """The lines as written, before any is `cut`."""

@@ -20,6 +20,7 @@ _SAMPLE_WORDS = 2000
 # Typed text has a mark against a word in nearly every sentence, and tokenised text in few.
 _SENTENCES_PER_SIGN = 4
 _MARK_ON_WORD = re.compile(r"""\w[,.;:!?"”)]+$|^["“(]\w|\w['’]\w""")
+_TAGGED = re.compile(r".+/[^a-z\d/][^a-z/]*")
 _LONGEST_WORD = 8  # In a script that is typed without spaces, few have more characters.
 
 
@@ -105,6 +106,10 @@ class TypedText:
         def is_common(signs: list[str]) -> bool:
             return _SENTENCES_PER_SIGN * len(signs) >= len(sample)
 
+        tagged = [word for word in words if word in unknown and _TAGGED.fullmatch(word)]
+        if 2 * len(tagged) > len(words):
+            say(f"{tagged[0]!r:.60} looks like word/TAG; give --corpus-format tagged-words")
+            return
         flag = self.flag
         if not self.unspaced:
             run_on = [w for s in sample for w in s if w in unknown and is_run_on(w, len(s) == 1)]

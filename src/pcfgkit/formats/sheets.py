@@ -2,8 +2,9 @@
 
 import csv
 import logging
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby, islice
+from itertools import accumulate, groupby, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pcfgkit.errors import FormatError, UsageError
@@ -14,6 +15,7 @@ from pcfgkit.formats.regions import beside, region_figures
 from pcfgkit.formats.sentences import corpus_of_rows
 from pcfgkit.formats.sheet_items import Items, are_numbers, is_known_name, is_region
 from pcfgkit.model.corpus import Corpus, Sentence, words_of
+from pcfgkit.model.tagged import words_alone
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -73,18 +75,17 @@ class Sheet(NamedTuple):
         return sums
 
     def _origins(self, words: Iterable["WordSurprisal"]) -> Iterator[tuple[int, str]]:
-        """Each word's line and region."""
+        """Each word's line and region. The sentences that one was cut into follow each other."""
         sentences, named = {lines[0]: lines for lines in self.sentences}, self._region_column()
-        line = part = column = 0
-        for word in words:
-            if word.position == 1 or word.line != line:
-                line, part, column = word.line, 0, 0
-                parts = self._parts(sentences[line], named)
-            if not word.is_end:
-                while (start := parts[part][2].find(word.word, column)) < 0:
-                    part, column = part + 1, 0
-                column = start + len(word.word)
-            yield parts[part][:2]
+        for line, own in groupby(words, lambda word: word.line):
+            parts = self._parts(sentences[line], named)
+            texts = ["".join(word + " " for word in words_of(part[2])) for part in parts]
+            text, ends, start, end = "".join(texts), [*accumulate(map(len, texts))], 0, 0
+            for word in own:
+                if not word.is_end:
+                    start = text.index(word.word, end)
+                    end = start + len(word.word)
+                yield parts[min(bisect(ends, start), len(parts) - 1)][:2]
 
     def _parts(self, lines: Sequence[int], named: int | None = None) -> list[tuple[int, str, str]]:
         """A sentence's pieces, each as its line, its region and its text."""
@@ -105,9 +106,7 @@ class Sheet(NamedTuple):
 
 def marked_regions(sentences: Iterable[Sentence], mark: str) -> Sheet:
     """Sentences whose regions this mark separates, as a sheet with the one column `sentence`."""
-    corpus = Corpus.of(sentences)
-    if any(getattr(each, "kind", None) for each in corpus):
-        raise UsageError("regions are marked in plain text; pass the words alone")
+    corpus = words_alone(sentences)
     rows = {line: (" ".join(words),) for line, words in zip(corpus.lines, corpus, strict=True)}
     if len(rows) < len(corpus):
         raise UsageError("regions are marked in one sentence per line; put each on its own line")

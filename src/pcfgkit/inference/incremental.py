@@ -15,11 +15,11 @@ from pcfgkit.engines.sparse.prefixes import SparsePrefixes, prefixes_of
 from pcfgkit.inference.marked import derivative
 from pcfgkit.inference.measures import entropy_bits
 from pcfgkit.inference.predictions import emitters_of, entropy_terms
-from pcfgkit.inference.prefixes import refuse_annotated
 from pcfgkit.inference.surprisal import bits_between
 from pcfgkit.model.arrays import Floats, Ints, row_of_each
 from pcfgkit.model.corpus import Sentence, words_of
 from pcfgkit.model.grammar import Grammar, takes_grammar
+from pcfgkit.model.tagged import words_alone
 from pcfgkit.model.vocabulary import tokens_of
 from pcfgkit.runtime.limits import require_memory
 from pcfgkit.runtime.scratch import borrowed, bytes_for
@@ -130,8 +130,7 @@ class Prefix:
     """The words read so far. Each new word costs one column of the chart."""
 
     def __init__(self, grammar: Grammar, words: Sentence = ()) -> None:
-        layout, words = prefixes_of(grammar), words_of(words)
-        refuse_annotated([words])
+        layout, words = prefixes_of(grammar), words_alone([words]).sentences[0]
         self.grammar = grammar
         self.words: tuple[str, ...] = ()
         self._weight = layout.total_mass

@@ -21,16 +21,16 @@ from pcfgkit.engines.base import Engine, Query, Result, Want
 from pcfgkit.engines.choose import choose
 from pcfgkit.engines.executor import Progress, for_each, jobs_of
 from pcfgkit.engines.precision import Precision
-from pcfgkit.errors import UsageError
 from pcfgkit.inference.incremental import NextWords
 from pcfgkit.inference.scores import log_prob
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges, sum_by
 from pcfgkit.model.batch import ANY, EDGE, Batch, Rows
-from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.corpus import Sentence
 from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.encoding import Encoded, encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.table import RuleTable
+from pcfgkit.model.tagged import words_alone
 from pcfgkit.runtime.threads import Chunk, run_in_order, thread_count
 from pcfgkit.simd.wide import to_log
 
@@ -181,12 +181,7 @@ def masked_words(
     progress: Progress | None = None,
 ) -> list[list[MaskedWord]]:
     """For each word of each sentence, its probability given the others, and its alternatives."""
-    corpus, masking = Corpus.of(sentences), _masking(grammar)
-    if any(getattr(words, "kind", None) for words in corpus):
-        raise UsageError(
-            "a word is masked among plain words; give those without brackets, a lattice, "
-            "or tags (--ignore-tags)"
-        )
+    corpus, masking = words_alone(sentences), _masking(grammar)
     batches, place = encode(grammar.table, [*map(tuple, corpus)], keep_all=True)
     [batch] = batches
     whole = _with_wildcards(masking, batch, _EPSILON)

@@ -10,7 +10,7 @@ import numpy as np
 from pcfgkit.engines.base import WORD, Query, Result, Want
 from pcfgkit.engines.executor import Progress, for_each
 from pcfgkit.inference.marked import unfinished
-from pcfgkit.inference.prefixes import log_mass, refuse_annotated
+from pcfgkit.inference.prefixes import log_mass
 from pcfgkit.inference.trees import Parse, trees_of
 from pcfgkit.model.arrays import Ints
 from pcfgkit.model.batch import Batch
@@ -18,6 +18,7 @@ from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.markov import node_label, shown_labels
+from pcfgkit.model.tagged import words_alone
 from pcfgkit.model.tree import Tree
 
 MORE = Tree("…")
@@ -37,8 +38,7 @@ def partial_parse(
     A node that can take more children ends with the child `(…)`. The `log_prob` is that of all the
     finite trees that begin with this derivation.
     """
-    corpus = Corpus.of(prefixes)
-    refuse_annotated(corpus)
+    corpus = words_alone(prefixes)
     words = list(corpus)
 
     def read(result: Result, _: Batch, places: Ints) -> list[Parse | None]:

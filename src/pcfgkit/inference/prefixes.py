@@ -41,8 +41,3 @@ def prefix_logs(
 def log_mass(grammar: Grammar) -> float:
     """The log weight of the empty prefix."""
     return float(to_log(masses(grammar))[grammar.start_index])
-
-
-def refuse_annotated(sentences: Iterable[object]) -> None:
-    if any(getattr(each, "kind", None) for each in sentences):
-        raise UsageError("this reads plain words one at a time; pass the words alone")

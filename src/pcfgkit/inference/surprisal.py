@@ -13,12 +13,13 @@ from pcfgkit.engines.executor import Progress, share_of
 from pcfgkit.inference.blank_lines import check_blank_lines
 from pcfgkit.inference.measures import Reading, checked_measures, measured
 from pcfgkit.inference.predictions import END
-from pcfgkit.inference.prefixes import log_mass, prefix_logs, refuse_annotated
+from pcfgkit.inference.prefixes import log_mass, prefix_logs
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.lookalikes import unknown_words
-from pcfgkit.model.tokenizer import Tokenizer
+from pcfgkit.model.tagged import words_alone
 from pcfgkit.model.tree import collector_paused
+from pcfgkit.model.typed_text import tokenizer_of
 
 _LN2 = math.log(2)
 
@@ -66,11 +67,8 @@ def surprisal(
     """
     names = checked_measures(measures)
     check_blank_lines(grammar, sentences)
-    corpus = Corpus.of(sentences)
-    refuse_annotated(corpus)
-    texts = (
-        list(map(Tokenizer(grammar.table.word_index).split, map(" ".join, corpus))) if raw else None
-    )
+    corpus = words_alone(sentences)
+    texts = [*map(tokenizer_of(grammar.table).split, map(" ".join, corpus))] if raw else None
     tokens = (
         corpus
         if texts is None

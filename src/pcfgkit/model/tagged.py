@@ -2,16 +2,20 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Self
 
+from pcfgkit.errors import UsageError
 from pcfgkit.model.batch import Annotated, Batch
+from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.derived import per_table
 from pcfgkit.model.lattice import Edge, with_edges
 from pcfgkit.model.markov import tags_named
 from pcfgkit.model.table import RuleTable
 
 _MOST_NAMED = 20
+_log = logging.getLogger("pcfgkit")
 
 
 class Tagged(Annotated):
@@ -42,6 +46,21 @@ class Tagged(Annotated):
         return "no tree has these tags; correct them, or read the words alone (--ignore-tags)"
 
 
+def words_alone(sentences: Iterable[Sentence]) -> Corpus:
+    """For questions about the words themselves. Warns of tags, and refuses anything more."""
+    corpus = Corpus.of(sentences)
+    kinds = {each.kind for each in corpus if isinstance(each, Annotated)} - {None}
+    if kinds - {Tagged}:
+        raise UsageError(
+            "these figures are for plain words, not lattices, brackets or RNA structures; "
+            "pass the words alone, such as the leaves of each sentence's best tree"
+        )
+    if not kinds:
+        return corpus
+    _log.warning("ignored the tags, as these figures are for the words alone")
+    return replace(corpus, sentences=tuple(map(tuple, corpus)))
+
+
 def heeded_tags(table: RuleTable, sentences: Iterable[object]) -> dict[tuple[str, ...], str]:
     """Which of a word's tags holds under this grammar. Warns, once, of those that it lacks."""
     given = (each.annotation for each in sentences if isinstance(each, Tagged))
@@ -52,7 +71,7 @@ def heeded_tags(table: RuleTable, sentences: Iterable[object]) -> dict[tuple[str
     lacking = dict.fromkeys(own[0] for own, tag in chosen.items() if own and not tag)
     if new := [tag for tag in lacking if tag not in _warned_of(table)]:
         _warned_of(table).update(new)
-        logging.getLogger("pcfgkit").warning(
+        _log.warning(
             "ignored the tags that the grammar lacks, so their words may take any tag: %s",
             ", ".join([*map(repr, new[:_MOST_NAMED]), *"…" * (len(new) > _MOST_NAMED)]),
         )

@@ -122,16 +122,16 @@ def _exp(log: float) -> float:
 
 
 def _table(result: pk.Chart, output: str) -> Iterator[str]:
+    from pcfgkit.model.segmentation import Segmentations
     from pcfgkit.viz.terminal import aligned, isolated
 
-    if delimiter_for(output):
-        rows = [_HEADER, *(_row(cell, cell.symbol, result) for cell in result.cells())]
-        return map(row_writer(output), rows)
-    shown = {name: isolated(name) for name in result.labels}
-    return aligned([_HEADER, *(_row(cell, shown[cell.symbol], result) for cell in result.cells())])
+    space, is_delimited = " " * (type(result.words) is not Segmentations), delimiter_for(output)
+    shown = {name: name if is_delimited else isolated(name) for name in result.labels}
+    rows = [_HEADER, *(_row(cell, shown[cell.symbol], result, space) for cell in result.cells())]
+    return map(row_writer(output), rows) if is_delimited else aligned(rows)
 
 
-def _row(cell: pk.Cell, symbol: str, result: pk.Chart) -> tuple[str, ...]:
+def _row(cell: pk.Cell, symbol: str, result: pk.Chart, space: str) -> tuple[str, ...]:
     words = result.words[cell.start : cell.end]
     if len(words) > _MOST_WORDS_SHOWN:
         words = (*words[:3], "…", *words[-3:])
@@ -142,5 +142,5 @@ def _row(cell: pk.Cell, symbol: str, result: pk.Chart) -> tuple[str, ...]:
         power_text(cell.log_inside),
         power_text(cell.log_outside),
         f"{cell.posterior:.6g}",
-        " ".join(filter(None, words)),
+        space.join(filter(None, words)),
     )

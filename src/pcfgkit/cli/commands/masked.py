@@ -8,6 +8,7 @@ from typer import Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
+from pcfgkit.cli.arguments import source_of
 from pcfgkit.cli.console import progress_bar
 from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.paths import check_paths
@@ -17,7 +18,7 @@ from pcfgkit.formats.delimited import row_writer
 
 def masked(
     grammar_file: options.GrammarFile,
-    corpus_file: options.CorpusFile = "-",
+    arguments: options.CorpusOrSentence = None,
     output: options.Output = "-",
     top: Annotated[
         int | None,
@@ -30,9 +31,11 @@ def masked(
     grammar_reader: GrammarReader,
 ) -> None:
     """Print each word's log probability given all the other words of its sentence."""
-    check_paths(output, corpus_file, grammar=grammar_file)
+    source = source_of(arguments)
+    check_paths(output, source, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
-    corpus = corpus_reader.read(corpus_file, grammar)
+    corpus = corpus_reader.read_sentence_or_file(source, grammar, blanks=False)
+    corpus = corpus_reader.best_cuts(corpus, grammar, threads)
     found = pk.masked_words(grammar, corpus, threads=threads, progress=progress_bar)
     row, names = row_writer(output), ("line", "position", "word", "log_prob")
 

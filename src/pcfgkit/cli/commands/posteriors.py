@@ -7,6 +7,7 @@ from typer import Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, report
+from pcfgkit.cli.arguments import source_of
 from pcfgkit.cli.console import progress_bar
 from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.paths import check_paths
@@ -16,7 +17,7 @@ from pcfgkit.formats.delimited import row_writer
 
 def posteriors(
     grammar_file: options.GrammarFile,
-    corpus_file: options.CorpusFile = "-",
+    arguments: options.CorpusOrSentence = None,
     output: options.Output = "-",
     of_tags: Annotated[
         bool, Option("--of-tags", help="List each word's tags, in place of all spans.")
@@ -34,9 +35,10 @@ def posteriors(
 
     Spans run from word p to word q, counted from 1 and inclusive.
     """
-    check_paths(output, corpus_file, grammar=grammar_file)
+    source = source_of(arguments)
+    check_paths(output, source, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
-    corpus = corpus_reader.read(corpus_file, grammar)
+    corpus = corpus_reader.read_sentence_or_file(source, grammar, blanks=False)
     find = pk.tag_posterior_lists if of_tags else pk.span_posterior_lists
     found: list[list[Any]] = find(
         grammar, corpus, least=least, threads=threads, progress=progress_bar
@@ -56,7 +58,7 @@ def posteriors(
                     yield row("" if value is None else value for value in values)
 
     report.write_results(output, lines())
-    both = zip(corpus.lines, corpus, found, strict=True)
-    bare = {line: words for line, words, rows in both if not rows}
-    logs = pk.log_prob(grammar, bare.values(), threads=threads)
-    report.say_no_parse(report.unparsed_lines(pk.Corpus([*bare.values()], [*bare]), logs))
+    # A sentence may also have no rows because they are all below `least`.
+    bare = [at for at, rows in enumerate(found) if not rows]
+    again = pk.Corpus([corpus.sentences[at] for at in bare], [corpus.lines[at] for at in bare])
+    report.say_no_parse(report.unparsed_lines(again, pk.log_prob(grammar, again, threads=threads)))

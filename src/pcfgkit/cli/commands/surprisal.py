@@ -20,7 +20,6 @@ from pcfgkit.cli.surprisal_table import (
     table_rows,
 )
 from pcfgkit.formats.delimited import delimiter_for, row_writer
-from pcfgkit.inference.measures import checked_measures
 
 
 def surprisal(
@@ -71,13 +70,16 @@ def surprisal(
     grammar_reader: GrammarReader,
 ) -> None:
     """Print a table of each word's surprisal, in bits."""
+    # Not at the top, where `pcfgkit --help` would wait for NumPy.
+    from pcfgkit.inference.measures import checked_measures
+    from pcfgkit.model.tagged import words_alone
+
     check_paths(output, corpus_file, grammar=grammar_file)
     names = checked_measures(",".join(measures or ()))
     grammar = grammar_reader.read(grammar_file)
     sheet = None
     is_named_a_sheet = delimiter_for(corpus_file) and not corpus_reader.corpus_format
     if is_named_a_sheet or column is not None or group_by is not None or regions:
-        corpus_reader.refuse_for_sheet()
         keys = None if group_by is None else [] if group_by == "none" else group_by.split(",")
         sheet = pk.read_sheet(
             corpus_file,
@@ -88,16 +90,21 @@ def surprisal(
             encoding=corpus_reader.encoding,
         )
         corpus = sheet.corpus(empty_sentences=corpus_reader.empty_sentences)
+        corpus_reader = replace(corpus_reader, raw=corpus_reader.raw is not False)
+        corpus_reader.say_missing_flags(corpus, grammar)
     else:
-        corpus = corpus_reader.read_words(corpus_file, grammar, threads)
-    raw = sheet is not None if corpus_reader.raw is None else corpus_reader.raw
+        corpus = words_alone(corpus_reader.read_lines(corpus_file, grammar))
+    raw = bool(corpus_reader.raw)
     if sheet is None and region_mark is not None:
         sheet = pk.marked_regions(corpus, region_mark)
         corpus = replace(sheet.corpus(empty_sentences=True), skipped_blank=corpus.skipped_blank)
     if by_region and sheet is None:
         raise pk.UsageError("the input has no regions; give a sheet, or --region-mark")
+    # Words stay as typed where they can, since a sheet finds their regions by their spelling.
+    cutter = replace(corpus_reader, raw=raw and corpus_reader.unspaced and not sheet)
+    sentences = cutter.best_cuts(cutter.cut(corpus, grammar), grammar, threads)
     rows = pk.surprisal(
-        grammar, corpus, measures=names, raw=raw, threads=threads, progress=progress_bar
+        grammar, sentences, measures=names, raw=raw, threads=threads, progress=progress_bar
     )
     row = row_writer(output, "," if sheet and sheet.delimiter != "\t" else "\t")
     if by_region and sheet:
