@@ -50,6 +50,7 @@ class TypedText:
     def cut(self, corpus: pk.Corpus, grammar: pk.Grammar | None) -> pk.Corpus:
         """The sentences that a line is cut into all keep its number and its count."""
         from pcfgkit.formats.scratch import kept  # Not at the top: they import NumPy.
+        from pcfgkit.model.tree import collector_paused
         from pcfgkit.model.typed_text import cutter, sentences_of
 
         if not self.flag:
@@ -68,7 +69,8 @@ class TypedText:
                     places.append(place)
                     yield cut(text)
 
-        own, counts = kept(sentences()), corpus.counts
+        with collector_paused():
+            own, counts = kept(sentences()), corpus.counts
         counts = None if counts is None else [counts[place] for place in places]
         return replace(
             corpus, sentences=own, lines=[corpus.lines[p] for p in places], counts=counts

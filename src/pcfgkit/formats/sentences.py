@@ -18,6 +18,7 @@ from pcfgkit.formats.scratch import Words, kept
 from pcfgkit.model.corpus import Corpus, words_of
 from pcfgkit.model.lattice import Lattice
 from pcfgkit.model.tagged import Tagged
+from pcfgkit.model.tree import collector_paused
 from pcfgkit.model.unknown import composed, unspaced
 
 MAX_WORDS = 10_000_000
@@ -202,7 +203,8 @@ def corpus_of_rows(
             else:
                 yield tuple(map(sys.intern, words))  # Each distinct word is stored once.
 
-    sentences = kept(checked())
+    with collector_paused():
+        sentences = kept(checked())
     if isinstance(sentences, tuple):
         counts = None if counts is None else tuple(counts)
         return Corpus(sentences, tuple(lines), counts, skipped_blank=blank)

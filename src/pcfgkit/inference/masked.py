@@ -31,6 +31,7 @@ from pcfgkit.model.encoding import Encoded, encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tagged import words_alone
+from pcfgkit.model.tree import collector_paused
 from pcfgkit.runtime.threads import Chunk, run_in_order, thread_count
 from pcfgkit.simd.wide import to_log
 
@@ -193,22 +194,24 @@ def masked_words(
     jobs = run_in_order(work, jobs_of(cost, whole, _QUERY), thread_count(threads), progress)
     quick = [odds for job in jobs for odds in job]
 
+    @cache
+    def weights(at: int) -> Floats:
+        odds = quick[at]
+        return _log_weights(masking, batch.part(at, at + 1)) if odds is None else odds
+
     def answer(words: tuple[str, ...], at: int) -> list[MaskedWord]:
-        odds, own = quick[at], 0.0
-        by_tag = cache(
-            lambda: _log_weights(masking, batch.part(at, at + 1)) if odds is None else odds
-        )
-        if odds is None:
-            own = log_prob(grammar, [words], threads=1)[0]
-        logs = np.full(len(words), own)
-        if words and own > -np.inf:
-            logs = (own - np.logaddexp.reduce(by_tag(), axis=1)).clip(max=0)
+        by_tag = partial(weights, at)
+        own = log_prob(grammar, [words], threads=1)[0] if quick[at] is None else 0.0
+        logs = [-math.inf] * len(words)
+        if words and own > -math.inf:
+            logs = np.minimum(own - np.logaddexp.reduce(by_tag(), axis=1), 0).tolist()
         return [
             MaskedWord(word, log, partial(_alternatives, grammar, by_tag, position))
-            for position, (word, log) in enumerate(zip(words, logs.tolist(), strict=True))
+            for position, (word, log) in enumerate(zip(words, logs, strict=True))
         ]
 
-    return [answer(words, at) for words, at in zip(corpus, place.tolist(), strict=True)]
+    with collector_paused():
+        return [answer(words, at) for words, at in zip(corpus, place.tolist(), strict=True)]
 
 
 @takes_grammar

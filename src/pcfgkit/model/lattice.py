@@ -121,11 +121,11 @@ class Lattice(Annotated):
         return "no path through the lattice has a tree; check its words, tags and weights of 0"
 
 
-def with_edges(table: RuleTable, sentences: Sequence[Sequence[Edge]], batch: Batch) -> Batch:
-    """The batch with each sentence's edges in place of its words."""
+def with_edges(table: RuleTable, sentences: Sequence[Sequence[Any]], batch: Batch) -> Batch:
+    """The batch with each sentence's edges, which may be plain tuples, in place of its words."""
     tag = label_numbers()
     edges = Rows.of([[(a, b, tag[t], w, 0) for a, b, _, w, t in own] for own in sentences], EDGE)
-    values, words = edges.values, [edge.word for own in sentences for edge in own]
+    values, words = edges.values, [word for own in sentences for _, _, word, _, _ in own]
     tags: Any = tuple(tag)[1:]
     numbers = word_numbers(table, words)
     values["word"] = numbers % (len(table.words) + 1)

@@ -103,7 +103,7 @@ class Segmenter:
 
     def _lattice(self, text: str, longest: int) -> Segmentations:
         spans = [match.span() for match in _CLUSTER.finditer(text)]
-        words = [word for at in range(len(spans)) for word in self._words(text, spans, at, longest)]
+        words = [*self._words(text, spans, longest)]
         # Viterbi's scores, from either end, of the cuts by word frequencies.
         before, after = [0.0] + [-math.inf] * len(spans), [-math.inf] * len(spans) + [0.0]
         onward: dict[int, Edge] = {}
@@ -126,21 +126,21 @@ class Segmenter:
         clusters = (text[start:end] for start, end in spans)
         return Annotated.__new__(Segmentations, clusters, (edges, {}, tuple(path)))
 
-    def _words(
-        self, text: str, spans: list[tuple[int, int]], start: int, longest: int
-    ) -> Iterator[_Word]:
-        """Those that begin with this cluster. An unknown one has at most `longest` clusters."""
-        is_solid = True
-        for end in range(start + 1, len(spans) + 1):
-            word = text[spans[start][0] : spans[end - 1][1]]
-            key = _key(word)
-            is_solid &= end == start + 1 or spans[end - 2][1] == spans[end - 1][0]
-            if key in self._known:
-                yield _Word(Edge(start, end, word), self._logs[key], True)
-            elif is_solid and end - start <= longest:
-                yield self._unknown(Edge(start, end, word), key)
-            elif key not in self._beginnings:
-                return
+    def _words(self, text: str, spans: list[tuple[int, int]], longest: int) -> Iterator[_Word]:
+        """From left to right. An unknown one has at most `longest` clusters."""
+        key_of = unspaced if composed(text) == text else _key
+        for start, (first, _) in enumerate(spans):
+            is_solid = True
+            for end in range(start + 1, len(spans) + 1):
+                word = text[first : spans[end - 1][1]]
+                key = key_of(word)
+                is_solid &= end == start + 1 or spans[end - 2][1] == spans[end - 1][0]
+                if key in self._known:
+                    yield _Word(Edge(start, end, word), self._logs[key], True)
+                elif is_solid and end - start <= longest:
+                    yield self._unknown(Edge(start, end, word), key)
+                elif key not in self._beginnings:
+                    break
 
     def _unknown(self, edge: Edge, key: str) -> _Word:
         """The grammar gives P(class | tag), so the edge has P(spelling | class)."""

@@ -10,9 +10,10 @@ from pcfgkit.errors import UsageError
 from pcfgkit.model.batch import Annotated, Batch
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.derived import per_table
-from pcfgkit.model.lattice import Edge, with_edges
+from pcfgkit.model.lattice import with_edges
 from pcfgkit.model.markov import tags_named
 from pcfgkit.model.table import RuleTable
+from pcfgkit.model.tree import collector_paused
 
 _MOST_NAMED = 20
 _log = logging.getLogger("pcfgkit")
@@ -33,14 +34,15 @@ class Tagged(Annotated):
         tag = heeded_tags(table, sentences)
         if not tag:
             return plain
-        edges = [
-            [
-                Edge(at, at + 1, each[at], 1.0, tag.get(own))
-                for at, own in enumerate(each.annotation)
+        with collector_paused():
+            edges = [
+                [
+                    (at, at + 1, each[at], 1.0, tag.get(own))
+                    for at, own in enumerate(each.annotation)
+                ]
+                for each in sentences
             ]
-            for each in sentences
-        ]
-        return with_edges(table, edges, plain)
+            return with_edges(table, edges, plain)
 
     def why_no_parse(self, table: RuleTable) -> str | None:
         return "no tree has these tags; correct them, or read the words alone (--ignore-tags)"
