@@ -76,6 +76,26 @@ def test_tags_constrain_unless_ignored(cli):
         assert (result.status, "ignored the tags" in result.err) == (0, True)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{\n "id": 1,\n "edges": [[0, 1, "a"]]\n}',
+        '[{"edges": [[0, 1, "a"]]}]',
+        "{'edges': [[0, 1, 'a']]}",
+        '```json\n{"edges": [[0, 1, "a"]]}\n```',
+    ],
+)
+def test_lattices_in_other_json_are_not_read_as_words(cli, text):
+    result = cli("score -g g.pcfg", stdin=text)
+    assert (result.status, "line 1" in result.err, '{"edges"' in result.err) == (2, True, True)
+
+
+def test_positions_may_have_a_decimal_point(cli):
+    text = '{"edges": [[0.0, 1.0, "a"]], "spans": [[0.0, 1.0, 2]]}'
+    assert cli("score -g g.pcfg --json", stdin=text).rows[0]["log_prob"] == pytest.approx(0)
+    assert "whole numbers" in cli("score -g g.pcfg", stdin=text.replace("1.0", "1.5")).err
+
+
 def test_tagged_text_is_pointed_out(cli):
     assert "give --corpus-format tagged-words" in cli("parse -g e.pcfg", stdin="owls/V see/N").err
     assert "tagged-words" not in cli("parse -g e.pcfg", stdin="1/2 and/or A/B").err

@@ -6,6 +6,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import oracles
+import pandas as pd
 import pytest
 from strategies import convergent_grammar
 
@@ -161,3 +162,22 @@ def test_tokenize():
         ("see", "."),
         ("owl",),
     ]
+
+
+def test_edges_come_back_from_pandas():
+    edges = [pk.Edge(0, 1, "a"), pk.Edge(1, 2, "b", 0.5, "V")]
+    table = pd.DataFrame(edges)
+    for rows in table.to_dict("records"), table.itertuples(index=False):
+        assert pk.Lattice(rows) == pk.Lattice(edges)
+    for wrong in (table,), (None,), (edges, [(0, 1, 2.0)]):
+        with pytest.raises(pk.UsageError, match=r"is not an edge|a list of edges"):
+            pk.Lattice(*wrong)
+
+
+def test_a_label_or_tag_that_the_grammar_lacks_is_named_once(caplog):
+    grammar = pk.Grammar.from_string("S -> 'a'")
+    edges = [(0, 1, "a", 1, "S"), (0, 1, "a", 1, "v")]
+    lattice = pk.Lattice(edges, {(0, 1, "s"): 0, (0, 1, "S"): 1})
+    for _ in range(2):
+        assert pk.log_prob(grammar, [lattice]) == [0]
+    assert [each.rpartition(": ")[2] for each in caplog.messages] == ["'s'", "'v'"]

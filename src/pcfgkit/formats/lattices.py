@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
+from numbers import Real
 from typing import Any
 
 from pcfgkit.errors import FormatError, UsageError
@@ -10,14 +12,17 @@ from pcfgkit.formats.files import FilePath
 from pcfgkit.formats.lines import printable
 from pcfgkit.formats.output import write_lines
 from pcfgkit.model.corpus import Corpus
-from pcfgkit.model.lattice import Edge, Lattice
+from pcfgkit.model.lattice import Lattice
 
-_START = re.compile(r'\s*\{\s*(".*)?"(edges|spans)"\s*:')
+_KEY = re.compile(r"""["'](edges|spans)["']\s*:""")
+_SAMPLE_LINES = 10
 _EXAMPLE = '{"edges": [[0, 1, "a"], [1, 2, "b", 0.5, "V"]]}'
 
 
 def looks_like_lattices(lines: Iterable[str]) -> bool:
-    return bool(_START.match(next(filter(str.strip, lines), "")))
+    """Also if the JSON is laid out otherwise, so that it is refused and not parsed as words."""
+    head = "".join(islice(filter(str.strip, lines), _SAMPLE_LINES))
+    return bool(_KEY.search(head.partition("{")[2]))
 
 
 def lattice_of(line: str) -> Sequence[str]:
@@ -32,7 +37,7 @@ def lattice_of(line: str) -> Sequence[str]:
             f"not JSON ({cause}); write one lattice a line, like {_EXAMPLE}"
         ) from None
     if not (isinstance(row, dict) and "edges" in row):
-        raise FormatError(f"this has no edges; write a lattice like {_EXAMPLE}")
+        raise FormatError(f"this is not an object with edges; write a lattice like {_EXAMPLE}")
     if others := sorted(row.keys() - {"edges", "spans", "id"}):
         raise FormatError(f"{others[0]!r} is not a part of a lattice; use only edges, spans and id")
     edges, spans = row["edges"], row.get("spans") or []
@@ -42,28 +47,18 @@ def lattice_of(line: str) -> Sequence[str]:
     if len(weights) < len(spans):
         raise FormatError("a span is weighted twice; give each one weight")
     try:
-        return Lattice(map(_edge, edges), weights)
+        return Lattice(edges, weights)
     except UsageError as error:
         raise FormatError(str(error)) from None
-
-
-def _edge(given: Any) -> Edge:
-    try:
-        return Edge(**given) if isinstance(given, dict) else Edge(*given)
-    except TypeError:
-        raise FormatError(
-            f"{given!r:.80} is not an edge; write [start, end, word, weight, tag], of which the "
-            "last two may be left out, or an object with those names"
-        ) from None
 
 
 def _span(given: Any) -> tuple[Any, Any]:
     match given:
         case {"start": start, "end": end, "weight": weight, **rest} if rest.keys() <= {"label"}:
             return _span([start, end, rest.get("label"), weight])
-        case [int(start), int(end), weight] | [int(start), int(end), None, weight]:
-            return (start, end), weight
-        case [int(start), int(end), str(label), weight]:
+        case [Real() as start, Real() as end, weight]:
+            return (start, end, None), weight
+        case [Real() as start, Real() as end, str() | None as label, weight]:
             return (start, end, label), weight
     raise FormatError(
         f"{given!r:.80} is not a span; write [start, end, weight] or [start, end, label, weight]"

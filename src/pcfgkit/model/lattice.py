@@ -1,20 +1,23 @@
 """Weighted edges over positions, which stand wherever a sentence does."""
 
+import logging
+import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 from pcfgkit.errors import LimitError, UsageError
 from pcfgkit.model.batch import EDGE, NO_WORD, SPAN, Annotated, Batch, Rows, label_numbers
 from pcfgkit.model.derived import per_table
-from pcfgkit.model.markov import tags_named
+from pcfgkit.model.markov import bears, tags_named
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.unknown import ANY_WORD, classes_of
 from pcfgkit.model.vocabulary import word_numbers
 
 MOST_POSITIONS = 10_000_000
+_MOST_NAMED = 20
 UNHEARD_OF = 1e-9
 """The weight with which a tag reads a word, if it reads none of the word's classes either."""
 SpanKey = tuple[int, int] | tuple[int, int, str]
@@ -40,9 +43,9 @@ class Lattice(Annotated):
 
     annotation: tuple[tuple[Edge, ...], dict[tuple[int, int, str | None], float], tuple[str, ...]]
 
-    def __new__(
-        cls, edges: Iterable[Sequence[Any]], spans: Mapping[SpanKey, float] | None = None
-    ) -> Self:
+    def __new__(cls, edges: Iterable[Any], spans: Mapping[SpanKey, float] | None = None) -> Self:
+        if not (isinstance(edges, Iterable) and isinstance(spans, Mapping | None)):
+            raise UsageError("give a lattice a list of edges, and any spans as {(0, 2): 3.0}")
         own = tuple(map(_checked_edge, edges))
         length = max((edge.end for edge in own), default=0)
         if length > MOST_POSITIONS:
@@ -110,7 +113,12 @@ class Lattice(Annotated):
         labels: Any = tuple(label)[1:]
         weighed = Rows.of(spans, SPAN) if any(spans) else None
         edges = [each.edges for each in sentences]
-        return with_edges(table, edges, plain._replace(spans=weighed, labels=labels))
+        lacking = (name for name in labels if not bears(table, name).any())
+        warn_once(table, "no node has these labels, so their span weights do nothing", lacking)
+        batch = with_edges(table, edges, plain._replace(spans=weighed, labels=labels))
+        lacking = (tag for tag in batch.tags if not tags_named(table, tag).any())
+        warn_once(table, "the grammar lacks these tags, so their edges are in no tree", lacking)
+        return batch
 
     def words_on(self, edges: Iterable[int]) -> list[str]:
         return [self.edges[edge].word for edge in edges]
@@ -147,6 +155,19 @@ def _words_of_tag(table: RuleTable, tag: str) -> frozenset[int]:
     return frozenset((~children[children < 0]).tolist())
 
 
+def warn_once(table: RuleTable, problem: str, names: Iterable[str]) -> None:
+    said = _warned_of(table, problem)
+    if new := [name for name in dict.fromkeys(names) if name not in said]:
+        said.update(new)
+        shown = [*map(repr, new[:_MOST_NAMED]), *"…" * (len(new) > _MOST_NAMED)]
+        logging.getLogger("pcfgkit").warning("%s: %s", problem, ", ".join(shown))
+
+
+@per_table
+def _warned_of(_: RuleTable, problem: str) -> set[str]:
+    return set()
+
+
 def every_word(sentences: Iterable[Sequence[str]]) -> Iterator[str]:
     """The words of the sentences, and of all the edges of the lattices among them."""
     return chain.from_iterable(
@@ -160,11 +181,9 @@ def path_of(sentence: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _is_span(start: Any, end: Any) -> bool:
-    return (
-        isinstance(start, int | Integral)
-        and isinstance(end, int | Integral)
-        and 0 <= int(start) < int(end)
-    )
+    """A table's column may hold whole numbers as floats."""
+    is_whole = all(isinstance(each, int | Real) and each % 1 == 0 for each in (start, end))
+    return is_whole and bool(0 <= start < end)
 
 
 def _checked_weight(weight: object, owner: object) -> float:
@@ -176,11 +195,19 @@ def _checked_weight(weight: object, owner: object) -> float:
     return float(weight)
 
 
-def _checked_edge(given: Sequence[Any]) -> Edge:
+def _checked_edge(given: Any) -> Edge:
     try:
-        start, end, word, weight, tag = edge = Edge(*given)
+        if isinstance(given, str):
+            raise TypeError
+        edge = Edge(**given) if isinstance(given, dict) else Edge(*given)
     except TypeError:
-        raise UsageError(f"{given!r:.80} is not an edge; write Edge(start, end, word)") from None
+        raise UsageError(
+            f"{given!r:.80} is not an edge; give its start, end and word, and perhaps its weight "
+            "and tag, in that order or by those names"
+        ) from None
+    start, end, word, weight, tag = edge
+    if isinstance(tag, float) and math.isnan(tag):  # How pandas holds None.
+        tag = None
     if not _is_span(start, end):
         raise UsageError(f"{edge!r:.80} does not go forward; use whole numbers, 0 ≤ start < end")
     if not (isinstance(word, str) and isinstance(tag, str | None)):

@@ -9,14 +9,10 @@ from typing import Self
 from pcfgkit.errors import UsageError
 from pcfgkit.model.batch import Annotated, Batch
 from pcfgkit.model.corpus import Corpus, Sentence
-from pcfgkit.model.derived import per_table
-from pcfgkit.model.lattice import with_edges
+from pcfgkit.model.lattice import warn_once, with_edges
 from pcfgkit.model.markov import tags_named
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tree import collector_paused
-
-_MOST_NAMED = 20
-_log = logging.getLogger("pcfgkit")
 
 
 class Tagged(Annotated):
@@ -59,7 +55,9 @@ def words_alone(sentences: Iterable[Sentence]) -> Corpus:
         )
     if not kinds:
         return corpus
-    _log.warning("ignored the tags, as these figures are for the words alone")
+    logging.getLogger("pcfgkit").warning(
+        "ignored the tags, as these figures are for the words alone"
+    )
     return replace(corpus, sentences=tuple(map(tuple, corpus)))
 
 
@@ -70,16 +68,7 @@ def heeded_tags(table: RuleTable, sentences: Iterable[object]) -> dict[tuple[str
         own: next((tag for tag in own if tags_named(table, tag).any()), "")
         for own in dict.fromkeys(chain.from_iterable(given))
     }
-    lacking = dict.fromkeys(own[0] for own, tag in chosen.items() if own and not tag)
-    if new := [tag for tag in lacking if tag not in _warned_of(table)]:
-        _warned_of(table).update(new)
-        _log.warning(
-            "ignored the tags that the grammar lacks, so their words may take any tag: %s",
-            ", ".join([*map(repr, new[:_MOST_NAMED]), *"…" * (len(new) > _MOST_NAMED)]),
-        )
+    lacking = (own[0] for own, tag in chosen.items() if own and not tag)
+    problem = "ignored the tags that the grammar lacks, so their words may take any tag"
+    warn_once(table, problem, lacking)
     return {own: tag for own, tag in chosen.items() if tag}
-
-
-@per_table
-def _warned_of(_: RuleTable) -> set[str]:
-    return set()
