@@ -121,7 +121,8 @@ def _distinct(parses: Iterator[Parse | None]) -> Iterator[Parse]:
         elif repeats == _MOST_REPEATS:
             raise LimitError(
                 f"after tree {len(seen):,}, {repeats:,} derivations in a row gave no new one; "
-                "ask for fewer trees, or use a grammar without Markovisation (extract --plain)"
+                "ask for fewer trees, drop any span weights if the grammar is from refine, or use "
+                "a grammar without Markovisation (extract --plain)"
             )
 
 
