@@ -13,6 +13,7 @@ TREEBANK += " -LRB- -RRB- café"
     [
         (TREEBANK, "The dog didn’t, Mr. Smith.", "The|dog|did n't ,|Mr.|Smith ."),
         (TREEBANK, "“It's no.”", "`` it 's|no . ''"),
+        (TREEBANK, '" the dog "', "``|the|dog|''"),
         (TREEBANK, "no. 5 (the U.S.)", "no.|5|-LRB- the|U.S. -RRB-"),
         (TREEBANK, "well-known—cannot… $5", "well - known -- can not ...|$ 5"),
         (TREEBANK, "the Dog's ill-known\xa0cafe\u0301", "the|Dog 's|ill-known|café"),

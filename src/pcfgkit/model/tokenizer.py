@@ -69,6 +69,8 @@ class Tokenizer:
 
     def _cut(self, word: str, is_first: bool, is_last: bool) -> tuple[str, ...]:
         word = word.translate(_INVISIBLE)
+        if is_first and word == '"' and (opening := self._spelt(word, False, _OPENING)):
+            return (opening,)
         pieces = [word] if word in self._vocabulary else filter(None, _DASH.split(word))
         tokens = [token for piece in pieces for token in self._peel(piece, is_first, is_last)]
         return tuple(token for token in tokens if self._has_marks or not _is_marks(token))
