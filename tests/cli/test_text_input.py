@@ -96,6 +96,13 @@ def test_positions_may_have_a_decimal_point(cli):
     assert "whole numbers" in cli("score -g g.pcfg", stdin=text.replace("1.0", "1.5")).err
 
 
+def test_tags_of_rna_with_an_ambiguous_base(cli):
+    Path("r.fa").write_text(">a\nGGNACC\n")
+    rows = cli("posteriors -g g6 r.fa --of-tags --json").rows
+    assert {row["p"]: row["word"] for row in rows} == dict(enumerate("GGNACC", 1))
+    assert sum(row["posterior"] for row in rows) == pytest.approx(6)
+
+
 def test_tagged_text_is_pointed_out(cli):
     assert "give --corpus-format tagged-words" in cli("parse -g e.pcfg", stdin="owls/V see/N").err
     assert "tagged-words" not in cli("parse -g e.pcfg", stdin="1/2 and/or A/B").err

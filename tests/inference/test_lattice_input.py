@@ -14,6 +14,7 @@ import pcfgkit as pk
 from pcfgkit.engines.subcategories.levels import has_subcategories
 from pcfgkit.model.lattice import UNHEARD_OF
 from pcfgkit.model.segmentation import _Spellings
+from pcfgkit.model.tagged import Tagged
 
 TREES = """
 (S (NP (D the) (N owl)) (VP (V sees) (NP (D a) (N bat))))
@@ -181,3 +182,22 @@ def test_a_label_or_tag_that_the_grammar_lacks_is_named_once(caplog):
     for _ in range(2):
         assert pk.log_prob(grammar, [lattice]) == [0]
     assert [each.rpartition(": ")[2] for each in caplog.messages] == ["'s'", "'v'"]
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        pk.tag_posteriors,
+        pk.span_posteriors,
+        pk.sample_parses,
+        lambda g, words: [*pk.k_best(g, words, 3)],
+        lambda g, words: [*pk.chart(g, words).cells()],
+        lambda g, words: pk.entropy(g, [words]).tolist(),
+    ],
+)
+def test_tagged_words_give_what_their_lattice_does(ask):
+    grammar = pk.Grammar.from_string(
+        "S -> S S [0.2] | N [0.3] | V [0.5]\nN -> 'a' [0.5] | 'b' [0.5]\nV -> 'a' [0.9] | 'b' [0.1]"
+    )
+    lattice = pk.Lattice([(0, 1, "a"), (1, 2, "b", 1, "V"), (2, 3, "b")])
+    assert ask(grammar, Tagged("abb", ((), ("V",), ()))) == ask(grammar, lattice) != []

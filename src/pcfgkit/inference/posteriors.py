@@ -8,11 +8,12 @@ import numpy as np
 from pcfgkit.engines.base import Query, Result, Want
 from pcfgkit.engines.executor import Progress, for_each
 from pcfgkit.model.arrays import Ints
-from pcfgkit.model.batch import Annotated, Batch
+from pcfgkit.model.batch import Batch
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.derived import per_table
 from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
+from pcfgkit.model.lattice import Lattice
 from pcfgkit.model.markov import is_part, node_label, pooled, shown_labels
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tree import collector_paused
@@ -109,9 +110,11 @@ def tag_posterior_lists(
     def rows(result: Result, batch: Batch, at: int, place: int) -> list[TagPosterior]:
         leaves, words, edges = result.leaves[at], corpus.sentences[place], batch.edges
         starts, ends = leaves["edge"], leaves["edge"] + 1
-        if edges and isinstance(words, Annotated):
+        if edges:
             own = edges.values[edges.offsets[at] + leaves["edge"]]
-            starts, ends, read = own["start"], own["end"], words.words_on(leaves["edge"].tolist())
+            starts, ends = own["start"], own["end"]
+        if isinstance(words, Lattice):
+            read = words.words_on(leaves["edge"].tolist())
         else:
             read = [words[start] for start in starts.tolist()]
         sums: dict[tuple[int, int, str, int], float] = {}

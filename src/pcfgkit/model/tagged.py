@@ -50,7 +50,7 @@ def words_alone(sentences: Iterable[Sentence]) -> Corpus:
     kinds = {each.kind for each in corpus if isinstance(each, Annotated)} - {None}
     if kinds - {Tagged}:
         raise UsageError(
-            "these figures are for plain words, not lattices, brackets or RNA structures; "
+            "these figures are for plain words, not lattices, brackets or RNA records; "
             "pass the words alone, such as the leaves of each sentence's best tree"
         )
     if not kinds:
