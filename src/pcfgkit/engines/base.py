@@ -62,6 +62,8 @@ class Query(NamedTuple):
     """The same for inside weights, if they differ."""
     wide: bool = False
     """Whether every value must be exact, and not only those that bear on the sentence's weight."""
+    insist: bool = False
+    """Whether the engine was asked for by name, and so takes jobs that a later one does quicker."""
     forward: Ints | None = None
     """For the sparse engine, `Symbols` whose log forward weights take the place of the prefixes, as
     [position, symbol]. The one past the last symbol stands for the end of the sentence."""
@@ -77,8 +79,6 @@ class Cost(NamedTuple):
     """The most bytes that a job touches, given its first sentence and the one after its last."""
     job_size: Callable[[int, int], int] = lambda wanted, length: wanted
     """About `wanted` sentences of this length, rounded to suit the kernel."""
-    pays: bool = True
-    """If not, a later engine is quicker, and this one runs only when it is asked for by name."""
     is_wide: bool = True
     """Whether the engine has wide precision. If not, another redoes the sentences that need it."""
 
@@ -87,7 +87,7 @@ class Engine(Protocol):
     """A way to fill charts, made from a grammar. See `choose.ENGINES`."""
 
     def cost(self, batch: Batch, query: Query) -> Cost | None:
-        """None if this is not its job. If it takes a batch, it takes any part of it."""
+        """None if this is not its job. If it takes a batch, it can run any part of it."""
 
     def run(self, batch: Batch, query: Query, precision: Precision, stop: Bools) -> Result:
         """Another thread sets `stop[0]` if the result is no longer wanted."""

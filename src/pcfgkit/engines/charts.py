@@ -145,11 +145,13 @@ def chart_sums(
     gradient = kernel.passes(job, spans, report, precision, **more)
 
     scale = offsets_of(shifts)
-    powers = report.exponents - np.diff(scale[leaves.offsets])
+    borders = scale[leaves.offsets]
+    powers = report.exponents - (borders[1:] - borders[:-1])
     result = Result(to_log(report.totals if is_wide else wide(report.totals, powers)))
     if not is_wide:
         flushes = kernel.flushes_weights or leaves.entries.flushes_weights
-        result.underflowed = report.underflowed | (flushes or any_flushed(spans.weights))
+        flushes = flushes or (batch.weighs_spans and any_flushed(spans.weights))
+        result.underflowed = report.underflowed | flushes
         if result.underflowed.any() and _has_probabilities(grammar, batch):
             shrunk = np.diff(offsets_of(shifts.clip(max=0))[leaves.offsets])
             if leaves.parts:  # A bracket's scale shrinks it by no more than its symbols' number.
@@ -226,7 +228,7 @@ def token_shifts(kernel: ChartKernel, leaves: Leaves, stop: Bools) -> Ints:
     """
     shifts = leaves.entries.shifts[leaves.tokens].clip(-_LARGEST_SHIFT, _LARGEST_SHIFT)
     cuts, growth = leaves.parts.offsets if leaves.parts else leaves.offsets, None
-    for run in np.flatnonzero(cuts[1:] - cuts[:-1] >= 3 * _FIRST_PROBE).tolist():
+    for run in (cuts[1:] - cuts[:-1] >= 3 * _FIRST_PROBE).nonzero()[0].tolist():
         own = np.arange(cuts[run], cuts[run + 1])
         if leaves.parts:  # Brackets scale themselves.
             own = own[~np.isin(own, leaves.parts.token)]

@@ -22,7 +22,7 @@ ENGINES: dict[str, Callable[[Grammar], Engine]] = {
     "sparse": SparseEngine,
     "reference": ReferenceEngine,
 }
-"""From the most special. The first whose cost pays is taken, so later ones compile nothing."""
+"""From the most special. The first that gives a cost is taken, so later ones compile nothing."""
 
 _TAKES = {
     "linear": "left- or right-linear grammars, in which only the last child of each rule, or only "
@@ -45,10 +45,11 @@ def choose(grammar: Grammar, batch: Batch, query: Query, name: str | None = None
         return inner._replace(engine=Rewritten(grammar, rewriting, inner.engine))
     if name is not None and name not in ENGINES:
         raise UsageError(f"unknown layout {name!r}; use None, or one of {', '.join(ENGINES)}")
+    query = query._replace(insist=True) if name else query
     for each in ENGINES if name is None else [name]:
         engine = ENGINES[each](grammar)
         cost = engine.cost(batch, query)
-        if cost and (cost.pays or name) and (cost.is_wide or not query.wide):
+        if cost and (cost.is_wide or not query.wide):
             return Choice(each, engine, cost)
     takes = f", which is for {_TAKES[name]}," if name in _TAKES else ""
     raise UsageError(f"the {name} layout{takes} cannot take this job; leave the layout unset")

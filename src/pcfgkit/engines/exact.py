@@ -41,9 +41,9 @@ def exact(grammar: Grammar, engine: Engine, batch: Batch, query: Query, stop: Bo
         return low
     with np.errstate(all="ignore"):
         stands = _is_sound(low, batch)
+        if stands.all() and not np.count_nonzero(low.underflowed):
+            return low
         in_doubt = stands & low.underflowed & (low.log_probs < _SAFE_LOG + low.leverage)
-    if stands.all() and not in_doubt.any():
-        return low
     # In small trees, those that were lost hold no more of the counts than they do of the weight.
     by_totals = not query.want or (
         query.want is Want.RULE_COUNTS and _has_small_trees(grammar.table)
@@ -102,7 +102,7 @@ def _by_sentence(result: Result) -> Iterator[tuple[int, Floats]]:
     """The figures, other than its weight and its counts, that are each sentence's own."""
     yield from enumerate(result.prefixes)
     yield from enumerate(result.states)
-    yield from enumerate(np.array(result.entropies)[:, None])
+    yield from enumerate(np.array([each]) for each in result.entropies)
     yield from enumerate(each.posteriors for each in result.spans)
 
 

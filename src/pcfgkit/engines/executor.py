@@ -149,8 +149,9 @@ def jobs_of(cost: Cost, batch: Batch, query: Query) -> list[Chunk]:
     jobs, start, whole = [], 0, float(elapsed[-1])
     # Little work is cut evenly, since one job more than the threads would double the time.
     shortest = whole / 2 ** max(math.floor(math.log2(whole / _SHORTEST_JOB + 1e-9) + 0.5), 0)
-    values_per_span = query.width * len(query.want & SPAN_VALUES)
+    values_per_span = query.width and query.width * len(query.want & SPAN_VALUES)
     values_per_span += batch.weighs_spans * len(batch.span_labels)
+    is_alone = query.want & FORESTS
     while start < len(lengths):
         # Jobs shrink towards the end, so that the threads finish together.
         share, length = (whole - elapsed[start]) / _JOBS, int(lengths[start])
@@ -158,9 +159,7 @@ def jobs_of(cost: Cost, batch: Batch, query: Query) -> list[Chunk]:
         wanted = max(int(elapsed.searchsorted(until)) - start, 1)
         span_bytes = (8 + 8 * query.wide) * values_per_span * (length + 1) ** 2
         wanted = min(wanted, _MOST_SPAN_BYTES // (span_bytes + 1) + 1)
-        end = min(
-            start + (1 if query.want & FORESTS else cost.job_size(wanted, length)), len(lengths)
-        )
+        end = min(start + (1 if is_alone else cost.job_size(wanted, length)), len(lengths))
         memory = cost.memory(start, end) + span_bytes * (end - start)
         require_memory(memory, length)
         jobs.append(Chunk(start, end, float(elapsed[end] - elapsed[start]), memory))

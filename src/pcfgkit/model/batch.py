@@ -112,6 +112,8 @@ class Batch(NamedTuple):
         return bool(np.any(self.edges.values["end"] > self.edges.values["start"] + 1))
 
     def part(self, start: int, end: int) -> Batch:
+        if end - start == len(self.repeats):
+            return self
         return self._cut(lambda rows: rows.part(start, end), self.repeats[start:end])
 
     def take(self, sentences: Ints) -> Batch:

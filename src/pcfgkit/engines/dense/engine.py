@@ -38,20 +38,11 @@ class DenseEngine:
     def cost(self, batch: Batch, query: Query) -> Cost | None:
         """The grammar's arrays are not made yet, since they are huge if it is far from full."""
         plan, want, lengths = self._plan, query.want, batch.lengths
-        if not plan.fits or want & _DECLINED or not self._takes(batch):
+        if not (plan.fits and (query.insist or self._pays(batch, want))):
+            return None
+        if want & _DECLINED or not self._takes(batch) or self._diverges(want):
             return None
         by_span, outside = bool(want & _BY_SPAN), bool(want & NEED_OUTSIDE)
-        seconds = partial((weights if by_span else sums).seconds, plan)
-        pays = plan.is_full and len(plan.binary) > (
-            _FEWEST_RULES_BY_SPAN if by_span else _FEWEST_RULES
-        )
-        if pays and batch.brackets and batch.requires_nodes:
-            # The sparse engine takes a bracket at a time, which is quickest if they are all alike.
-            parts = np.diff(batch.brackets.offsets) + 1
-            by_bracket = parts @ seconds((lengths + parts - 1) / parts)
-            pays = seconds(lengths).sum() < _SPARSE_SLOWDOWN * by_bracket
-        if self._diverges(want):
-            return None
         dtype = WIDE if Want.SUMMED_FOREST in want else PLAIN
 
         def memory(start: int, end: int) -> int:
@@ -64,8 +55,21 @@ class DenseEngine:
             )
 
         if by_span:
-            return Cost(seconds(lengths), memory, pays=pays)
-        return Cost(seconds(lengths), memory, sums.job_size, pays, is_wide=False)
+            return Cost(weights.seconds(plan, lengths), memory)
+        return Cost(sums.seconds(plan, lengths), memory, sums.job_size, is_wide=False)
+
+    def _pays(self, batch: Batch, want: Want) -> bool:
+        plan, by_span = self._plan, want & _BY_SPAN
+        fewest = _FEWEST_RULES_BY_SPAN if by_span else _FEWEST_RULES
+        if not (plan.is_full and len(plan.binary) > fewest):
+            return False
+        if not (batch.brackets and batch.requires_nodes):
+            return True
+        # The sparse engine takes a bracket at a time, which is quickest if they are all alike.
+        seconds, lengths = partial((weights if by_span else sums).seconds, plan), batch.lengths
+        parts = np.diff(batch.brackets.offsets) + 1
+        by_bracket = parts @ seconds((lengths + parts - 1) / parts)
+        return bool(seconds(lengths).sum() < _SPARSE_SLOWDOWN * by_bracket)
 
     def _takes(self, batch: Batch) -> bool:
         """A span's weight is a factor on its cell only if every symbol there is a node."""
@@ -89,9 +93,8 @@ class DenseEngine:
 
     def run(self, batch: Batch, query: Query, precision: Precision, stop: Bools) -> Result:
         grammar, plan, want = self._grammar, self._plan, query.want
-        if (
-            batch.requires_nodes
-        ):  # A binary tree has a node on each span that none of its own cross.
+        if batch.requires_nodes:
+            # A binary tree has a node on each span that none of its own cross.
             batch = batch._replace(non_crossing=True)
         leaves = leaves_of(grammar, plan.symbols, batch)
         if want & (_BY_MAXIMA | FORESTS):

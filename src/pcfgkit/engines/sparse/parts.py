@@ -5,7 +5,7 @@ So a bracket of k children costs what k words do, however long they are.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ def _no_steps(precision: Precision) -> Closure:
     return Closure(indices(_NO_INTS), indices(_NO_INTS), in_precision(np.zeros(0), precision))
 
 
+@lru_cache(maxsize=8)
 def whole_sentences(count: int, precision: Precision) -> Parts:
     none = _no_steps(precision)
     own = np.arange(count + 1), np.full(count, -1)

@@ -82,7 +82,8 @@ class SparseSums:
         precision: Precision,
         parts: Parts | None = None,
     ) -> Values:
-        grammar = self.arrays(precision)._replace(prune=not len(spans.outside))
+        grammar = self.arrays(precision)
+        grammar = grammar._replace(prune=False) if len(spans.outside) else grammar
         parts = parts or whole_sentences(len(report.totals), precision)
         gradient = np.zeros(len(self.gradient_weights), report.totals.dtype)
         with work_for(grammar, job) as work:

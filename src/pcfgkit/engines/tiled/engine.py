@@ -40,21 +40,23 @@ class TiledEngine:
             return None
         if not (tiled := _sums_of(self._grammar)):
             return None
-        plan, lengths, outside = tiled.plan, batch.lengths, bool(query.want & NEED_OUTSIDE)
-        sparse = SparseEngine(self._grammar).cost(batch, query)
+        plan, lengths = tiled.plan, batch.lengths
+        is_long = lengths >= plan.shortest
+        if not (query.insist or is_long.any()):
+            return None
+        sparse, outside = SparseEngine(self._grammar).cost(batch, query), query.want & NEED_OUTSIDE
         assert sparse
         per_span = plan.steps / 10 + len(plan.program.products) * lengths / 150
-        is_long = lengths >= plan.shortest
 
         def memory(start: int, end: int) -> int:
             if not is_long[start]:
                 return sparse.memory(start, end)
             length = int(lengths[start])
             peaks = 8 * (length // PROBE_GROWTH) ** 2  # The larger, if there are no products.
-            return max(bytes_for(scratch_requests(plan.program, length, outside, 1)), peaks)
+            return max(bytes_for(scratch_requests(plan.program, length, bool(outside), 1)), peaks)
 
         seconds = np.where(is_long, 1e-9 * lengths * (lengths + 100.0) * per_span, sparse.seconds)
-        return Cost(seconds, memory, pays=bool(is_long.any()), is_wide=False)
+        return Cost(seconds, memory, is_wide=False)
 
     def run(self, batch: Batch, query: Query, precision: Precision, stop: Bools) -> Result:
         grammar, tiled = self._grammar, _sums_of(self._grammar)
