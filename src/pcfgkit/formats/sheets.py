@@ -107,7 +107,6 @@ class Sheet(NamedTuple):
 def marked_regions(sentences: Iterable[Sentence], mark: str) -> Sheet:
     """Sentences whose regions this mark separates, as a sheet with the one column `sentence`."""
     corpus = words_alone(sentences)
-    rows: dict[int, tuple[str, ...]]
     rows = {line: (" ".join(words),) for line, words in zip(corpus.lines, corpus, strict=True)}
     if len(rows) < len(corpus):
         raise UsageError("regions are marked in one sentence per line; put each on its own line")

@@ -97,8 +97,7 @@ def surprisal(
 @cache
 def _row_type(measures: tuple[str, ...]) -> Any:
     """A `WordSurprisal` with these fields after its own, so that a table has no idle columns."""
-    make: Any = namedtuple  # A type checker cannot follow fields that vary.
-    kind = make("WordSurprisal", WordSurprisal._fields + measures)
+    kind: Any = namedtuple("WordSurprisal", WordSurprisal._fields + measures)  # type: ignore[misc]
     kind.__reduce__ = lambda row: (_row, (measures, tuple(row)))
     return kind
 
