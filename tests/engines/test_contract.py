@@ -12,7 +12,7 @@ import enumerator
 import numpy as np
 import oracles
 import pytest
-from contract_cases import COMBINATIONS, SEEDS, case
+from contract_cases import COMBINATIONS, SEEDS, SHAPES, case
 from strategies import convergent_grammar, extreme_grammar, sentence_for
 from tree_oracles import best_log_weight, unweighted_grammar
 
@@ -281,6 +281,19 @@ def test_answers_agree_with_the_trees(name, shape, kind):
 @pytest.mark.parametrize("name", ENGINES)
 def test_every_engine_takes_some_job(name):
     assert any(put_to_the_test(name, *each, SEEDS[0], Want.TOTAL) for each in COMBINATIONS)
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_a_sentence_that_underflows_is_given_up_or_right(name):
+    """The one test here with the fallback on. It fails if a `Result` hides what it lost."""
+    for shape in sorted(SHAPES.keys() - {"rna"}):
+        grammar, examples = case(shape, "plain", SEEDS[0])
+        grammar = grammar.with_weights(grammar.weights * 1e-200)
+        sentences = [each.sentence for each in examples]
+        [batch] = encode(grammar.table, sentences).batches
+        if chosen(name, grammar, batch, Query(Want.TOTAL)):
+            expected = [oracles.log_prob(grammar, words) for words in sentences]
+            assert pk.log_prob(grammar, sentences, layout=name) == near(expected), shape
 
 
 def exact_answer(name, grammar, words, want):
