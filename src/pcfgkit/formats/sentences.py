@@ -114,7 +114,7 @@ def _from_blocks(
         choices = ", ".join([*_SPLITTERS, "counts", "counts+characters", *conllu.COLUMNS])
         raise UsageError(
             f"unknown corpus format {format!r}; choose one of {choices}, "
-            "or for training a format of brackets or RNA (see --help)"
+            "or on the command line a format of brackets or RNA (see --help)"
         )
     numbered: Iterable[tuple[int, str]] = enumerate(lines, 1)
     counts = None
