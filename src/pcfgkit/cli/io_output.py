@@ -36,6 +36,7 @@ class Invocation(NamedTuple):
     seed: int
     debug: int
     runs: int
+    threads: int | None
 
 
 def run_io(
@@ -53,7 +54,7 @@ def run_io(
         raise FormatError(f"{source_name(yields)} has no sentences; write one on each line")
     text = read_text(grammar_file)
     grammar = lt.read(text, source_name(grammar_file), None, default_pseudocount=flags.bias)
-    data = Sentences(grammar, corpus, Threads(), progress_bar)
+    data = Sentences(grammar, corpus, Threads(flags.threads), progress_bar)
     rng = np.random.default_rng(abs(flags.seed))
     with _trace_writer(trace_file) as write:
 

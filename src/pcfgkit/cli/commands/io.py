@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from pcfgkit.cli import options
+
 
 def io(
     yields: Annotated[str, Argument(metavar="YIELDS", help="A sentence per line.")],
@@ -26,6 +28,7 @@ def io(
     debug: Annotated[int, Option("-d", help="1 prints the grammar, 1000 the trace.")] = 0,
     runs: Annotated[int, Option("-R", help="How many runs to make.")] = 1,
     trace_file: Annotated[str | None, Option("-T", metavar="FILE", help="For the trace.")] = None,
+    threads: options.Threads = None,
 ) -> None:
     """Train with the flags and output of Mark Johnson's io."""
     from pcfgkit.cli import io_output
@@ -35,5 +38,5 @@ def io(
         tolerance, prune_below, longest, least_iterations, most_iterations,
         first_temperature, last_temperature, anneal_steps, first_jitter, jitter, variational,
     )  # fmt: skip
-    invocation = io_output.Invocation(bias, word_scale, seed, debug, runs)
+    invocation = io_output.Invocation(bias, word_scale, seed, debug, runs, threads)
     io_output.run_io(grammar_file, yields, counted, trace_file, schedule, invocation)
