@@ -2,16 +2,17 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Self
 
+from pcfgkit.errors import UsageError
 from pcfgkit.model.batch import Annotated, Batch
-from pcfgkit.model.derived import per_table
-from pcfgkit.model.lattice import Edge, with_edges
+from pcfgkit.model.corpus import Corpus, Sentence
+from pcfgkit.model.lattice import warn_once, with_edges
 from pcfgkit.model.markov import tags_named
 from pcfgkit.model.table import RuleTable
-
-_MOST_NAMED = 20
+from pcfgkit.model.tree import collector_paused
 
 
 class Tagged(Annotated):
@@ -29,17 +30,35 @@ class Tagged(Annotated):
         tag = heeded_tags(table, sentences)
         if not tag:
             return plain
-        edges = [
-            [
-                Edge(at, at + 1, each[at], 1.0, tag.get(own))
-                for at, own in enumerate(each.annotation)
+        with collector_paused():
+            edges = [
+                [
+                    (at, at + 1, each[at], 1.0, tag.get(own))
+                    for at, own in enumerate(each.annotation)
+                ]
+                for each in sentences
             ]
-            for each in sentences
-        ]
-        return with_edges(table, edges, plain)
+            return with_edges(table, edges, plain)
 
     def why_no_parse(self, table: RuleTable) -> str | None:
         return "no tree has these tags; correct them, or read the words alone (--ignore-tags)"
+
+
+def words_alone(sentences: Iterable[Sentence]) -> Corpus:
+    """For questions about the words themselves. Warns of tags, and refuses anything more."""
+    corpus = Corpus.of(sentences)
+    kinds = {each.kind for each in corpus if isinstance(each, Annotated)} - {None}
+    if kinds - {Tagged}:
+        raise UsageError(
+            "these figures are for plain words, not lattices, brackets or RNA records; "
+            "pass the words alone, such as the leaves of each sentence's best tree"
+        )
+    if not kinds:
+        return corpus
+    logging.getLogger("pcfgkit").warning(
+        "ignored the tags, as these figures are for the words alone"
+    )
+    return replace(corpus, sentences=tuple(map(tuple, corpus)))
 
 
 def heeded_tags(table: RuleTable, sentences: Iterable[object]) -> dict[tuple[str, ...], str]:
@@ -49,16 +68,7 @@ def heeded_tags(table: RuleTable, sentences: Iterable[object]) -> dict[tuple[str
         own: next((tag for tag in own if tags_named(table, tag).any()), "")
         for own in dict.fromkeys(chain.from_iterable(given))
     }
-    lacking = dict.fromkeys(own[0] for own, tag in chosen.items() if own and not tag)
-    if new := [tag for tag in lacking if tag not in _warned_of(table)]:
-        _warned_of(table).update(new)
-        logging.getLogger("pcfgkit").warning(
-            "ignored the tags that the grammar lacks, so their words may take any tag: %s",
-            ", ".join([*map(repr, new[:_MOST_NAMED]), *"…" * (len(new) > _MOST_NAMED)]),
-        )
+    lacking = (own[0] for own, tag in chosen.items() if own and not tag)
+    problem = "ignored the tags that the grammar lacks, so their words may take any tag"
+    warn_once(table, problem, lacking)
     return {own: tag for own, tag in chosen.items() if tag}
-
-
-@per_table
-def _warned_of(_: RuleTable) -> set[str]:
-    return set()
