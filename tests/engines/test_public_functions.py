@@ -114,7 +114,7 @@ def test_samples(grammar, examples):
 
 def test_chart(grammar, examples):
     for example in examples:
-        chart, expected = pk.chart(grammar, example.sentence), Counter()
+        chart, expected = pk.chart(grammar, example.sentence, symbols=True), Counter()
         for tree, chance in example.posteriors:
             for node in tree.nodes():
                 expected[node[:3]] += chance * (node.start < node.end)

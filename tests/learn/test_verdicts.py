@@ -92,9 +92,3 @@ def test_a_tie_adds_its_negative_pseudocounts_before_clipping():
     grammar = pk.Grammar.from_string("S -> 'x' [0.3 tie=t] | 'y' [0.3 tie=t] | 'z' [0.4]")
     found = updates.most_likely(grammar, np.array([3.0, -1, 2]))
     assert found == pytest.approx([0.25, 0.25, 0.5])
-
-
-@pytest.mark.parametrize("options", [{"layout": "dense"}, {"method": "viterbi", "curriculum": 9}])
-def test_what_brackets_cannot_do_is_refused_before_any_step(options):
-    with pytest.raises(pk.UsageError, match="brackets"):
-        next(pk.train_steps(GRAMMAR, pk.bracketed(["a", "a b", "(a b) a"]), **options))

@@ -79,7 +79,7 @@ def test_training_matches_the_cpu(grammar, options, cpu_as_gpu):
     [
         ("S -> S S S | 'a'", {}, "only dense grammars.*S -> S S S"),
         ("S -> 'a'", {}, "no binary rules"),
-        ("S -> S S | 'a'", {"method": "viterbi"}, "only on the CPU"),
+        ("S -> S S | 'a'", {"method": "viterbi"}, "no Viterbi training"),
         ("S -> S S | 'a'", {"threads": 2}, "drop"),
     ],
 )

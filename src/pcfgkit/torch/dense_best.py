@@ -33,8 +33,10 @@ def best_counts(scores: Parts, lengths: Tensor) -> Parts:
         size, size, symbols, 0, _flat(weights), _flat(root_weights), chains, chains
     )
     # A rule's code is its place in `weights`, and a root's or a tag's is its number.
-    codes = np.arange(weights.size), np.arange(symbols), np.arange(terms[0].size) % (symbols - size)
-    choices = Choices(*codes, none, none, none, np.zeros(0))
+    entry_tags = np.tile(np.arange(symbols - size), terms.shape[1])
+    choices = Choices(
+        np.arange(weights.size), np.arange(symbols), entry_tags, none, none, none, np.zeros(0)
+    )
     for at, length in enumerate(lengths.tolist()):
         if at < len(rules):
             weights[..., :size] = given[3][at].transpose(1, 2, 0)
