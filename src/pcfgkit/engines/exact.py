@@ -127,7 +127,7 @@ def _agree(low: Result, high: Result, batch: Batch, in_doubt: Bools) -> Bools:
     drift = _LEAST_DRIFT + low.drift * batch.lengths
 
     def are_close(below: Floats, above: Floats, room: Floats | float) -> Bools:
-        return np.logical_or(above == below, abs(above - below) <= room + abs(np.spacing(below)))
+        return np.asarray((above == below) | (abs(above - below) <= room + abs(np.spacing(below))))
 
     agrees = are_close(low.log_probs, high.log_probs, drift)
     for (at, below), (_, above) in zip(_by_sentence(low), _by_sentence(high), strict=True):

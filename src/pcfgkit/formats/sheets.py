@@ -107,7 +107,8 @@ class Sheet(NamedTuple):
 def marked_regions(sentences: Iterable[Sentence], mark: str) -> Sheet:
     """Sentences whose regions this mark separates, as a sheet with the one column `sentence`."""
     corpus = words_alone(sentences)
-    rows = {line: (" ".join(words),) for line, words in zip(corpus.lines, corpus, strict=True)}
+    both = zip(corpus.lines, corpus, strict=True)
+    rows: dict[int, tuple[str, ...]] = {line: (" ".join(words),) for line, words in both}
     if len(rows) < len(corpus):
         raise UsageError("regions are marked in one sentence per line; put each on its own line")
     alone = [(line,) for line in rows]

@@ -77,7 +77,8 @@ def unfinished(grammar: Grammar) -> Unfinished:
     kept, place = np.unique(first, return_inverse=True)
     marked = _with_copies(table, rules[kept], lengths[kept], marks[kept])
     weights = np.append(grammar.weights, _floats(wide_sum_by(place, after[entries], len(kept))))
-    is_open = sum_by(len(table) + place, 1.0 * (lengths < table.lengths[rules]), len(marked)) > 0
+    is_open = np.zeros(len(marked), bool)
+    is_open[len(table) + place[lengths < table.lengths[rules]]] = True
     return Unfinished(Grammar(marked, weights, start=grammar.start), is_open)
 
 

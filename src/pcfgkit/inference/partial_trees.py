@@ -44,7 +44,7 @@ def partial_parse(
     def read(result: Result, _: Batch, places: Ints) -> list[Parse | None]:
         trees = _trees_of(grammar, result.trees, map(words.__getitem__, places.tolist()))
         both = zip(trees, result.log_probs.tolist(), strict=True)
-        return [tree and Parse(tree, log) for tree, log in both]
+        return [None if tree is None else Parse(tree, log) for tree, log in both]
 
     cut, encoded = unfinished(grammar).grammar, encode(grammar.table, corpus)
     found = for_each(cut, encoded, Query(Want.BEST_TREE), read, threads, progress)

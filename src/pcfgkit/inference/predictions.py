@@ -33,7 +33,7 @@ _VALUES_AT_ONCE = 1 << 17
 
 def entropy_terms(probs: Floats) -> Floats:
     """−p · log₂ p."""
-    return probs * -np.log2(probs.clip(1e-300, 1))
+    return np.asarray(probs * -np.log2(probs.clip(1e-300, 1)))
 
 
 class Emitters:
@@ -68,7 +68,7 @@ class Emitters:
     def log_probs(self, forward: Floats) -> Floats:
         """From log weights as [position, emitter], how likely each is to read the next word."""
         logs = forward + self._log_totals
-        return logs - np.nan_to_num(_log_sums(logs), neginf=0)[:, None]
+        return np.asarray(logs - np.nan_to_num(_log_sums(logs), neginf=0)[:, None])
 
     def tag_probs(self, logs: Floats) -> Floats:
         return np.add.reduceat(np.exp(logs), self._tag_start[:-1], axis=1)
@@ -83,7 +83,7 @@ class Emitters:
         terms = [
             (entropy_terms(shares @ block.T).T.copy() * repeats).sum(axis=1) for block in blocks
         ]
-        return np.concatenate(terms) + entropy_terms(probs[:, -1])
+        return np.asarray(np.concatenate(terms) + entropy_terms(probs[:, -1]))
 
     def syntactic(self, logs: Floats, words: Ints) -> Floats:
         """−log₂ of the probability that the next tag is one that each word can have."""

@@ -97,7 +97,8 @@ def surprisal(
 @cache
 def _row_type(measures: tuple[str, ...]) -> Any:
     """A `WordSurprisal` with these fields after its own, so that a table has no idle columns."""
-    kind: Any = namedtuple("WordSurprisal", WordSurprisal._fields + measures)  # type: ignore[misc]
+    make: Any = namedtuple
+    kind = make("WordSurprisal", WordSurprisal._fields + measures)
     kind.__reduce__ = lambda row: (_row, (measures, tuple(row)))
     return kind
 

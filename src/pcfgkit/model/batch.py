@@ -121,9 +121,8 @@ class Batch(NamedTuple):
 
     def _cut(self, cut: Callable[[Rows], Rows], repeats: Floats) -> Batch:
         edges, spans, brackets = (rows and cut(rows) for rows in self[3:6])
-        return Batch(
-            *cut(Rows(self.tokens, self.offsets)), repeats, edges, spans, brackets, *self[6:]
-        )
+        tokens, offsets = cut(Rows(self.tokens, self.offsets))
+        return Batch(tokens, offsets, repeats, edges, spans, brackets, *self[6:])
 
     def span_weights(self) -> Floats:
         """Each sentence's weights as [start, end, span label], flat and end to end."""

@@ -115,7 +115,8 @@ class TiledSums:
         plan, grammar, length = self.plan, self._grammar(precision), int(job.offsets[1])
         threads = max(min(threads_at_hand(), length // _WORDS_PER_THREAD), 1)
         requests = scratch_requests(plan.program, length, job.outside, threads)
-        require_memory(bytes_for(requests), length)
+        if threads > 1:  # The job was checked for one.
+            require_memory(bytes_for(requests), length)
         gradient = np.zeros(len(grammar.weights))
         with borrowed(requests) as memory:
             arguments = grammar, job, Scratch(*memory), spans, report, gradient, threads
