@@ -12,7 +12,7 @@ from pcfgkit.analysis.masses import finite_masses, masses
 from pcfgkit.analysis.usage import usage
 from pcfgkit.engines.symbols import symbols_of
 from pcfgkit.errors import DivergenceError, LimitError
-from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges, sum_by
+from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of, ranges
 from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.table import MOST_RULES, RuleTable
