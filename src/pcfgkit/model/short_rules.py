@@ -8,8 +8,8 @@ import numpy as np
 from pcfgkit.model.arrays import Floats, Ints, offsets_of
 from pcfgkit.model.table import RuleTable
 
-# The chance of a tree that is only a row of fragments, which gives every sentence a parse.
-_FRAGMENTS = 1e-8
+FRAGMENTS = 1e-8
+"""The chance of a tree that is only a row of fragments, which gives every sentence a parse."""
 
 
 class ShortRules(NamedTuple):
@@ -37,4 +37,4 @@ def fragment_rules(uses: Floats) -> ShortRules:
     row, pieces = len(uses), np.flatnonzero(uses[1:]) + 1
     codes = [(0, 0, row), *((row, left, piece) for left in (0, row) for piece in pieces.tolist())]
     shares = uses[pieces] / (2 * uses[1:].sum())
-    return ShortRules(np.transpose(codes), np.concatenate([[_FRAGMENTS], shares, shares]))
+    return ShortRules(np.transpose(codes), np.concatenate([[FRAGMENTS], shares, shares]))

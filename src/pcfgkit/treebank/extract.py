@@ -7,7 +7,9 @@ from pcfgkit.errors import UsageError
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.markov import in_context, part_of, pooled
 from pcfgkit.model.rule import Rule, Symbol
+from pcfgkit.model.short_rules import FRAGMENTS
 from pcfgkit.model.tree import Tree, collector_paused
+from pcfgkit.model.unknown import ANY_WORD
 from pcfgkit.treebank.lexicon import with_unknown_words
 from pcfgkit.treebank.nodes import Node, count_nodes
 
@@ -67,6 +69,7 @@ def extract(
     if not plain:
         counts.add_back_off(phrases)
         counts.add_alias(start or root, start or root)
+        counts.add_fragments(start or root, nodes, unknown_words is not False and not tags)
     return Grammar.from_rules(counts.rules(root), start).normalized()
 
 
@@ -157,6 +160,23 @@ class _RuleCounts:
         """Let a symbol that has no rules stand for the label in any context."""
         if symbol not in self._counts and pooled(label) in self._counts:
             self._counts[symbol][Symbol(pooled(label)),] = 1
+
+    def add_fragments(self, start: str, nodes: Counter[Node], needs_any_word: bool) -> None:
+        """As a last resort, let the start be a row of any nodes, and of words that have no tag."""
+        if start not in self._counts:
+            return
+        row, piece = Symbol(part_of(start, ["<row>"])), Symbol(part_of(start, ["<fragment>"]))
+        self._counts[start][row,] = FRAGMENTS * sum(self._counts[start].values())
+        self._counts[row.name].update({(piece,): 1, (row, piece): 1})
+        pieces = self._counts[piece.name]
+        for node, count in nodes.items():
+            for child in node.children:
+                if isinstance(child, tuple):
+                    pieces[Symbol(in_context(child[0], _ANYWHERE)),] += count
+                elif node.word is None or not node.ancestors and node.label == start:
+                    pieces[Symbol(child, True),] += count
+        if needs_any_word:
+            pieces[Symbol(ANY_WORD, True),] += 1
 
     def rules(self, first: str) -> Iterable[Rule]:
         """Grouped by parent, the most frequent first."""
