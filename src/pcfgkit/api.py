@@ -20,6 +20,7 @@ from pcfgkit.errors import (
 from pcfgkit.formats.bracketed import bracketed, read_bracketed
 from pcfgkit.formats.dense import DenseArrays
 from pcfgkit.formats.detection import looks_like_grammar
+from pcfgkit.formats.lattices import write_lattices
 from pcfgkit.formats.methods import GrammarMethods
 from pcfgkit.formats.penn import read_parses, read_trees, write_trees
 from pcfgkit.formats.rna import read_rna
@@ -30,8 +31,17 @@ from pcfgkit.inference.entropy import entropy
 from pcfgkit.inference.generation import sample, samples
 from pcfgkit.inference.incremental import NextWords, Prefix, next_words
 from pcfgkit.inference.k_best import k_best, k_best_lists
+from pcfgkit.inference.masked import MaskedWord, masked_log_probs, masked_words
 from pcfgkit.inference.min_risk import Bracketing, min_risk_parse
 from pcfgkit.inference.parse import parse, pruned_log_prob
+from pcfgkit.inference.posteriors import (
+    SpanPosterior,
+    TagPosterior,
+    span_posterior_lists,
+    span_posteriors,
+    tag_posterior_lists,
+    tag_posteriors,
+)
 from pcfgkit.inference.prefixes import prefix_log_probs
 from pcfgkit.inference.samples import sample_lists, sample_parses
 from pcfgkit.inference.scores import (
@@ -61,6 +71,7 @@ from pcfgkit.model.markov import unmarkovize
 from pcfgkit.model.rna import Rna
 from pcfgkit.model.rule import Rule, Symbol
 from pcfgkit.model.tree import Tree
+from pcfgkit.model.typed_text import tokenize
 from pcfgkit.rna.corpus import RnaCorpus, rna_corpus
 from pcfgkit.rna.folding import Fold, PairScores, fold, pair_scores
 from pcfgkit.rna.grammars import g6
@@ -105,6 +116,7 @@ __all__ = [
     "HmmFit",
     "Lattice",
     "LimitError",
+    "MaskedWord",
     "NextWords",
     "NoParseError",
     "PairScores",
@@ -120,9 +132,11 @@ __all__ = [
     "Scores",
     "Settings",
     "Sheet",
+    "SpanPosterior",
     "StatePosteriors",
     "Summary",
     "Symbol",
+    "TagPosterior",
     "TrainingSet",
     "Tree",
     "UnknownWord",
@@ -150,6 +164,8 @@ __all__ = [
     "k_best_lists",
     "log_prob",
     "looks_like_grammar",
+    "masked_log_probs",
+    "masked_words",
     "merged_labels",
     "min_risk_parse",
     "next_words",
@@ -172,13 +188,18 @@ __all__ = [
     "sample_lists",
     "sample_parses",
     "samples",
+    "span_posterior_lists",
+    "span_posteriors",
     "state_posteriors",
     "summarize",
     "summary_text",
     "surprisal",
+    "tag_posterior_lists",
+    "tag_posteriors",
     "tagged_words",
     "to_cnf",
     "to_hmm",
+    "tokenize",
     "total_mass",
     "train",
     "train_steps",
@@ -186,6 +207,7 @@ __all__ = [
     "tree_text",
     "treebank_brackets",
     "unmarkovize",
+    "write_lattices",
     "write_sentences",
     "write_trees",
 ]
