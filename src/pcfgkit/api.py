@@ -62,6 +62,7 @@ from pcfgkit.learn.settings import Settings
 from pcfgkit.learn.split_merge.refine import refine, refine_steps
 from pcfgkit.learn.split_merge.refinement import Refinement
 from pcfgkit.learn.start import random_grammar
+from pcfgkit.learn.unknown_words import with_unknown_words
 from pcfgkit.model.brackets import Bracket, BracketedCorpus
 from pcfgkit.model.corpus import Corpus
 from pcfgkit.model.grammar import Grammar
@@ -207,6 +208,7 @@ __all__ = [
     "tree_text",
     "treebank_brackets",
     "unmarkovize",
+    "with_unknown_words",
     "write_lattices",
     "write_sentences",
     "write_trees",

@@ -83,7 +83,7 @@ def test_a_signal_saves_the_last_finished_iteration(stop):
     assert b"Traceback" not in err
     saved = int(re.search(rb"interrupted\nsaved iteration (\d+) to out.pcfg", err)[1])
     fit = pk.train(pk.random_grammar(sentences, 4), sentences, iterations=saved, tol=0)
-    assert pk.Grammar.load("out.pcfg").rules == fit.grammar.rules
+    assert pk.Grammar.load("out.pcfg").rules == pk.with_unknown_words(fit.grammar, sentences).rules
 
 
 def test_a_terminal_that_hangs_up_loses_no_training():

@@ -52,7 +52,18 @@ def test_random_starts_follow_the_seed(cli):
         for seed in (1, 1, 2)
     )
     assert first == again != other
-    assert set(pk.Grammar.from_string(first).words) == {"a", "b", "c"}
+
+
+def test_a_random_start_ends_with_classes_for_unknown_words(cli):
+    def parses(options):
+        assert cli(f"train corpus.txt --iterations 2 -o out.pcfg {options}").status == 0
+        return cli("parse -g out.pcfg", stdin="a unheard").out != "(())\n"
+
+    assert not parses("--nonterminals 2 --no-unknown-words --checkpoint ck")
+    assert set(pk.Grammar.load("out.pcfg").words) == {"a", "b", "c"}
+    assert parses("--nonterminals 2 --checkpoint ck")
+    assert not parses("-g out.pcfg")
+    assert parses("-g out.pcfg --unknown-words")
 
 
 def test_a_fall_is_reported(cli, monkeypatch):

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 import pcfgkit as pk
@@ -69,7 +71,7 @@ def test_by_default_two_siblings_are_remembered_unless_they_are_rare():
 
     def histories(trees, **options):
         symbols = pk.extract(trees, **options).nonterminals
-        return {symbol for symbol in symbols if symbol.startswith("S") and "pool" not in symbol}
+        return {symbol for symbol in symbols if symbol.startswith("S") and "><" not in symbol}
 
     def after(*siblings):
         return part_of("S", siblings)
@@ -78,3 +80,23 @@ def test_by_default_two_siblings_are_remembered_unless_they_are_rare():
     assert histories([common] * 3000 + [rare]) == kept | {after(), after("B")}
     assert histories([common, rare]) == kept | {after("C"), after("C", "B")}
     assert after("C", "B") in histories([common] * 3000 + [rare], plain=True, horizontal=2)
+
+
+@pytest.mark.parametrize("options", [{}, {"vertical": 1}, {"horizontal": 0}])
+@pytest.mark.parametrize(
+    "text", ["(S a)", "(S a b)", "(S (N a) b (N a))", "(S b) (S (N a) (N a))", "(S (N a) (V b))"]
+)
+def test_by_default_any_sentence_gets_a_tree(text, options):
+    grammar, words = pk.extract(trees_from_text(text), **options), ["b", "b", "unheard", "a"]
+    [parse] = pk.parse(grammar, [words])
+    assert parse.tree.leaves() == words
+    assert parse.log_prob < math.log(1e-8)
+    assert pk.total_mass(grammar) == pytest.approx(1)
+
+
+def test_fragments_are_whole_phrases_and_only_a_last_resort():
+    trees = trees_from_text("(S (NP (D the) (N owl)) (VP (V hoots)))" * 5)
+    whole, broken = pk.parse(pk.extract(trees), ["the owl hoots", "the owl the owl"])
+    assert whole.tree == trees[0]
+    assert str(broken.tree) == "(S (NP (D the) (N owl)) (NP (D the) (N owl)))"
+    assert pk.parse(pk.extract(trees, plain=True), ["the owl the owl"]) == [None]

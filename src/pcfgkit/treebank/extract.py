@@ -173,8 +173,10 @@ class _RuleCounts:
             for child in node.children:
                 if isinstance(child, tuple):
                     pieces[Symbol(in_context(child[0], _ANYWHERE)),] += count
-                elif node.word is None or not node.ancestors and node.label == start:
+                elif node.word is None:
                     pieces[Symbol(child, True),] += count
+                elif in_context(node.label, _ANYWHERE) not in self._counts:  # A root as a tag.
+                    pieces[Symbol(pooled(node.label)),] += count
         if needs_any_word:
             pieces[Symbol(ANY_WORD, True),] += 1
 

@@ -34,19 +34,32 @@ def with_unknown_words(seen: TagCounts[_Tag]) -> TagCounts[_Tag]:
     fewest = min(uses.values())
     rarest = {word: chains.get(word) or classes_of(word) for word in seen if uses[word] == fewest}
     shares = _class_shares(seen, rarest)
-
-    def class_in(chain: list[str]) -> str:
-        return next(name for name in chain if name in shares)
-
     counts = dict(seen)
     for word, chain in chains.items():
-        guess = _mixed(seen[word], shares[class_in(chain)], CLASS_WEIGHT)
+        guess = _mixed(seen[word], shares[_class_in(chain, shares)], CLASS_WEIGHT)
         counts[word] = {
             tag: share * uses[word]
             for tag, share in guess.items()
             if share >= _LEAST_GUESSED_SHARE or tag in seen[word]
         }
-    members = Counter(map(class_in, rarest.values()))
+    return counts | _class_counts(shares, rarest)
+
+
+def class_counts(rarest: TagCounts[_Tag]) -> TagCounts[_Tag]:
+    """The counts of the classes alone, given those of the words that stand for unseen ones."""
+    chains = {word: classes_of(word) for word in rarest}
+    return _class_counts(_class_shares(rarest, chains), chains)
+
+
+def _class_in(chain: list[str], shares: TagCounts[_Tag]) -> str:
+    return next(name for name in chain if name in shares)
+
+
+def _class_counts(
+    shares: TagCounts[_Tag], rarest: Mapping[str, list[str]]
+) -> dict[str, Mapping[_Tag, float]]:
+    members = Counter(_class_in(chain, shares) for chain in rarest.values())
+    counts: dict[str, Mapping[_Tag, float]] = {}
     for name, tags in shares.items():
         least = min(LEAST_CLASS_SHARE, max(tags.values()))
         size = max(members[name], 1)

@@ -1,6 +1,8 @@
 import itertools
 import math
+import random
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,9 @@ from pcfgkit.formats.penn import trees_from_text
 from pcfgkit.learn.split_merge import estimator
 from pcfgkit.learn.split_merge.backbone import Backbone
 from pcfgkit.learn.split_merge.export import grammar_of
+from pcfgkit.learn.split_merge.recipe import Recipe, best_recipe
 from pcfgkit.learn.split_merge.subcategories import Subcategories
+from pcfgkit.model.markov import part_of
 
 # Case is hidden: no label tells he from him.
 TREES = trees_from_text(
@@ -218,6 +222,56 @@ def test_a_stored_checkpoint_still_opens(tmp_path):
     recomputed = first.estimator.log_likelihood(first.members[0])
     assert recomputed == pytest.approx(first.log_likelihood, rel=1e-5)
     assert second.log_likelihood > first.log_likelihood
+
+
+def counting_trees(count):
+    """An X has exactly four children, which a binarisation without siblings cannot tell."""
+    draw = random.Random(0)
+
+    def word():
+        return f"(W w{draw.randrange(9)})"
+
+    def phrase():
+        return f"(X {word()} {word()} {word()} {word()})"
+
+    return trees_from_text("".join(f"(S {phrase()} {phrase()})" for _ in range(count)))
+
+
+def test_trials_never_train_on_the_trees_that_judge_them():
+    trees, asked = counting_trees(60) * 2, []
+
+    def trial(training, recipe, gold):
+        asked.append(recipe)
+        assert (len(training), len(gold)) == (96, 12)
+        assert not {*map(str, training)} & {*map(str, gold)}
+        yield from [70, 72, 60] if recipe.siblings else [65, 71, 69.9]
+        pytest.fail("the trial went on after a clear fall")
+
+    assert best_recipe(trial, trees, None, 0) == Recipe(siblings=2, cycles=2)
+    assert [recipe.siblings for recipe in asked] == [0, 2, 2]
+    assert asked[2].smoothing > asked[1].smoothing
+    assert best_recipe(trial, trees[:20], None, 0) == Recipe()
+
+
+def test_a_checkpoint_keeps_the_chosen_recipe(monkeypatch, tmp_path):
+    chosen, trees = Recipe(2, (0.2, 0.4), 2), counting_trees(60)
+    monkeypatch.setattr("pcfgkit.learn.split_merge.refine.best_recipe", lambda *_: chosen)
+    *_, unbroken = pk.refine_steps(trees)
+    assert (unbroken.cycle, unbroken.estimator.recipe) == (2, chosen)
+    assert part_of("X", ["W", "W"]) in unbroken.estimator.backbone.categories
+    with closing(pk.refine_steps(trees, checkpoint=tmp_path)) as steps:
+        next(steps)
+    monkeypatch.delattr("pcfgkit.learn.split_merge.refine.best_recipe")
+    assert pk.refine(trees, checkpoint=tmp_path).rules == unbroken.grammar.rules
+    assert next(pk.refine_steps(trees, cycles=1)).estimator.recipe == Recipe()
+
+
+def test_held_out_trees_choose_a_recipe_that_parses_them():
+    trees = counting_trees(70)
+    *_, last = pk.refine_steps(trees[:60])
+    assert last.estimator.recipe.cycles == last.cycle
+    parses = pk.parse(last.grammar, [tree.leaves() for tree in trees[60:]])
+    assert [parse.tree for parse in parses] == trees[60:]
 
 
 @pytest.mark.parametrize("options", [{"cycles": 0}, {"cycles": 8}, {"product": 0}, {"seed": -1}])

@@ -13,7 +13,7 @@ def smoothed(text, paths, counts):
     model = Subcategories(backbone, [paths if c == "X" else [""] for c in backbone.categories])
     category, weights = backbone.categories.index("X"), np.zeros_like(model.counts)
     model.of_parent(model.counts, category)[: len(counts)] = counts
-    Smoother(backbone).set_weights(model, weights)
+    Smoother(backbone, (0.01, 0.1)).set_weights(model, weights)
     return model.of_parent(weights, category)[: len(counts)]
 
 

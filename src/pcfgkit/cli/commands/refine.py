@@ -21,7 +21,7 @@ def refine(
     treebank_files: options.TreebankFiles = None,
     cycles: Annotated[
         int | None,
-        Option(metavar="N", help="Times to split and merge.  [default: by the treebank's size]"),
+        Option(metavar="N", help="Times to split and merge.  [default: what suits the trees]"),
     ] = None,
     product: Annotated[
         int, Option(metavar="N", help="Learn N grammars, which parse together.")
@@ -90,6 +90,12 @@ def _report(state: pk.Refinement, json: bool) -> None:
         )
         report.write_results("-", [row])
         return
+    siblings, (phrases, tags), cycles = state.estimator.recipe
+    if cycles and state.cycle == 1:
+        say(
+            f"held-out trees chose {report.counted(cycles, 'cycle')}, {siblings} remembered "
+            f"siblings, and smoothing of {phrases} for phrases and {tags} for tags"
+        )
     text = f"{state.subcategories:,} subcategories, log likelihood {state.log_likelihood:.1f}"
     if scores:
         text += f"; held-out F1 {scores.f1:.2f}, {scores.parsed:,} of {scores.sentences:,} parsed"

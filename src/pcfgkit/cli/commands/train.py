@@ -38,6 +38,13 @@ def train(
         int | None,
         Option(metavar="T", min=0, help="With 0, the nonterminals emit the words.  [default: 2N]"),
     ] = None,
+    unknown_words: Annotated[
+        bool | None,
+        Option(
+            "--unknown-words/--no-unknown-words",
+            help="Add classes for unseen words to the result.  [default: with --nonterminals]",
+        ),
+    ] = None,
     *,
     method: MethodOptions,
     heldout: Annotated[
@@ -91,8 +98,19 @@ def train(
 
         words = dict.fromkeys(every_word(chain(corpus, heldout_corpus or ())))
         grammar = pk.random_grammar([tuple(words)], nonterminals, preterminals, seed=settings.seed)
-    grammar.check_save(output, output_format)
 
+    def finished(trained: pk.Grammar) -> pk.Grammar:
+        has_classes = given is None if unknown_words is None else unknown_words
+        return pk.with_unknown_words(trained, corpus) if has_classes else trained
+
+    def save(fit: pk.Fit) -> None:
+        finished(fit.grammar).save(output, output_format)
+        _draw(fit, plot)
+        run = f" of run {fit.restart + 1}" if fit.restart else ""
+        say(f"saved iteration {fit.iterations}{run} to {output_name(output)}")
+
+    # A random start always takes classes; another grammar may refuse them.
+    (grammar if given is None else finished(given)).check_save(output, output_format)
     steps = pk.train_steps(
         grammar,
         corpus,
@@ -119,9 +137,9 @@ def train(
             _draw(fit.best, plot)
             say(f"left {output} as it was; the same command resumes from {checkpoint}")
         elif fit:
-            _save(fit.best, output, output_format, plot)
+            save(fit.best)
         raise
-    despite_interrupt(lambda: _save(step.best, output, output_format, plot))
+    despite_interrupt(lambda: save(step.best))
 
 
 def _check_one_start(
@@ -138,10 +156,3 @@ def _check_one_start(
 def _draw(fit: pk.Fit, plot: str | None) -> None:
     if plot is not None:
         pictures.write_picture(plot, pk.curve_svg(fit.log_likelihoods))
-
-
-def _save(fit: pk.Fit, output: str, format: str | None, plot: str | None) -> None:
-    fit.grammar.save(output, format)
-    _draw(fit, plot)
-    run = f" of run {fit.restart + 1}" if fit.restart else ""
-    say(f"saved iteration {fit.iterations}{run} to {output_name(output)}")

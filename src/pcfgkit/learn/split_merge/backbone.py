@@ -34,8 +34,8 @@ class Backbone:
     """
 
     @collector_paused()
-    def __init__(self, trees: Iterable[Tree], keep_labels: bool = False) -> None:
-        nodes, (start, roots) = _Binariser(), rooted_trees(trees, keep_labels)
+    def __init__(self, trees: Iterable[Tree], keep_labels: bool = False, siblings: int = 0) -> None:
+        nodes, (start, roots) = _Binariser(siblings), rooted_trees(trees, keep_labels)
         self._ends = np.unique([UNIT, *map(nodes.add_tree, roots)])
         if not nodes.rules:
             raise GrammarError("the treebank has no words; give trees such as (S (N Owls))")
@@ -95,13 +95,14 @@ def _with_unknown_words(uses: Counter[_Rule]) -> dict[_Rule, float]:
 
 
 class _Binariser:
-    """Joins a node's children from the right, under one part symbol for each label.
+    """Joins a node's children from the right, under a part symbol for each label and last siblings.
 
     A node that covers no words is left out. A word that has siblings, or is right under the root,
     gets a hidden tag.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, siblings: int) -> None:
+        self._siblings, self._labels = siblings, dict[int, str]()
         self.categories = defaultdict[str, int](count(_START + 1).__next__)
         self.rules: list[_Rule] = []
         self.links: list[tuple[int, int, int]] = []
@@ -118,13 +119,16 @@ class _Binariser:
         if not children:
             return _NO_NODE
         category = _START if is_root else self.categories[label]
+        self._labels[category] = label
         if len(children) == 1 and isinstance(children[0], str) and not is_root:
             return self._word(category, children[0])
         *nodes, right = (
             self._bare_word(label, child) if isinstance(child, str) else child for child in children
         )
-        for left in nodes[:0:-1]:
-            right = self._join(self.categories[part_of(label)], left, right)
+        for made in range(len(nodes) - 1, 0, -1):
+            siblings = nodes[max(made - self._siblings, 0) : made]
+            before = [self._labels.get(node[1], "<leaf>") for node in siblings]
+            right = self._join(self.categories[part_of(label, before)], nodes[made], right)
         return self._join(category, nodes[0] if nodes else _NO_NODE, right)
 
     def _bare_word(self, label: str, word: str) -> _Node:

@@ -5,14 +5,16 @@ category's counts in turn, as [rule and children's subcategories, parent's subca
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from pcfgkit.formats.files import FilePath
 from pcfgkit.learn.checkpoint import CheckpointFile
+from pcfgkit.learn.split_merge.backbone import Backbone
 from pcfgkit.learn.split_merge.estimator import Estimator
+from pcfgkit.learn.split_merge.recipe import Recipe
 from pcfgkit.learn.split_merge.refinement import Refinement
 from pcfgkit.learn.split_merge.subcategories import Subcategories
 from pcfgkit.model.tree import Tree
@@ -21,11 +23,17 @@ from pcfgkit.treebank.scoring import Scores
 
 class RefinementCheckpoint(CheckpointFile):
     def __init__(
-        self, folder: FilePath, estimator: Estimator, seeds: range, heldout: list[Tree] | None
+        self,
+        folder: FilePath,
+        plain: Backbone,
+        estimator_for: Callable[[Recipe], Estimator],
+        seeds: range,
+        heldout: list[Tree] | None,
     ) -> None:
-        self._estimator = estimator
+        """`plain` remembers no siblings, so that it names the treebank whatever the recipe is."""
+        self._estimator_for = estimator_for
         run = {
-            "treebank": estimator.backbone.digest(),
+            "treebank": plain.digest(),
             "held-out treebank": heldout and hashlib.sha256(ascii(heldout).encode()).hexdigest(),
             "seed": seeds.start,
             "size of product": len(seeds),
@@ -40,6 +48,7 @@ class RefinementCheckpoint(CheckpointFile):
                     "cycle": each.cycle,
                     "log_likelihood": each.log_likelihood,
                     "heldout": each.heldout and each.heldout._asdict(),
+                    "recipe": each.estimator.recipe,
                     "paths": [model.paths for model in each.members],
                 }
             )
@@ -48,32 +57,32 @@ class RefinementCheckpoint(CheckpointFile):
                 arrays[f"counts_{each.cycle}_{number}"] = counts
         self.write(cycles, arrays)
 
-    def load(self, cycles: int) -> Refinement | None:
+    def load(self) -> Refinement | None:
         """The saved state, or None if there is none yet."""
-        state = self.read(self._restore)
-        if state:
-            self.refuse_if_past(state.cycle, cycles, "cycle")
-        return state
+        return self.read(self._restore)
 
     def _restore(self, cycles: list[dict[str, Any]], arrays: Mapping[str, Any]) -> Refinement:
         state = None
         for each in cycles:
+            siblings, (phrases, tags), last = each.get("recipe", Recipe())
+            estimator = self._estimator_for(Recipe(siblings, (phrases, tags), last))
             members = [
-                self._member(paths, arrays[f"counts_{each['cycle']}_{number}"])
+                _member(estimator.backbone, paths, arrays[f"counts_{each['cycle']}_{number}"])
                 for number, paths in enumerate(each["paths"])
             ]
             heldout = each["heldout"] and Scores(**each["heldout"])
             state = Refinement(
-                each["cycle"], each["log_likelihood"], members, self._estimator, heldout, state
+                each["cycle"], each["log_likelihood"], members, estimator, heldout, state
             )
         if state is None:
             raise ValueError("it lists no cycle")
         return state
 
-    def _member(self, paths: list[list[str]], saved: Any) -> Subcategories:
-        model = Subcategories(self._estimator.backbone, paths)
-        views = model.counts_by_parent
-        parts = np.split(saved, np.cumsum([view.size for view in views[:-1]], dtype=int))
-        for view, part in zip(views, parts, strict=True):
-            view[:] = part.reshape(view.shape)
-        return model
+
+def _member(backbone: Backbone, paths: list[list[str]], saved: Any) -> Subcategories:
+    model = Subcategories(backbone, paths)
+    views = model.counts_by_parent
+    parts = np.split(saved, np.cumsum([view.size for view in views[:-1]], dtype=int))
+    for view, part in zip(views, parts, strict=True):
+        view[:] = part.reshape(view.shape)
+    return model

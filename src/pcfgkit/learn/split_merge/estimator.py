@@ -9,6 +9,7 @@ from pcfgkit.engines.subcategories.arrays import BlockGrammar, Forest
 from pcfgkit.engines.subcategories.blocks import passes
 from pcfgkit.engines.subcategories.learning import add_merge_losses, blend_counts
 from pcfgkit.learn.split_merge.backbone import Backbone
+from pcfgkit.learn.split_merge.recipe import Recipe
 from pcfgkit.learn.split_merge.smoothing import Smoother
 from pcfgkit.learn.split_merge.subcategories import Subcategories, zero_rows
 from pcfgkit.model.arrays import Floats, Ints
@@ -30,8 +31,9 @@ class _Batch(NamedTuple):
 class Estimator:
     """Stepwise EM: each batch of trees moves its rules' counts part of the way to its own."""
 
-    def __init__(self, backbone: Backbone, threads: int) -> None:
-        self.backbone, self.smoother, self._threads = backbone, Smoother(backbone), threads
+    def __init__(self, backbone: Backbone, threads: int, recipe: Recipe | None = None) -> None:
+        self.backbone, self.recipe, self._threads = backbone, recipe or Recipe(), threads
+        self.smoother = Smoother(backbone, self.recipe.smoothing)
         sizes = backbone.tree_sizes
         count = min(max(round(sizes.sum() / _NODES_PER_BATCH), 1), len(sizes))
         self.batches = [self._batch(np.arange(first, len(sizes), count)) for first in range(count)]

@@ -6,6 +6,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, nullcontext
+from functools import cache
 from itertools import count
 from typing import Any
 
@@ -21,6 +22,7 @@ from pcfgkit.learn.split_merge.backbone import Backbone
 from pcfgkit.learn.split_merge.checkpoint import RefinementCheckpoint
 from pcfgkit.learn.split_merge.estimator import Estimator
 from pcfgkit.learn.split_merge.export import grammar_of
+from pcfgkit.learn.split_merge.recipe import Recipe, best_recipe
 from pcfgkit.learn.split_merge.refinement import Refinement
 from pcfgkit.learn.split_merge.subcategories import Subcategories
 from pcfgkit.model.grammar import Grammar
@@ -28,7 +30,7 @@ from pcfgkit.model.tree import Tree
 from pcfgkit.runtime.threads import thread_count
 from pcfgkit.treebank.clean import checked_trees, clean_tree
 from pcfgkit.treebank.nodes import rooted_trees
-from pcfgkit.treebank.scoring import evaluate
+from pcfgkit.treebank.scoring import Scores, evaluate
 
 # A larger product could pass the limit on a grammar's rules, which shows only after training.
 MOST_CYCLES, MOST_MEMBERS = 7, 16
@@ -39,6 +41,8 @@ _AFTER_SPLIT = (_QUICK, 64), (_SLOW, 8)
 _AFTER_MERGE = (_QUICK, 16), (_SLOW, 16)
 # With more batches than this, the steps grow in proportion.
 _USUAL_BATCHES = 12
+# On larger treebanks, trials would take long and the usual recipe is far ahead of `extract`.
+_MOST_NODES_FOR_TRIALS = 250_000
 
 
 def refine_steps(
@@ -57,7 +61,8 @@ def refine_steps(
     """As `refine`, but yields the state after each cycle, starting with a checkpoint's.
 
     Args:
-        cycles: How many times to split and merge. By default, as many as suit the treebank's size.
+        cycles: How many times to split and merge. By default the treebank's size decides or, if it
+            is small, trials on held-out trees, which also choose the binarisation and smoothing.
         product: How many grammars to learn, from `seed` up. `parse` multiplies their posteriors.
         heldout: Trees to score after each cycle. The cycle with the best F1 is kept.
         keep_labels: Keep function tags and indices, so that `NP-SBJ` is not `NP`.
@@ -74,27 +79,50 @@ def refine_steps(
             raise UsageError(f"{name} is {value!r}; use a whole number from {least} to {most}")
     threads = thread_count(threads)
     gold = None if heldout is None else _gold_trees(heldout, keep_labels)
-    estimator = Estimator(Backbone(trees, keep_labels), threads)
-    last, seeds = cycles or _suitable_cycles(estimator.backbone), range(seed, seed + product)
-    unsplit = Subcategories.unsplit(estimator.backbone)
+    trees, seeds = [*checked_trees(trees)], range(seed, seed + product)
+    plain = Backbone(trees, keep_labels)
+
+    @cache
+    def estimator_for(recipe: Recipe) -> Estimator:
+        backbone = Backbone(trees, keep_labels, recipe.siblings) if recipe.siblings else plain
+        return Estimator(backbone, threads, recipe)
+
+    def last_cycle(estimator: Estimator) -> int:
+        return cycles or estimator.recipe.cycles or _suitable_cycles(plain)
+
+    def score(state: Refinement, gold: list[Tree]) -> Scores:
+        parses = parse(state.grammar, map(Tree.leaves, gold), threads=threads, progress=progress)
+        return evaluate(gold, [each and each.tree for each in parses], keep_labels=keep_labels)
+
+    def trial(training: list[Tree], recipe: Recipe, gold: list[Tree]) -> Iterator[float]:
+        estimator = Estimator(Backbone(training, keep_labels, recipe.siblings), threads, recipe)
+        state = None
+        for _ in range(_suitable_cycles(plain) + 1):
+            state = _cycle(estimator, state, seeds[:1], progress)
+            yield score(state, gold).f1
+
+    def chosen_recipe() -> Recipe:
+        if cycles or plain.tree_sizes.sum() > _MOST_NODES_FOR_TRIALS:
+            return Recipe()
+        return best_recipe(trial, rooted_trees(trees, keep_labels)[1], gold, int(seed))
+
     if check:
-        check(grammar_of(estimator, [unsplit]))
-    store = None if checkpoint is None else RefinementCheckpoint(checkpoint, estimator, seeds, gold)
-    saved = store.load(last) if store else None
+        check(grammar_of(estimator_for(Recipe()), [Subcategories.unsplit(plain)]))
+    store = saved = None
+    if checkpoint is not None:
+        store = RefinementCheckpoint(checkpoint, plain, estimator_for, seeds, gold)
+    if store and (saved := store.load()):
+        store.refuse_if_past(saved.cycle, last_cycle(saved.estimator), "cycle")
 
     def steps(state: Refinement | None) -> Iterator[Refinement]:
         if state:
             yield state
-        for cycle in range(state.cycle + 1 if state else 1, last + 1):
-            models = state.members if state else [unsplit] * product
+        estimator = state.estimator if state else estimator_for(chosen_recipe())
+        for _ in range(state.cycle if state else 0, last_cycle(estimator)):
             earlier = state.best if state else None
-            state = _cycle(estimator, models, seeds, cycle, progress)
+            state = _cycle(estimator, state, seeds, progress)
             if gold:
-                parses = parse(
-                    state.grammar, map(Tree.leaves, gold), threads=threads, progress=progress
-                )
-                found = [each and each.tree for each in parses]
-                state.heldout = evaluate(gold, found, keep_labels=keep_labels)
+                state.heldout = score(state, gold)
                 if earlier and earlier.heldout and earlier.heldout.f1 > state.heldout.f1:
                     state.better = earlier
             if store:
@@ -130,13 +158,11 @@ def _suitable_cycles(backbone: Backbone) -> int:
 
 
 def _cycle(
-    estimator: Estimator,
-    models: list[Subcategories],
-    seeds: range,
-    cycle: int,
-    progress: Progress | None,
+    estimator: Estimator, last: Refinement | None, seeds: range, progress: Progress | None
 ) -> Refinement:
     """Split every subcategory, learn, undo the less useful half of the splits, and learn again."""
+    cycle = last.cycle + 1 if last else 1
+    models = last.members if last else [Subcategories.unsplit(estimator.backbone)] * len(seeds)
     stretch = max(len(estimator.batches) / _USUAL_BATCHES, 1)
     after_split, after_merge = (
         [rate for rate, steps in schedule for _ in range(round(steps * stretch))]

@@ -10,12 +10,10 @@ from pcfgkit.learn.split_merge.subcategories import Subcategories
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd.vectors import Values
 
-# The part of a subcategory's distribution that comes from its cousins.
-_PHRASE_SMOOTHING, _TAG_SMOOTHING = 0.01, 0.1
-
 
 class Smoother:
-    def __init__(self, backbone: Backbone) -> None:
+    def __init__(self, backbone: Backbone, shares: tuple[float, float]) -> None:
+        self._phrase_share, self._tag_share = shares
         table, chains = backbone.grammar.table, class_chains(backbone)
         words = ~table.children[table.offsets[:-1]]
         self._rare_words: dict[int, RareWords] = {}
@@ -28,11 +26,11 @@ class Smoother:
         """Returns the total that each subcategory's counts were divided by."""
         totals = []
         for category, paths in enumerate(model.paths):
-            counts, share = model.of_parent(model.counts, category), _PHRASE_SMOOTHING
+            counts, share = model.of_parent(model.counts, category), self._phrase_share
             if rare := self._rare_words.get(category):
                 words, phrases = rare.smoothed(counts[: rare.words]), counts[rare.words :]
                 counts = np.vstack([words, phrases]) if len(phrases) else words
-                share = _PHRASE_SMOOTHING if len(phrases) else _TAG_SMOOTHING
+                share = self._phrase_share if len(phrases) else self._tag_share
             totals.append((np.ones(len(counts), np.float32) @ counts).clip(min=1e-20))
             mixing = _mixing(tuple(paths), share) / totals[-1][:, None]
             np.matmul(counts, mixing, out=model.of_parent(weights, category))
