@@ -20,6 +20,7 @@ _SAMPLE_WORDS = 2000
 # Typed text has a mark against a word in nearly every sentence, and tokenised text in few.
 _SENTENCES_PER_SIGN = 4
 _MARK_ON_WORD = re.compile(r"""\w[,.;:!?"”)]+$|^["“(]\w|\w['’]\w""")
+_TAGGED = re.compile(r".+/[^a-z\d/][^a-z/]*")
 _LONGEST_WORD = 8  # In a script that is typed without spaces, few have more characters.
 
 
@@ -49,6 +50,7 @@ class TypedText:
     def cut(self, corpus: pk.Corpus, grammar: pk.Grammar | None) -> pk.Corpus:
         """The sentences that a line is cut into all keep its number and its count."""
         from pcfgkit.formats.scratch import kept  # Not at the top: they import NumPy.
+        from pcfgkit.model.tree import collector_paused
         from pcfgkit.model.typed_text import cutter, sentences_of
 
         if not self.flag:
@@ -67,7 +69,8 @@ class TypedText:
                     places.append(place)
                     yield cut(text)
 
-        own, counts = kept(sentences()), corpus.counts
+        with collector_paused():
+            own, counts = kept(sentences()), corpus.counts
         counts = None if counts is None else [counts[place] for place in places]
         return replace(
             corpus, sentences=own, lines=[corpus.lines[p] for p in places], counts=counts
@@ -105,6 +108,10 @@ class TypedText:
         def is_common(signs: list[str]) -> bool:
             return _SENTENCES_PER_SIGN * len(signs) >= len(sample)
 
+        tagged = [word for word in words if word in unknown and _TAGGED.fullmatch(word)]
+        if 2 * len(tagged) > len(words):
+            say(f"{tagged[0]!r:.60} looks like word/TAG; give --corpus-format tagged-words")
+            return
         flag = self.flag
         if not self.unspaced:
             run_on = [w for s in sample for w in s if w in unknown and is_run_on(w, len(s) == 1)]
