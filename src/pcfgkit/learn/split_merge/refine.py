@@ -43,6 +43,7 @@ _AFTER_MERGE = (_QUICK, 16), (_SLOW, 16)
 _USUAL_BATCHES = 12
 # On larger treebanks, trials would take long and the usual recipe is far ahead of `extract`.
 _MOST_NODES_FOR_TRIALS = 250_000
+_MOST_CYCLES_IN_TRIALS = 4
 
 
 def refine_steps(
@@ -97,7 +98,7 @@ def refine_steps(
     def trial(training: list[Tree], recipe: Recipe, gold: list[Tree]) -> Iterator[float]:
         estimator = Estimator(Backbone(training, keep_labels, recipe.siblings), threads, recipe)
         state = None
-        for _ in range(_suitable_cycles(plain) + 1):
+        for _ in range(min(_suitable_cycles(plain) + 1, _MOST_CYCLES_IN_TRIALS)):
             state = _cycle(estimator, state, seeds[:1], progress)
             yield score(state, gold).f1
 
