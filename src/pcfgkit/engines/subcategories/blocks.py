@@ -90,7 +90,8 @@ def passes(
         work, gradient = Work(*memory), np.empty(0, dtype) if gradient is None else gradient
         count, work.powers[:] = len(forest.leaves), DEAD
         leaves = slice(0, count * grammar.pitch, grammar.pitch)
-        work.inside[leaves], work.powers[:count] = np.frexp(forest.leaves)
+        halves, powers = np.frexp(forest.leaves)  # Items are scaled to [1, 2).
+        work.inside[leaves], work.powers[:count] = 2 * halves, powers - 1
         work.outside[leaves] = 0
         kernel(block_passes, dtype.name)(grammar, forest, work, log_probs, posteriors, gradient)
         yield Passes(log_probs, posteriors, work)
