@@ -48,6 +48,7 @@ from pcfgkit.learn.baum_welch import HmmFit, baum_welch
 from pcfgkit.learn.data import TrainingSet
 from pcfgkit.learn.em import train, train_steps
 from pcfgkit.learn.fit import Fit
+from pcfgkit.learn.induction.recipe import induce, induce_steps
 from pcfgkit.learn.settings import Settings
 from pcfgkit.learn.split_merge.refine import refine, refine_steps
 from pcfgkit.learn.split_merge.refinement import Refinement
@@ -69,7 +70,7 @@ from pcfgkit.treebank.bracketing import treebank_brackets
 from pcfgkit.treebank.clean import clean_tree, merged_labels, tagged_words
 from pcfgkit.treebank.export import export_treebank
 from pcfgkit.treebank.extract import extract
-from pcfgkit.treebank.scoring import Scores, evaluate
+from pcfgkit.treebank.scoring import LabelRecall, Scores, evaluate, evaluate_by_label
 from pcfgkit.viz.curve import curve_svg
 from pcfgkit.viz.page import chart_html
 from pcfgkit.viz.summaries import summary_text
@@ -103,6 +104,7 @@ __all__ = [
     "GrammarReport",
     "Hmm",
     "HmmFit",
+    "LabelRecall",
     "Lattice",
     "LimitError",
     "NextWords",
@@ -141,11 +143,14 @@ __all__ = [
     "diagnose",
     "entropy",
     "evaluate",
+    "evaluate_by_label",
     "expected_counts",
     "export_treebank",
     "extract",
     "fold",
     "g6",
+    "induce",
+    "induce_steps",
     "k_best",
     "k_best_lists",
     "log_prob",

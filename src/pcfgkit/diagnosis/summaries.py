@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcfgkit.diagnosis.examples import example_phrases
 from pcfgkit.errors import UsageError
 from pcfgkit.model.arrays import offsets_of, sum_by
 from pcfgkit.model.grammar import Grammar, takes_grammar
@@ -17,6 +18,7 @@ from pcfgkit.model.unknown import composed
 from pcfgkit.model.uses import expected_uses
 
 _MARKER = re.compile(r"\^<(under|part)1>")
+_MOST_EXAMPLES = 3
 
 
 class Summary(NamedTuple):
@@ -34,6 +36,8 @@ class Summary(NamedTuple):
     """Its part of the label's expected uses in the member's trees."""
     rules: tuple[Rule, ...]
     """From the likeliest, in labels, with probabilities summed over the children's splits."""
+    examples: tuple[tuple[str, ...], ...] = ()
+    """A few typical phrases of two or more words that it derives."""
 
 
 @takes_grammar
@@ -57,12 +61,16 @@ def summarize(grammar: Grammar, labels: Iterable[str] | str = (), *, top: int = 
     order = order[np.lexsort((-weights[order], merged.parents[order]))]
     offsets = offsets_of(np.bincount(merged.parents[order], minlength=len(subs)))
 
+    examples = example_phrases(grammar, min(top, _MOST_EXAMPLES))
+
     def summary(symbol: int) -> Summary:
         category, path, member = subs[symbol]
         best = order[offsets[symbol] : offsets[symbol + 1]][:top].tolist()
         rules = tuple(Rule(*merged[rule], float(weights[rule])) for rule in best)
         name, share = grammar.nonterminals[symbol], uses[symbol] / totals[category, member]
-        return Summary(merged.nonterminals[symbol], member, path, name, share, rules)
+        return Summary(
+            merged.nonterminals[symbol], member, path, name, share, rules, examples(symbol)
+        )
 
     return [*map(summary, chosen)]
 

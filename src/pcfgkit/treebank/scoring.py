@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Set
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -22,6 +22,8 @@ NOT_WORDS = _PUNCTUATION | {"-LRB-", "-RRB-", "$", "#", "HYPH", "NFP"}
 _WRAPPERS = (ROOT, "TOP", "S1", "VROOT")
 # What other parsers print for a rare word or a number.
 _PLACEHOLDER = re.compile(r"<unk.*>|UNK(-.*)?|N")
+
+_Place = tuple[int, int]
 
 
 class Scores(NamedTuple):
@@ -52,11 +54,21 @@ class Scores(NamedTuple):
     test_brackets: int
 
 
+class LabelRecall(NamedTuple):
+    """Of the gold spans that `sentence_f1` counts, those with one label."""
+
+    label: str
+    spans: int
+    recall: float
+    """The percentage of them that the test trees have, under any label."""
+
+
 def evaluate(
     gold: Iterable[Tree],
     test: Iterable[Tree | None],
     *,
     max_length: int | None = None,
+    max_words: int | None = None,
     punctuation: Collection[str] | None = None,
     evalb: bool = False,
     keep_labels: bool = False,
@@ -67,16 +79,39 @@ def evaluate(
 
     Args:
         max_length: Score only sentences of up to this many words, punctuation included.
+        max_words: The same without the punctuation, as is usual for grammar induction.
         punctuation: The gold tags whose words are ignored, in place of the usual ones.
         evalb: Follow EVALB with COLLINS.prm instead, which counts roots not labelled TOP, and
             leaves out missing parses and those that tag other words as punctuation.
         keep_labels: Compare whole labels, with their function tags and indices.
     """
+    return evaluate_by_label(
+        gold,
+        test,
+        max_length=max_length,
+        max_words=max_words,
+        punctuation=punctuation,
+        evalb=evalb,
+        keep_labels=keep_labels,
+    )[0]
+
+
+def evaluate_by_label(
+    gold: Iterable[Tree],
+    test: Iterable[Tree | None],
+    *,
+    max_length: int | None = None,
+    max_words: int | None = None,
+    punctuation: Collection[str] | None = None,
+    evalb: bool = False,
+    keep_labels: bool = False,
+) -> tuple[Scores, list[LabelRecall]]:
+    """As `evaluate`, and with the recall of each gold label, the commonest first."""
     if evalb and punctuation is not None:
         raise UsageError("EVALB has its own punctuation tags; give only one of the two options")
     not_words, ignored = tags_or(punctuation, NOT_WORDS), tags_or(punctuation, _PUNCTUATION)
     sums: Counter[str] = Counter()
-    sentence_f1s = []
+    sentence_f1s, wanted, found = [], Counter[str](), Counter[str]()
     golds, tests = _paired(gold, test)
     bare_tests = cache(lambda: with_bare_words(tests, "the test trees"))
 
@@ -86,6 +121,8 @@ def evaluate(
     for number, (right, parse) in enumerate(zip(golds, tests, strict=True), 1):
         truth = _as_evalb_reads(right) if evalb else _cleaned(right, keep_labels)
         if max_length is not None and len(truth.words) > max_length:
+            continue
+        if max_words is not None and sum(tag not in not_words for tag in truth.tags) > max_words:
             continue
         if evalb:
             guess = _as_evalb_reads(parse)
@@ -100,11 +137,19 @@ def evaluate(
         if evalb and (not guess.words or truth.words != guess.words):
             sums["left_out"] += 1
             continue
-        sentence_f1s += _sentence_f1(*_ignoring(not_words, truth, guess), is_parsed)
+        spoken = _ignoring(not_words, truth, guess)
+        if len(spoken[0].words) > 1:
+            right_spans, test_spans = map(_inner_spans, spoken)
+            sentence_f1s.append(_sentence_f1(right_spans.keys(), test_spans.keys(), is_parsed))
+            for span, labels in right_spans.items():
+                wanted.update(labels)
+                found.update(labels if span in test_spans else ())
         if not evalb:
             truth, guess = _ignoring(ignored, truth, guess)
         sums.update(_tally(truth.relabelled(_merged), guess.relabelled(_merged), is_parsed))
-    return _scores(sums, sentence_f1s)
+    commonest = sorted(wanted.items(), key=lambda each: (-each[1], each[0]))
+    recalls = [LabelRecall(label, spans, 100 * found[label] / spans) for label, spans in commonest]
+    return _scores(sums, sentence_f1s), recalls
 
 
 def tags_or(tags: Collection[str] | None, default: Collection[str]) -> Collection[str]:
@@ -222,16 +267,19 @@ def _ignoring(tags: Collection[str], gold: Spans, test: Spans) -> tuple[Spans, S
     return gold.without(tags, gold.tags), test.without(tags, gold.tags)
 
 
-def _sentence_f1(gold: Spans, test: Spans, is_parsed: bool) -> list[float]:
-    """As Kim, Dyer and Rush (2019) score a sentence; nothing if it has under two words."""
-    length = len(gold.words)
-    if length < 2:
-        return []
-    wanted, found = (
-        {(i, j) for i, j, _ in each.brackets if 1 < j - i < length} for each in (gold, test)
-    )
+def _inner_spans(tree: Spans) -> dict[_Place, set[str]]:
+    """The labels on each span of more than one word and less than the sentence."""
+    spans: dict[_Place, set[str]] = {}
+    for start, end, label in tree.brackets:
+        if 1 < end - start < len(tree.words):
+            spans.setdefault((start, end), set()).add(label)
+    return spans
+
+
+def _sentence_f1(wanted: Set[_Place], found: Set[_Place], is_parsed: bool) -> float:
+    """As Kim, Dyer and Rush (2019) score a sentence."""
     total = len(wanted) + len(found)
-    return [2 * len(wanted & found) / total if total else float(is_parsed)]
+    return 2 * len(wanted & found) / total if total else float(is_parsed)
 
 
 def _tally(gold: Spans, test: Spans, is_parsed: bool) -> dict[str, int]:

@@ -8,11 +8,13 @@ from pcfgkit.viz.terminal import aligned, isolated
 
 
 def summary_text(summaries: Iterable[Summary]) -> str:
-    """A line for each subcategory: its label, path, share and rules."""
+    """A line for each subcategory: its label, path, share, rules and example phrases."""
     rows = [("label", "path", " share", "likeliest")]
     for each in summaries:
         path = ".".join(filter(None, (each.member, each.path))) or "-"
         rules = " | ".join(map(_alternative, each.rules)) or "(no rules)"
+        if each.examples:
+            rules += ", as in " + ", ".join(isolated(repr(" ".join(w))) for w in each.examples)
         rows.append((isolated(each.label), path, f"{each.share:6.1%}", rules))
     return "\n".join(aligned(rows))
 

@@ -25,6 +25,12 @@ def eval(
     max_length: Annotated[
         int | None, Option(metavar="N", min=1, help="Score only sentences of up to N words.")
     ] = None,
+    max_words: Annotated[
+        int | None, Option(metavar="N", min=1, help="The same, not counting punctuation.")
+    ] = None,
+    by_label: Annotated[
+        bool, Option("--by-label", help="Add the unlabelled recall of each gold label.")
+    ] = False,
     evalb: Annotated[bool, Option("--evalb", help="Score as EVALB does with COLLINS.prm.")] = False,
     punctuation: Annotated[
         str | None,
@@ -58,18 +64,23 @@ def eval(
             spaced_leaves=treebank_reader.spaced_leaves,
         )
     )
-    scores = pk.evaluate(
+    scores, recalls = pk.evaluate_by_label(
         gold,
         test,
         max_length=max_length,
+        max_words=max_words,
         punctuation=punctuation,
         evalb=evalb,
         keep_labels=keep_labels,
     )
-    report.write_results(output, [report.json_line(**scores._asdict())] if json else _table(scores))
+    more = {"labels": [each._asdict() for each in recalls]} if by_label else {}
+    table = _table(scores, recalls if by_label else [])
+    report.write_results(output, [report.json_line(**scores._asdict(), **more)] if json else table)
 
 
-def _table(scores: pk.Scores) -> Iterator[str]:
+def _table(scores: pk.Scores, recalls: list[pk.LabelRecall]) -> Iterator[str]:
     for name, value in scores._asdict().items():
         figure = f"{value:.2f}" if isinstance(value, float) else str(value)
         yield f"{name.replace('_', ' ').replace('f1', 'F1'):<22}{figure:>8}"
+    for label, spans, recall in recalls:
+        yield f"{'recall of ' + label:<22}{recall:>8.2f}  of {spans:,}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Annotated
 
@@ -64,13 +65,18 @@ def refine(
         progress=progress_bar,
         check=lambda unsplit: unsplit.check_save(output, output_format),
     )
+    follow(steps, output, output_format, json)
+
+
+def follow(steps: Iterator[pk.Refinement], output: str, format: str | None, json: bool) -> None:
+    """Report each cycle, and save the best finished one however the run ends."""
     state = None
     try:
         for state in steps:
             _report(state, json)
     finally:
         if state:
-            despite_interrupt(partial(_save, state.best, output, output_format))
+            despite_interrupt(partial(_save, state.best, output, format))
 
 
 def _save(state: pk.Refinement, output: str, format: str | None) -> None:

@@ -1,0 +1,71 @@
+"""`pcfgkit induce`."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, cast
+
+from typer import Option
+
+import pcfgkit as pk
+from pcfgkit.cli import options
+from pcfgkit.cli.commands.refine import follow
+from pcfgkit.cli.console import progress_bar
+from pcfgkit.cli.corpus_reader import CorpusReader
+from pcfgkit.cli.paths import check_paths
+
+
+def induce(
+    output: options.Output,
+    corpus_file: options.CorpusFile = "-",
+    seed: Annotated[int, Option(metavar="S", help="The seed of every random choice.")] = 0,
+    branching: Annotated[
+        str | None,
+        Option(metavar="SIDE", help="left as Japanese, or right as English.  [default: judged]"),
+    ] = None,
+    teacher: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Trees for some of the sentences, as hints. May be repeated."),
+    ] = None,
+    teacher_weight: Annotated[
+        float, Option(metavar="W", help="What a teacher or a bracket adds to a span's log weight.")
+    ] = 5.0,
+    seconds: Annotated[
+        float | None, Option(metavar="N", help="Aim to end within N seconds.")
+    ] = None,
+    checkpoint: Annotated[
+        str | None, Option(metavar="DIR", help="Save each cycle here, and resume from it.")
+    ] = None,
+    json: options.Json = False,
+    threads: options.Threads = None,
+    output_format: options.OutputFormat = None,
+    *,
+    corpus_reader: CorpusReader,
+) -> None:
+    """Learn a parser from sentences alone, with their punctuation.
+
+    Ctrl-C or SIGTERM saves the last finished cycle.
+    """
+    check_paths(
+        output,
+        corpus_file,
+        *teacher or (),
+        output_format=output_format,
+        checkpoint=checkpoint,
+        others={"--json": "-" if json else None},
+    )
+    encoding = corpus_reader.encoding
+    steps = pk.induce_steps(
+        corpus_reader.read(corpus_file),
+        seed=seed,
+        branching=cast(Any, branching),
+        teachers=[
+            tree for path in teacher or () for tree in pk.read_trees(path, encoding=encoding)
+        ],
+        teacher_weight=teacher_weight,
+        seconds=seconds,
+        checkpoint=checkpoint,
+        threads=threads,
+        progress=progress_bar,
+        check=lambda unsplit: unsplit.check_save(output, output_format),
+    )
+    follow(steps, output, output_format, json)

@@ -1,0 +1,1 @@
+"""Learns a parser from sentences alone. `recipe` is the place to start reading."""
