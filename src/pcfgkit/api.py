@@ -20,18 +20,29 @@ from pcfgkit.errors import (
 from pcfgkit.formats.bracketed import bracketed, read_bracketed
 from pcfgkit.formats.dense import DenseArrays
 from pcfgkit.formats.detection import looks_like_grammar
+from pcfgkit.formats.lattices import write_lattices
 from pcfgkit.formats.methods import GrammarMethods
 from pcfgkit.formats.penn import read_parses, read_trees, write_trees
 from pcfgkit.formats.rna import read_rna
 from pcfgkit.formats.sentences import read_corpus, write_sentences
-from pcfgkit.formats.sheets import Sheet, read_sheet
+from pcfgkit.formats.sheets import Sheet, marked_regions, read_sheet
 from pcfgkit.inference.chart import Cell, Chart, chart
 from pcfgkit.inference.entropy import entropy
 from pcfgkit.inference.generation import sample, samples
 from pcfgkit.inference.incremental import NextWords, Prefix, next_words
 from pcfgkit.inference.k_best import k_best, k_best_lists
+from pcfgkit.inference.masked import MaskedWord, masked_log_probs, masked_words
 from pcfgkit.inference.min_risk import Bracketing, min_risk_parse
 from pcfgkit.inference.parse import parse, pruned_log_prob
+from pcfgkit.inference.partial_trees import partial_parse
+from pcfgkit.inference.posteriors import (
+    SpanPosterior,
+    TagPosterior,
+    span_posterior_lists,
+    span_posteriors,
+    tag_posterior_lists,
+    tag_posteriors,
+)
 from pcfgkit.inference.prefixes import prefix_log_probs
 from pcfgkit.inference.samples import sample_lists, sample_parses
 from pcfgkit.inference.scores import (
@@ -62,6 +73,7 @@ from pcfgkit.model.markov import unmarkovize
 from pcfgkit.model.rna import Rna
 from pcfgkit.model.rule import Rule, Symbol
 from pcfgkit.model.tree import Tree
+from pcfgkit.model.typed_text import tokenize
 from pcfgkit.rna.corpus import RnaCorpus, rna_corpus
 from pcfgkit.rna.folding import Fold, PairScores, fold, pair_scores
 from pcfgkit.rna.grammars import g6
@@ -107,6 +119,7 @@ __all__ = [
     "LabelRecall",
     "Lattice",
     "LimitError",
+    "MaskedWord",
     "NextWords",
     "NoParseError",
     "PairScores",
@@ -122,9 +135,11 @@ __all__ = [
     "Scores",
     "Settings",
     "Sheet",
+    "SpanPosterior",
     "StatePosteriors",
     "Summary",
     "Symbol",
+    "TagPosterior",
     "TrainingSet",
     "Tree",
     "UnknownWord",
@@ -155,11 +170,15 @@ __all__ = [
     "k_best_lists",
     "log_prob",
     "looks_like_grammar",
+    "marked_regions",
+    "masked_log_probs",
+    "masked_words",
     "merged_labels",
     "min_risk_parse",
     "next_words",
     "pair_scores",
     "parse",
+    "partial_parse",
     "perplexity",
     "prefix_log_probs",
     "pruned_log_prob",
@@ -177,13 +196,18 @@ __all__ = [
     "sample_lists",
     "sample_parses",
     "samples",
+    "span_posterior_lists",
+    "span_posteriors",
     "state_posteriors",
     "summarize",
     "summary_text",
     "surprisal",
+    "tag_posterior_lists",
+    "tag_posteriors",
     "tagged_words",
     "to_cnf",
     "to_hmm",
+    "tokenize",
     "total_mass",
     "train",
     "train_steps",
@@ -191,6 +215,7 @@ __all__ = [
     "tree_text",
     "treebank_brackets",
     "unmarkovize",
+    "write_lattices",
     "write_sentences",
     "write_trees",
 ]

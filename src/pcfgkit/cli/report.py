@@ -28,6 +28,11 @@ def json_line(**fields: object) -> str:
     return printable(json.dumps(row, ensure_ascii=False))
 
 
+def sentence_text(words: Sequence[str]) -> str:
+    """A lattice goes by the words of one of its paths."""
+    return " ".join(getattr(words, "path", words))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -50,6 +55,12 @@ def perplexity_text(result: pk.Perplexity) -> str:
 
 def unparsed_lines(corpus: pk.Corpus, log_probs: Iterable[float]) -> list[int]:
     return [line for line, log in zip(corpus.lines, log_probs, strict=True) if log == -math.inf]
+
+
+def say_no_parse(lines: Sequence[int]) -> None:
+    if lines:
+        count = counted(len(lines), "sentence")
+        say(f"no parse for {count}, first on line {lines[0]}; `pcfgkit check` says why")
 
 
 def say_unparsed(lines: Sequence[int]) -> None:

@@ -62,6 +62,12 @@ class Query(NamedTuple):
     """The same for inside weights, if they differ."""
     wide: bool = False
     """Whether every value must be exact, and not only those that bear on the sentence's weight."""
+    forward: Ints | None = None
+    """For the sparse engine, `Symbols` whose log forward weights take the place of the prefixes, as
+    [position, symbol]. The one past the last symbol stands for the end of the sentence."""
+    every_prefix: bool = False
+    """For the sparse engine and plain words, whether a sentence's codes are those of the best tree
+    of its first word, then of its first two, and so on."""
 
 
 class Cost(NamedTuple):

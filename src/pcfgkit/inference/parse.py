@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
 from pcfgkit.engines.base import Query, Result, Want
 from pcfgkit.engines.executor import Progress, for_each
-from pcfgkit.engines.subcategories.levels import has_subcategories, levels_of
+from pcfgkit.engines.subcategories.levels import Levels, has_subcategories, levels_of
 from pcfgkit.engines.subcategories.max_rule import max_rule_tree
 from pcfgkit.engines.subcategories.pruning import Weighed, first_pass, pruned_forests
 from pcfgkit.errors import UsageError
@@ -21,6 +21,9 @@ from pcfgkit.model.brackets import Bracketed
 from pcfgkit.model.corpus import Corpus, Sentence
 from pcfgkit.model.encoding import encode
 from pcfgkit.model.grammar import Grammar, takes_grammar
+from pcfgkit.model.lattice import Lattice
+from pcfgkit.model.markov import node_label
+from pcfgkit.model.tagged import Tagged
 
 PRUNE = 1e-5
 _Words = tuple[str, ...]
@@ -40,7 +43,8 @@ def parse(
     """Each sentence's best tree, or None if it has no tree. Ties break the same way on every run.
 
     That is the heaviest derivation, unless the grammar has subcategories, as those of `refine` do.
-    Then it is the max-rule tree, and its `log_prob` is summed over the subcategories.
+    Then it is the max-rule tree, and its `log_prob` is summed over the subcategories. A lattice
+    with span weights, and an RNA structure, still get the heaviest derivation.
 
     Args:
         viterbi: Give the heaviest derivation for any grammar, without pruning.
@@ -53,18 +57,27 @@ def parse(
         return _heaviest(grammar, sentences, threads, progress)
     levels = levels_of(grammar)
 
-    def decode(left: Weighed, words: _Words) -> Parse | None:
-        found = max_rule_tree(levels.finer[-1], left.forest, left.posteriors)
-        best = found and Parse(tree_of(levels.unsplit, found[0], words), found[1])
-        # Pruning leaves a node on each bracket, but not always one with its label.
-        is_amiss = best and isinstance(words, Bracketed) and not words.is_met_by(best.tree)
-        return None if is_amiss else best
+    def decode(forests: Iterator[Weighed], words: _Words) -> Parse | None:
+        return next(filter(None, (max_rule_parse(levels, left, words) for left in forests)), None)
 
     def exactly(lost: list[_Words]) -> list[Parse | None]:
         return _heaviest(grammar, lost, threads, None)
 
     least = PRUNE if prune is None else prune
-    return _pruned(decode, exactly, grammar, sentences, least, (Bracketed,), threads, progress)
+    return for_each_pruned(decode, exactly, grammar, sentences, least, True, threads, progress)
+
+
+def max_rule_parse(levels: Levels, left: Weighed, words: _Words) -> Parse | None:
+    found = max_rule_tree(levels.finer[-1], left.forest, left.posteriors)
+    return found and unsplit_parse(levels, *found, words)
+
+
+def unsplit_parse(levels: Levels, codes: Ints, log: float, words: _Words) -> Parse | None:
+    """None for a tree of a pruned forest that the sentence cannot have after all."""
+    tree = tree_of(levels.unsplit, codes, words)
+    # Pruning leaves a node on each bracket, but not always one with its label.
+    is_amiss = isinstance(words, Bracketed) and not words.is_met_by(tree)
+    return None if is_amiss or log == -math.inf else Parse(tree, log)
 
 
 def _heaviest(
@@ -76,7 +89,7 @@ def _heaviest(
     def read(result: Result, _: Batch, places: Ints) -> list[Parse | None]:
         trees = trees_of(grammar, result.trees, map(words.__getitem__, places.tolist()))
         both = zip(trees, result.log_probs.tolist(), strict=True)
-        return [tree and Parse(tree, log) for tree, log in both]
+        return [None if tree is None else Parse(tree, log) for tree, log in both]
 
     encoded = encode(grammar.table, corpus)
     return for_each(grammar, encoded, Query(Want.BEST_TREE), read, threads, progress)
@@ -93,51 +106,56 @@ def pruned_log_prob(
 ) -> Floats:
     """A quick lower bound on `log_prob`: the weight of the trees that `parse`'s pruning leaves.
 
-    Sentences with brackets, and lattices, get their exact probabilities.
+    Sentences with brackets or span weights get their exact probabilities.
     """
 
     def exactly(lost: list[_Words]) -> list[float | None]:
         return [*log_prob(grammar, lost, threads=threads).tolist()]
 
-    found = _pruned(
-        lambda f, _: f.log_prob, exactly, grammar, sentences, prune, (), threads, progress
-    )
+    def decode(forests: Iterator[Weighed], _: _Words) -> float | None:
+        return next((left.log_prob for left in forests), None)
+
+    found = for_each_pruned(decode, exactly, grammar, sentences, prune, False, threads, progress)
     return np.array([-math.inf if each is None else each for each in found])
 
 
-def _pruned(
-    decode: Callable[[Weighed, _Words], _Answer | None],
+def _can_prune(words: _Words, with_brackets: bool) -> bool:
+    """A forest holds no span weights, and its tags are whole categories."""
+    if isinstance(words, Tagged):
+        return all(node_label(tag) == tag for tag in {*chain.from_iterable(words.annotation)})
+    if isinstance(words, Lattice):
+        return not words.spans and all(node_label(tag) == tag for tag in words.tags)
+    return not getattr(words, "kind", None) or (with_brackets and isinstance(words, Bracketed))
+
+
+def for_each_pruned(
+    decode: Callable[[Iterator[Weighed], _Words], _Answer | None],
     exactly: Callable[[list[_Words]], list[_Answer | None]],
     grammar: Grammar,
     sentences: Iterable[Sentence],
     prune: float,
-    kinds: tuple[type, ...],
+    with_brackets: bool,
     threads: int | None,
     progress: Progress | None,
 ) -> list[_Answer | None]:
-    """Prunes plain sentences, and those of these kinds.
-
-    The rest are answered `exactly`, as are those that only pruning may have left with no tree.
-    """
+    """What cannot be pruned is answered `exactly`, as is what pruning may have left no tree."""
     if not 0 < prune <= 1:
         raise UsageError(f"prune is {prune}; use a number above 0 and up to 1, such as 1e-7")
     every = list(Corpus.of(sentences))
-    places = [
-        at for at, s in enumerate(every) if isinstance(s, kinds) or not getattr(s, "kind", None)
-    ]
+    places = [at for at, words in enumerate(every) if _can_prune(words, with_brackets)]
     own = [every[at] for at in places]
 
     def read(first: Result, batch: Batch, places: Ints) -> Iterator[list[_Answer] | None]:
         """None if there is no tree, and no answers if pruning lost it."""
         for at, place in enumerate(places.tolist()):
-            tries = (
-                decode(f, own[place]) for f in pruned_forests(grammar, first, batch, at, prune)
-            )
-            found = islice((each for each in tries if each is not None), 1)
-            yield [*found] if first.log_probs[at] > -math.inf else None
+            if first.log_probs[at] == -math.inf:
+                yield None
+                continue
+            found = decode(pruned_forests(grammar, first, batch, at, prune), own[place])
+            yield [] if found is None else [found]
 
     encoded = encode(grammar.table, own)
-    coarse, query = first_pass(grammar, any(each.requires_nodes for each in encoded.batches))
+    coarse, query = first_pass(grammar)
     found = dict(
         zip(places, for_each(coarse, encoded, query, read, threads, progress), strict=True)
     )

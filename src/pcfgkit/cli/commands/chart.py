@@ -10,12 +10,15 @@ from typer import Argument, Option
 
 import pcfgkit as pk
 from pcfgkit.cli import options, pictures, report
+from pcfgkit.cli.arguments import source_of
 from pcfgkit.cli.console import say
+from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.paths import check_paths
 from pcfgkit.cli.readers import GrammarReader
 from pcfgkit.errors import UsageError
 from pcfgkit.formats.delimited import delimiter_for, row_writer
 from pcfgkit.formats.figures import power_text
+from pcfgkit.formats.files import source_name
 
 _HEADER = "p", "q", "symbol", "inside β", "outside α", "posterior", "words"
 _MOST_WORDS_SHOWN = 8
@@ -36,7 +39,11 @@ def chart(
     top: Annotated[
         int, Option(metavar="K", min=1, help="The most symbols in a picture's cell.")
     ] = 4,
+    symbols: Annotated[
+        bool, Option("--symbols", help="Show the grammar's own symbols, not the treebank's labels.")
+    ] = False,
     *,
+    corpus_reader: CorpusReader,
     grammar_reader: GrammarReader,
 ) -> None:
     """Print a sentence's inside, outside and posterior values.
@@ -44,18 +51,17 @@ def chart(
     Spans run from word p to word q, counted from 1 and inclusive. -o FILE.svg draws the chart,
     and -o FILE.html writes a page that explains each cell.
     """
-    from pcfgkit.model.corpus import words_of  # Not at the top, as it brings NumPy.
-
     suffix = pictures.picture_suffix(output, ".svg", ".html", json=json)
     if draw and json:
         raise UsageError("--json writes figures, and --draw a picture; drop one of them")
-    check_paths(output, None if sentence else "-", grammar=grammar_file)
+    source = source_of(sentence, prefer_words=True)
+    check_paths(output, source, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
-    words = words_of(" ".join(sentence)) if sentence else _piped_sentence(grammar_reader.encoding)
+    words = _one_sentence(source, corpus_reader, grammar)
     if suffix or draw:
-        result = _draw(grammar, words, output, suffix, values, top)
+        result = _draw(grammar, words, output, suffix, values, top, symbols)
     else:
-        result = pk.chart(grammar, words)
+        result = pk.chart(grammar, words, symbols=symbols)
         report.write_results(
             output, map(_json_line, result.cells()) if json else _table(result, output)
         )
@@ -72,22 +78,26 @@ def _draw(
     suffix: str | None,
     values: str,
     top: int,
+    symbols: bool,
 ) -> pk.Chart:
     from pcfgkit.viz import cells, page
 
     # Refused here, before the chart is filled.
     cells.checked_values(values)
     cells.check_length(len(words), page.MOST_WORDS if suffix == ".html" else cells.MOST_WORDS)
-    result = pk.chart(grammar, words)
+    result = pk.chart(grammar, words, symbols=symbols)
     drawing = {".svg": pk.chart_svg, ".html": pk.chart_html, None: pk.chart_text}[suffix]
     pictures.write_picture(output, drawing(result, values=values, top=top))
     return result
 
 
-def _piped_sentence(encoding: str | None) -> tuple[str, ...]:
-    corpus = pk.read_corpus("-", encoding=encoding)
+def _one_sentence(source: str, reader: CorpusReader, grammar: pk.Grammar) -> tuple[str, ...]:
+    if not source.strip():
+        return ()
+    corpus = reader.read(source, grammar)
     if len(corpus) != 1:
-        raise UsageError(f"standard input has {len(corpus):,} sentences; give chart exactly one")
+        name = source_name(source)
+        raise UsageError(f"{name} has {len(corpus):,} sentences; give chart exactly one")
     return corpus.sentences[0]
 
 
@@ -117,7 +127,7 @@ def _table(result: pk.Chart, output: str) -> Iterator[str]:
     if delimiter_for(output):
         rows = [_HEADER, *(_row(cell, cell.symbol, result) for cell in result.cells())]
         return map(row_writer(output), rows)
-    shown = {name: isolated(name) for name in result.grammar.nonterminals}
+    shown = {name: isolated(name) for name in result.labels}
     return aligned([_HEADER, *(_row(cell, shown[cell.symbol], result) for cell in result.cells())])
 
 
@@ -132,5 +142,5 @@ def _row(cell: pk.Cell, symbol: str, result: pk.Chart) -> tuple[str, ...]:
         power_text(cell.log_inside),
         power_text(cell.log_outside),
         f"{cell.posterior:.6g}",
-        " ".join(words),
+        " ".join(filter(None, words)),
     )

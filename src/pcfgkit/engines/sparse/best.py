@@ -79,23 +79,30 @@ class SparseBest:
         self.choices = choices_of(plan, splits, empty_rules[phrasal])
         return rising
 
-    def best_trees(self, leaves: Leaves, job: Job, parts: Parts, spans: Spans) -> Result:
+    def best_trees(
+        self, leaves: Leaves, job: Job, parts: Parts, spans: Spans, every_prefix: bool
+    ) -> Result:
         size, widest = self.symbols.phrasal, int(self.symbols.table.lengths.max())
         room = 8 * (len(job.tokens) + len(parts.token)) + widest + 64
+        room += 4 * int(np.square(np.diff(job.offsets)).sum()) if every_prefix else 0
         grammar, run = with_own_gates(self.arrays, parts), kernel(best_trees, "best")
         with work_for(grammar, job) as work:
             while True:
                 walk = Walk(
-                    np.empty(3 * room, np.int64),
-                    np.empty((widest + 1) * len(work.positions)),
-                    np.full(size, np.inf),
-                    *(np.zeros(n, np.int64) for n in (size, 2 * size, size, size, widest + 1)),
-                    np.empty_like(job.tokens),
-                    leaves.entry_codes(),
+                    stack=np.empty(3 * room, np.int64),
+                    rows=np.empty((widest + 1) * len(work.positions)),
+                    loss=np.full(size, np.inf),
+                    via=np.zeros(size, np.int64),
+                    onward=np.zeros(2 * size, np.int64),
+                    reached=np.zeros(size, np.int64),
+                    is_done=np.zeros(size, np.int64),
+                    borders=np.zeros(widest + 1, np.int64),
+                    chosen=np.empty_like(job.tokens),
+                    entry_codes=leaves.entry_codes(),
                 )
                 codes, ends = np.empty(room, np.int64), np.zeros_like(parts.token)
                 found = Found(np.zeros(len(job.repeats)), codes, ends)
-                if run(grammar, self.choices, job, parts, spans, work, walk, found):
+                if run(grammar, self.choices, job, parts, spans, work, walk, found, every_prefix):
                     break
                 check_size(room - int(ends.max()))
                 room *= 4
