@@ -20,7 +20,7 @@ def test_a_product_is_listed_by_member_and_path_with_children_merged(cli):
     assert cli("show -g p.pcfg A").out.splitlines() == [
         "label  path   share  likeliest",
         "A      1.0    25.0%  'y' 0.75 | 'x' 0.25",
-        "A      1.1    75.0%  B @A 0.6 | 'x' 0.4",
+        "A      1.1    75.0%  B @A 0.6 | 'x' 0.4, as in 'b p'",
         "A      2.0   100.0%  'x' 1",
         "@A     1     100.0%  'p' 1",
     ]
@@ -29,9 +29,15 @@ def test_a_product_is_listed_by_member_and_path_with_children_merged(cli):
 
 def test_an_unsplit_symbol_is_its_own_subcategory(cli):
     rules = [{"children": ["a"], "is_word": [True], "probability": 0.5}]
-    assert cli("show -g g.pcfg --top 1 --json").rows == [
-        {"label": "S", "member": "", "path": "", "symbol": "S", "share": 1, "rules": rules}
-    ]
+    [row] = cli("show -g g.pcfg --top 1 --json").rows
+    assert len(row.pop("examples")) == 1
+    assert row == {"label": "S", "member": "", "path": "", "symbol": "S", "share": 1, "rules": rules}
+
+
+def test_examples_are_phrases_that_the_symbol_derives():
+    text = "S -> A B | A '<unk1>' | S C\nA -> 'a' | 'x' [0]\nB -> 'b' | 'c' 'd'\nC -> C"
+    found = {each.label: set(each.examples) for each in pk.summarize(pk.Grammar.from_string(text))}
+    assert found == {"S": {("a", "b"), ("a", "c", "d")}, "A": set(), "B": {("c", "d")}, "C": set()}
 
 
 def test_shares_count_recursion_and_survive_divergence():

@@ -22,7 +22,7 @@ def show(
     *,
     grammar_reader: GrammarReader,
 ) -> None:
-    """Print each subcategory's likeliest words or rules."""
+    """Print each subcategory's likeliest words or rules, with example phrases."""
     check_paths(output, grammar=grammar_file)
     grammar = grammar_reader.read(grammar_file)
     summaries = pk.summarize(grammar, labels or (), top=top)

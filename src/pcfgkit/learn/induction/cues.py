@@ -28,14 +28,11 @@ class Cues:
         function = self._class_mean(text.counts * _commonness(text))
         closing = self._log_lift(text.next == 0) - function + 1.25
         can_close = 1 / (1 + np.exp(-2 * closing))
-        clauses = text.sentence, np.cumsum(text.is_edge | text.has(Mark.STOP))
-        once = np.mean([_once(text, own, each) for each in clusterings for own in clauses], axis=0)
+        once = np.mean([_once_per_clause(text, each) for each in clusterings], axis=0)
         by_class = [_bonds(text, each.argmax(axis=1)[text.words]) for each in clusterings]
 
-        self._after_closer, self._before_closer = (
-            can_close[left] * is_open,
-            can_close[right] * is_open,
-        )
+        self._after_closer = can_close[left] * is_open
+        self._before_closer = can_close[right] * is_open
         self._closing = (closing + 1.5 * self._log_lift(np.roll(text.is_edge, -1)))[left] * is_open
         self._opening = self._log_lift(text.previous == 0)[right] * is_open
         self._bond = _bonds(text, text.words) * is_open
@@ -43,12 +40,14 @@ class Cues:
         self._verb = once[right].clip(-0.5) * is_open
         self._main_verb = self._verb.clip(0) * (text.enclosure == 0)
         self._is_joined = text.has(Mark.JOIN)
+        self._stops = np.cumsum(text.has(Mark.STOP) & (text.enclosure == 0))
 
     def of(self, starts: Ints, ends: Ints) -> dict[str, Floats | Bools]:
         """Each cue's value for the spans between these gaps. `recipe.WEIGHTS` describes them."""
         text = self._text
         return {
             "ends at break": text.is_break[ends],
+            "holds stop": (self._stops[ends - 1] > self._stops[starts]) & ~text.is_edge[ends],
             "crosses bracket": text.enclosure[starts] != text.enclosure[ends],
             "cuts compound": self._is_joined[starts],
             "closing word": self._closing[ends],
@@ -58,6 +57,7 @@ class Cues:
             "opening word": self._opening[starts],
             "cuts bond": self._bond[starts] + self._bond[ends] + self._class_bond[starts],
             "before verb": self._verb[ends],
+            "verb leads": self._verb[starts] * (text.is_break[ends] - 0.5),
             "holds verb": _greatest_within(self._main_verb, starts, ends),
             "width": np.log(ends - starts),
         }
@@ -87,13 +87,14 @@ def _bonds(text: Text, right: Ints) -> Floats:
     return np.asarray(np.log(uses[pair] / (counts[left] * counts[right] / counts.sum() + 1)))
 
 
-def _once(text: Text, clause: Ints, classes: Floats) -> Floats:
-    """For each word, the log of how much less than by chance its class recurs in a clause.
+def _once_per_clause(text: Text, classes: Floats) -> Floats:
+    """For each word, the log of how much less than by chance its class recurs between two stops.
 
     A clause has one finite verb and any number of nouns, so this is highest for such verbs.
     """
     size = classes.shape[1]
-    clause, own = clause[text.is_word], classes.argmax(axis=1)[text.words[text.is_word]]
+    clause = np.cumsum(text.is_edge | text.has(Mark.STOP))[text.is_word]
+    own = classes.argmax(axis=1)[text.words[text.is_word]]
     cells, uses = np.unique(clause * size + own, return_counts=True)
     lengths, shares = np.bincount(clause), np.bincount(own, minlength=size) / len(own)
     seen, by_chance = sum_by(cells % size, uses * (uses - 1.0), size), lengths @ (lengths - 1)

@@ -30,6 +30,7 @@ from pcfgkit.model.tree import Tree, collector_paused
 # comes before one. Head-final text is mirrored first.
 WEIGHTS = {
     "ends at break": 2.0,
+    "holds stop": -0.3,  # It holds a comma or the like, and ends before the sentence does.
     "crosses bracket": -1.0,
     "cuts compound": -2.0,  # It starts after a hyphen or a slash.
     "closing word": 0.16,  # Its last word often ends segments, and is no function word.
@@ -38,8 +39,9 @@ WEIGHTS = {
     "closer leads": -1.1,  # It starts with a closer and runs to a break.
     "opening word": 0.15,  # Its first word often starts segments.
     "cuts bond": -0.17,  # It parts neighbours that often go together.
-    "before verb": 0.7,  # A verb is a word whose class seldom comes twice in a clause.
-    "holds verb": -2.4,  # There is one after its first word.
+    "before verb": 0.5,  # A verb is a word whose class seldom comes twice in a clause.
+    "verb leads": 1.5,  # It starts with a verb and runs to a break, and does not stop short.
+    "holds verb": -1.2,  # There is one after its first word.
     "width": -0.3,
 }
 CLASSES = 1.2, 1.6, 2.2, 3.0

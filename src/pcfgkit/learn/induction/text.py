@@ -66,8 +66,8 @@ def sample_of(
     )
     if not lengths.any():
         raise UsageError(
-            f"no sentence has words and at most {_LONGEST} tokens; give a sentence per line, or cut "
-            "the lines with --split-sentences"
+            f"no sentence has words and at most {_LONGEST} tokens; give a sentence per line, or "
+            "cut the lines with --split-sentences"
         )
     order = np.lexsort((rng.random(len(corpus)), [not is_preferred(each) for each in corpus]))
     is_chosen = np.zeros(len(corpus), bool)
