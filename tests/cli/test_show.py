@@ -31,7 +31,14 @@ def test_an_unsplit_symbol_is_its_own_subcategory(cli):
     rules = [{"children": ["a"], "is_word": [True], "probability": 0.5}]
     [row] = cli("show -g g.pcfg --top 1 --json").rows
     assert len(row.pop("examples")) == 1
-    assert row == {"label": "S", "member": "", "path": "", "symbol": "S", "share": 1, "rules": rules}
+    assert row == {
+        "label": "S",
+        "member": "",
+        "path": "",
+        "symbol": "S",
+        "share": 1,
+        "rules": rules,
+    }
 
 
 def test_examples_are_phrases_that_the_symbol_derives():

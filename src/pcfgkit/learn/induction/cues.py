@@ -65,7 +65,8 @@ class Cues:
     def _class_mean(self, totals: Floats) -> Floats:
         """For each word, the mean per use in its classes of a quantity with these word totals."""
         counts, classes = self._text.counts, self._classes
-        return classes @ ((totals @ classes + totals.sum() / counts.sum()) / (counts @ classes + 1))
+        means = (totals @ classes + totals.sum() / counts.sum()) / (counts @ classes + 1)
+        return np.asarray(classes @ means)
 
     def _log_lift(self, is_event: Bools) -> Floats:
         """For each word, the log of how much likelier than usual the event is at its places."""

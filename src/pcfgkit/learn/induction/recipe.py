@@ -63,8 +63,10 @@ def guessed_trees(
         cues = Cues(text, [*word_classes(text, sizes, rng)])
 
     def score(starts: Ints, ends: Ints) -> Floats:
-        values = cues.of(starts, ends)
-        return sum((weight * values[cue] for cue, weight in WEIGHTS.items()), taught(starts, ends))
+        values, total = cues.of(starts, ends), taught(starts, ends)
+        for cue, weight in WEIGHTS.items():
+            total = total + weight * values[cue]
+        return total
 
     shapes = best_shapes(text, score, threads, progress)
     return [with_tokens(text, at, shape) for at, shape in enumerate(shapes)]
@@ -108,7 +110,8 @@ def induce_steps(
     if branching == "left":
         text = Text(text.sentences, mirrored=True)
     size = f"{len(text.lengths):,} of {len(corpus):,} sentences"
-    logging.getLogger(__name__).info("learning from %s, as %s-branching", size, branching)
+    level = logging.INFO if len(text.lengths) == len(corpus) else logging.WARNING
+    logging.getLogger(__name__).log(level, "learning from %s, as %s-branching", size, branching)
 
     votes = known.votes(text)
     trees = guessed_trees(text, rng, lambda *span: teacher_weight * votes(*span), threads, progress)

@@ -69,7 +69,7 @@ def sample_of(
             f"no sentence has words and at most {_LONGEST} tokens; give a sentence per line, or "
             "cut the lines with --split-sentences"
         )
-    order = np.lexsort((rng.random(len(corpus)), [not is_preferred(each) for each in corpus]))
+    order = np.argsort(rng.random(len(corpus)) - np.fromiter(map(is_preferred, corpus), bool))
     is_chosen = np.zeros(len(corpus), bool)
     is_chosen[order[offsets_of(lengths[order])[:-1] < tokens]] = True
     return [*compress(corpus, is_chosen & (lengths > 0))]
@@ -118,7 +118,7 @@ class Text:
                 self.enclosure[first + start + 1 : first + end] = next(number)
 
     def has(self, marks: Mark) -> Bools:
-        return self.marks & int(marks) != 0
+        return (self.marks & int(marks)).astype(bool)
 
     def _read(self, tokens: Sequence[str]) -> list[int]:
         opener, closer = (Mark.OPEN, Mark.CLOSE)[:: -1 if self.mirrored else 1]

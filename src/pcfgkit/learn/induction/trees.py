@@ -13,11 +13,15 @@ from pcfgkit.learn.induction.text import Text, mark_of
 from pcfgkit.model.arrays import Floats, Ints, offsets_of
 from pcfgkit.model.batch import ANY, SPAN, Annotated, Batch, Rows
 from pcfgkit.model.grammar import Grammar
-from pcfgkit.model.rule import Rule
 from pcfgkit.model.table import RuleTable
 from pcfgkit.model.tree import Tree
 from pcfgkit.treebank.clean import ROOT
 
+_EVERY_TREE = f"""
+{ROOT} -> X | W
+X -> X X | X W | W X | W W
+W -> 'w'
+"""
 _SENTENCES_AT_ONCE = 1000
 _GREATEST_SCORE = 50
 
@@ -52,9 +56,7 @@ def best_shapes(
 
     A tree's probability is in proportion to e to the sum of `score(starts, ends)` over its spans.
     """
-    pairs = [Rule("X", (left, right), 1.0) for left in "XW" for right in "XW"]
-    tops = [Rule(ROOT, (only,), 1.0) for only in "XW"]
-    every_tree = Grammar.from_rules([*tops, *pairs, Rule("W", ("w",), 1.0)])
+    every_tree = Grammar.from_string(_EVERY_TREE)
     whole = len(text.lengths)
     for first in range(0, whole, _SENTENCES_AT_ONCE):
         lengths = text.lengths[first : first + _SENTENCES_AT_ONCE].tolist()
