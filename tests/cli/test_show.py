@@ -42,7 +42,8 @@ def test_an_unsplit_symbol_is_its_own_subcategory(cli):
 
 
 def test_examples_are_phrases_that_the_symbol_derives():
-    text = "S -> A B | A '<unk1>' | S C\nA -> 'a' | 'x' [0]\nB -> 'b' | 'c' 'd'\nC -> C"
+    text = "S -> A B [1] | A '<unk1>' [1] | S C [1]\nA -> 'a' [1] | 'x' [0]\n"
+    text += "B -> 'b' [1] | 'c' 'd' [1]\nC -> C [1]"
     found = {each.label: set(each.examples) for each in pk.summarize(pk.Grammar.from_string(text))}
     assert found == {"S": {("a", "b"), ("a", "c", "d")}, "A": set(), "B": {("c", "d")}, "C": set()}
 

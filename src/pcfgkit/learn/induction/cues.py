@@ -26,7 +26,9 @@ class Cues:
         left, right, is_open = np.roll(text.words, 1), text.words, ~text.is_break
         # A function word seldom ends a segment, and belongs to a class of common words.
         function = self._class_mean(text.counts * _commonness(text))
-        closing = self._log_lift(text.next == 0) - function + 1.25
+        # In a tiny vocabulary every word is common, so the words that end segments set the level.
+        usual = max(function[text.words[text.is_word & (text.next == 0)]].mean(), 1.25)
+        closing = self._log_lift(text.next == 0) - function + usual
         can_close = 1 / (1 + np.exp(-2 * closing))
         once = np.mean([_once_per_clause(text, each) for each in clusterings], axis=0)
         by_class = [_bonds(text, each.argmax(axis=1)[text.words]) for each in clusterings]
