@@ -103,6 +103,18 @@ def test_votes_fall_on_the_words_between_the_punctuation(is_mirrored):
     assert found == [2, 0, 1][:: -1 if is_mirrored else 1]
 
 
+@pytest.mark.parametrize(
+    ("copies", "trees", "expected"), [(500, 500, 1), (500, 1000, 2), (500, 1, 1), (1, 3, 3)]
+)
+def test_a_teacher_of_every_copy_of_a_sentence_votes_once(copies, trees, expected):
+    corpus = pk.Corpus.of(["a b c"] * copies)
+    tree = pk.Tree.from_preorder([("S", 2), ("X", 2), "a", "b", "c"])
+    votes = Teachers([tree] * trees, corpus).votes(Text(list(corpus)))
+    starts = 4 * np.arange(copies)
+    assert set(votes(starts, starts + 2)) == {expected}
+    assert not votes(starts + 1, starts + 3).any()
+
+
 def bracketings(start, end):
     if end - start == 1:
         return [frozenset()]
@@ -163,8 +175,9 @@ def test_the_smallest_corpora_give_a_parser(sentences):
 @pytest.mark.parametrize(
     ("sentences", "options", "message"),
     [
-        ([], {}, "no sentence has words"),
-        (["", ". ,", "a " * 101], {}, "no sentence has words"),
+        ([], {}, "has no words"),
+        (["", ". ,"], {}, "has no words"),
+        (["", ". ,", "a " * 101], {}, "has over 100 tokens"),
         ("a b", {}, "expected many sentences"),
         (pk.Corpus([("a",)], [1], [2.0]), {}, "takes no counts"),
         ([pk.Lattice([pk.Edge(0, 1, "a")])], {}, "line 1 has tags"),

@@ -64,9 +64,11 @@ def sample_of(
         (len(each) * (len(each) <= _LONGEST and not all(map(mark_of, each))) for each in corpus),
         int,
     )
+    if all(all(map(mark_of, each)) for each in corpus):
+        raise UsageError("the corpus has no words; give some text, with a sentence per line")
     if not lengths.any():
         raise UsageError(
-            f"no sentence has words and at most {_LONGEST} tokens; give a sentence per line, or "
+            f"every sentence with words has over {_LONGEST} tokens; give a sentence per line, or "
             "cut the lines with --split-sentences"
         )
     order = np.argsort(rng.random(len(corpus)) - np.fromiter(map(is_preferred, corpus), bool))
