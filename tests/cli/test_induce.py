@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 TEXT = 8 * "The owl sees a mouse.\nA fox (the red one) hears the owl, and the mouse runs.\n"
 GOLD = """
 (S (NP (D a) (N b)) (, ,) (VP (V c) (NP (D d) (N e))) (. .))
@@ -27,6 +29,20 @@ def test_a_teacher_is_read_and_never_overwritten(cli):
     assert "(X (W c) (W d))" in cli("parse -g g.npz", stdin=text).out
     assert "is not in the corpus" in cli("induce --teacher t.ptb -o g.npz", stdin="a b c").err
     assert "overwrite the input" in cli("induce --teacher t.ptb -o t.ptb", stdin=text).err
+
+
+@pytest.mark.parametrize("trees", ["", "(())\n"])
+def test_a_teacher_with_no_trees_is_refused(cli, trees):
+    Path("t.ptb").write_text(trees)
+    result = cli("induce --teacher t.ptb -o g.npz", stdin="a b c")
+    assert result.status == 2
+    assert "t.ptb has no tree with words" in result.err
+
+
+def test_a_long_word_does_not_make_tokenised_thai_look_unspaced(cli):
+    text = "ฉัน ไป มหาวิทยาลัย ทุก วัน\n"
+    assert "without spaces" not in cli("induce -o g.npz", stdin=text).err
+    assert "without spaces" in cli("induce -o g.npz", stdin=text.replace(" ", "")).err
 
 
 def test_eval_gives_recall_by_gold_label(cli):

@@ -19,6 +19,7 @@ from pcfgkit.errors import UsageError
 _SAMPLE_WORDS = 2000
 # Typed text has a mark against a word in nearly every sentence, and tokenised text in few.
 _SENTENCES_PER_SIGN = 4
+_WORDS_PER_RUN_ON = 4
 _MARK_ON_WORD = re.compile(r"""\w[,.;:!?"”)]+$|^["“(]\w|\w['’]\w""")
 _TAGGED = re.compile(r".+/[^a-z\d/][^a-z/]*")
 _LONGEST_WORD = 8  # In a script that is typed without spaces, few have more characters.
@@ -116,7 +117,8 @@ class TypedText:
         if not self.unspaced:
             run_on = [w for s in sample for w in s if w in unknown and is_run_on(w, len(s) == 1)]
             typed = [word for word in words if word in unknown and not self.raw and is_typed(word)]
-            if is_common(run_on):
+            # Such scripts have long words too, so it is their share of the words that tells.
+            if _WORDS_PER_RUN_ON * len(run_on) >= len(words):
                 flag = "--unspaced" if grammar else "--corpus-format characters"
                 say(f"{run_on[0]!r:.60} looks like several words without spaces; give {flag}")
             elif is_common(typed):

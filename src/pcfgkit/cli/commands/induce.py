@@ -12,6 +12,8 @@ from pcfgkit.cli.commands.refine import follow
 from pcfgkit.cli.console import progress_bar
 from pcfgkit.cli.corpus_reader import CorpusReader
 from pcfgkit.cli.paths import check_paths
+from pcfgkit.errors import UsageError
+from pcfgkit.formats.files import source_name
 
 
 def induce(
@@ -58,9 +60,7 @@ def induce(
         corpus_reader.read(corpus_file),
         seed=seed,
         branching=cast(Any, branching),
-        teachers=[
-            tree for path in teacher or () for tree in pk.read_trees(path, encoding=encoding)
-        ],
+        teachers=[tree for path in teacher or () for tree in _teacher_trees(path, encoding)],
         teacher_weight=teacher_weight,
         seconds=seconds,
         checkpoint=checkpoint,
@@ -69,3 +69,13 @@ def induce(
         check=lambda unsplit: unsplit.check_save(output, output_format),
     )
     follow(steps, output, output_format, json)
+
+
+def _teacher_trees(path: str, encoding: str | None) -> list[pk.Tree]:
+    trees = [*pk.read_trees(path, encoding=encoding)]
+    if not any(map(pk.Tree.leaves, trees)):
+        raise UsageError(
+            f"{source_name(path)} has no tree with words; give trees such as (S (N Owls) (V hunt)) "
+            "or drop this --teacher"
+        )
+    return trees
