@@ -48,6 +48,11 @@ def test_examples_are_phrases_that_the_symbol_derives():
     assert found == {"S": {("a", "b"), ("a", "c", "d")}, "A": set(), "B": {("c", "d")}, "C": set()}
 
 
+def test_a_symbol_of_long_phrases_has_an_example():
+    grammar = pk.Grammar.from_string("S -> A A A A A A [1]\nA -> 'a' [1]")
+    assert pk.summarize(grammar, "S")[0].examples == (("a",) * 6,)
+
+
 def test_shares_count_recursion_and_survive_divergence():
     text = "S -> A/0 [1]\nA/0 -> A/0 [0.75] | A/1 [0.25]\nA/1 -> 'a' [1]"
     grammar = pk.Grammar.from_string(text.replace("/", "^<sub1>"))

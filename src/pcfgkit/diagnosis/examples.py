@@ -10,7 +10,7 @@ from pcfgkit.model.arrays import grouped
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.model.unknown import is_class
 
-_TRIES, _MOST_WORDS, _MOST_NODES = 30, 5, 60
+_TRIES, _FEW_WORDS, _MOST_NODES = 30, 5, 60
 
 _Phrase = tuple[str, ...]
 
@@ -19,6 +19,7 @@ def example_phrases(grammar: Grammar, count: int) -> Callable[[int], tuple[_Phra
     """A function from a symbol to at most `count` short phrases of two or more words.
 
     They are drawn with a fixed seed and with the weights squared, which favours the usual rules.
+    A symbol with no short phrase gets one longer phrase.
     """
     table, chances = grammar.table, grammar.normalized().weights ** 2
     order, offsets = grouped(table.parents, len(grammar.nonterminals))
@@ -41,13 +42,14 @@ def example_phrases(grammar: Grammar, count: int) -> Callable[[int], tuple[_Phra
                 [rule] = generator.choices(choices(code)[0], cum_weights=choices(code)[1])
                 pending += table.children[slice(*table.offsets[rule : rule + 2])].tolist()[::-1]
             if not pending:
-                is_fit = 1 < len(words) <= _MOST_WORDS and not any(map(is_class, words))
+                is_fit = len(words) > 1 and not any(map(is_class, words))
                 return tuple(words) if is_fit else ()
         return ()
 
     def examples(symbol: int) -> tuple[_Phrase, ...]:
         generator = random.Random(symbol)
-        drawn = filter(None, (draw(symbol, generator) for _ in range(_TRIES)))
-        return tuple(dict.fromkeys(drawn))[:count]
+        drawn = dict.fromkeys(filter(None, (draw(symbol, generator) for _ in range(_TRIES))))
+        short = [phrase for phrase in drawn if len(phrase) <= _FEW_WORDS]
+        return tuple(short[:count] or sorted(drawn, key=len)[:1])
 
     return examples
