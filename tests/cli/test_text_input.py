@@ -180,7 +180,7 @@ def test_lattices_are_read_written_and_trained_on(cli):
     weights = pk.Grammar.load("out.pcfg").weights
     assert weights == pytest.approx([1 / 5, 2 / 5, 2 / 5])
     assert cli("train --nonterminals 1 -o r.pcfg", stdin='{"edges": [[0, 2, "a"]]}').status == 0
-    assert pk.Grammar.load("r.pcfg").words == ("a",)
+    assert pk.Grammar.load("r.pcfg").words == ("a", "<unk1>")
     written = cli("convert --unspaced -g g.pcfg", stdin="ab").out
     assert written == '{"edges": [[0, 1, "a", 1.0], [1, 2, "b", 1.0]]}\n'
 
