@@ -156,7 +156,7 @@ def any_grammar(rng):
 
 def both(grammar, batch, query):
     """The dense engine's result, with nothing redone, and the sparse one's."""
-    assert DenseEngine(grammar).cost(batch, query)
+    assert DenseEngine(grammar).cost(batch, query._replace(insist=True))
     dense = DenseEngine(grammar).run(batch, query, Precision.FLUSH, GO)
     sparse = SparseEngine(grammar).run(batch, query, Precision.WIDE, GO)
     np.testing.assert_allclose(dense.log_probs, sparse.log_probs, rtol=1e-12, atol=1e-12)
