@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from pcfgkit.errors import LimitError
 
 _PROCESS, _CGROUPS = Path("/proc/self"), Path("/sys/fs/cgroup")
-_WORTH_A_CHECK = 16 << 20
+_WORTH_A_CHECK = 64 << 20
 
 
 def _words(path: Path) -> list[str]:

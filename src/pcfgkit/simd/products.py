@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
-from numba.core.cgutils import int32_t, intp_t, true_bit, voidptr_t
+from numba.core.cgutils import intp_t, true_bit
 
 from pcfgkit.model.arrays import Ints
 from pcfgkit.simd.host import LANES, REGISTERS
 from pcfgkit.simd.instructions import Code, Int, primitive
 from pcfgkit.simd.jit import step
 from pcfgkit.simd.matrices import Matrix, Operand, block_at, exponentiate
+from pcfgkit.simd.prefetch import prefetch_address
 from pcfgkit.simd.vectors import Values, lanes_of
 
 # The sums, one row of B and one element of A fill the registers.
@@ -56,8 +57,7 @@ class _Block:
                     code.store(code.multiply_add(left, factor, code.load(sums)), sums)
 
     def _prefetch(self, address: Any, ahead: Any) -> None:
-        address = self._code.bitcast(self._code.gep(address, [ahead]), voidptr_t)
-        self._code.call_llvm("llvm.prefetch.p0", address, *map(int32_t, (0, 3, 1)))
+        prefetch_address(self._code, self._code.gep(address, [ahead]))
 
     def store(self, c: Any, keep: Any = true_bit) -> None:
         """C = A·B, plus C if `keep`."""

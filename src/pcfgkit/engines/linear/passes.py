@@ -7,6 +7,7 @@ from pcfgkit.engines.job import Job, Report, entry_width
 from pcfgkit.model.arrays import Floats, Indices
 from pcfgkit.simd import float_mode
 from pcfgkit.simd.jit import step
+from pcfgkit.simd.prefetch import prefetch
 from pcfgkit.simd.vectors import (
     Values,
     Vector,
@@ -137,10 +138,24 @@ def _passes(
 ) -> None:
     saved = float_mode.enter(job.round_up)
     for first in range(0, len(job.repeats), lanes_of(zero)):
+        if len(job.lexicon.width):
+            _prefetch_entries(job, counts, first, min(first + lanes_of(zero), len(job.repeats)))
         inside_pass(zero, network, job, rows, report, first, prefixes, None)
         if job.outside:
             _outside_pass(zero, network, job, rows, report, first, counts, states)
     report.underflowed[:] = float_mode.leave(saved)
+
+
+@step
+def _prefetch_entries(job: Job, counts: Counts, first: int, last: int) -> None:
+    """A lexicon of strings outgrows the caches, and the passes would wait for each miss in turn."""
+    for position in range(job.offsets[first], job.offsets[last]):
+        token = job.tokens[position]
+        for entry in job.lexicon.start[token] + 0, job.lexicon.start[token + 1] - 1:
+            prefetch(job.lexicon.symbol, entry)
+            prefetch(job.lexicon.weight, entry)
+            prefetch(job.lexicon.width, entry)
+            prefetch(counts.entry_slot, entry)
 
 
 @step
