@@ -77,6 +77,9 @@ EndToken = Annotated[
 Threads = Annotated[
     int | None, Option(metavar="N", min=1, help="Threads to use.  [default: every usable core]")
 ]
+CycleCheckpoint = Annotated[
+    str | None, Option(metavar="DIR", help="Save each cycle here, and resume from it.")
+]
 Json = Annotated[bool, Option("--json", help="Write JSON Lines.")]
 Prune = Annotated[
     float | None,

@@ -81,6 +81,7 @@ class TypedText:
         """Judges by the first sentences, as they were before they were cut."""
         from pcfgkit.model.lookalikes import Vocabulary, is_unspaced_script, unknown_words
         from pcfgkit.model.typed_text import cutter, sentences_of
+        from pcfgkit.model.unknown import ANY_WORD
 
         sample, size = list[tuple[str, ...]](), 0
         for each in corpus:
@@ -93,6 +94,9 @@ class TypedText:
         words = [*chain.from_iterable(sample)]
         unknown = set(words) if grammar is None else unknown_words(grammar.table, words)
         tokens, vocabulary = cutter(grammar, True, False), set(grammar.words if grammar else ())
+        # Under unknown-word classes, a few short words would spell almost anything.
+        can_run_on = any(len(each) == 1 for each in sample) and ANY_WORD not in vocabulary
+        closed = Vocabulary(vocabulary) if grammar is not None and can_run_on else None
 
         def is_typed(word: str) -> bool:
             own = tokens(word)
@@ -102,9 +106,7 @@ class TypedText:
         def is_run_on(word: str, is_alone: bool) -> bool:
             if is_unspaced_script(word):
                 return len(word) > (2 if is_alone else _LONGEST_WORD)
-            # Under unknown-word classes, a few short words would spell almost anything.
-            is_closed = grammar is not None and "<unk1>" not in vocabulary
-            return is_alone and is_closed and bool(Vocabulary(vocabulary).split_anywhere(word))
+            return bool(is_alone and closed and closed.split_anywhere(word))
 
         def is_common(signs: list[str]) -> bool:
             return _SENTENCES_PER_SIGN * len(signs) >= len(sample)

@@ -26,7 +26,7 @@ from pcfgkit.engines.base import (
 )
 from pcfgkit.engines.job import Job, Report, Spans
 from pcfgkit.engines.leaves import BRACKET, Leaves
-from pcfgkit.engines.precision import Precision, any_flushed, in_precision
+from pcfgkit.engines.precision import Precision, any_flushed, floats_of, in_precision, scaled_logs
 from pcfgkit.engines.symbols import Symbols
 from pcfgkit.model.arrays import Bools, Floats, Ints, offsets_of
 from pcfgkit.model.batch import Batch
@@ -34,7 +34,7 @@ from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.simd.arithmetic import WIDE
 from pcfgkit.simd.vectors import Values
-from pcfgkit.simd.wide import to_float, to_log, wide
+from pcfgkit.simd.wide import to_log, wide
 
 PROBE_GROWTH = 6
 """A long sentence is this many times as long as the longest prefix that `peaks` is given."""
@@ -147,7 +147,7 @@ def chart_sums(
     scale = offsets_of(shifts)
     borders = scale[leaves.offsets]
     powers = report.exponents - (borders[1:] - borders[:-1])
-    result = Result(to_log(report.totals if is_wide else wide(report.totals, powers)))
+    result = Result(scaled_logs(report.totals, powers))
     if not is_wide:
         flushes = kernel.flushes_weights or leaves.entries.flushes_weights
         flushes = flushes or (batch.weighs_spans and any_flushed(spans.weights))
@@ -172,7 +172,7 @@ def _add_counts(
     gradient: Values,
     query: Query,
 ) -> None:
-    entries, read, counts = leaves.entries, leaves.read, _floats(report.leaf_counts)
+    entries, read, counts = leaves.entries, leaves.read, floats_of(report.leaf_counts)
     ends = report.leaf_offsets[leaves.offsets]
     if leaves.parts:
         counts[leaves.edges() == BRACKET] = 0
@@ -193,12 +193,8 @@ def _add_counts(
         result.leaves = [own[own["chance"] != 0] for own in np.split(records, ends[1:-1])]
 
 
-def _floats(values: Values) -> Floats:
-    return to_float(values) if values.dtype == WIDE else values
-
-
 def _span_values(spans: Spans, scale: Ints, offsets: Ints) -> list[SpanValues]:
-    arrays, results = (_floats(spans.posteriors), spans.inside, spans.outside), []
+    arrays, results = (floats_of(spans.posteriors), spans.inside, spans.outside), []
     for sentence, side in enumerate(spans.side.tolist()):
         own = slice(*spans.first[sentence : sentence + 2] * spans.columns)
         posteriors, inside, outside = (

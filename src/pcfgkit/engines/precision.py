@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from pcfgkit.model.arrays import Floats
 from pcfgkit.simd.arithmetic import BEST, WIDE
 from pcfgkit.simd.vectors import Values
 from pcfgkit.simd.wide import is_infinite, to_float, to_log, wide
@@ -43,6 +44,19 @@ def in_precision(weights: Values, precision: Precision) -> Values:
     is_live = (weights["mantissa"] > 0) & ~is_infinite(weights)
     floor = _SMALLEST_NORMAL if precision is Precision.ROUND_UP else 0.0
     return np.where(is_live, np.maximum(to_float(weights), floor), 0.0)
+
+
+def floats_of(values: Values) -> Floats:
+    return to_float(values) if values.dtype == WIDE else values
+
+
+def logs_of(values: Values) -> Floats:
+    return in_precision(values, Precision.BEST).view(np.float64)
+
+
+def scaled_logs(values: Values, exponents: Floats) -> Floats:
+    """Of plain values times 2 to these powers, or of wide ones, which are never scaled."""
+    return to_log(values if values.dtype == WIDE else wide(values, exponents))
 
 
 def any_flushed(weights: Values) -> bool:

@@ -34,9 +34,7 @@ def induce(
     seconds: Annotated[
         float | None, Option(metavar="N", help="Aim to end within N seconds.")
     ] = None,
-    checkpoint: Annotated[
-        str | None, Option(metavar="DIR", help="Save each cycle here, and resume from it.")
-    ] = None,
+    checkpoint: options.CycleCheckpoint = None,
     json: options.Json = False,
     threads: options.Threads = None,
     output_format: options.OutputFormat = None,

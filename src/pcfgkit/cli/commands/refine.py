@@ -31,9 +31,7 @@ def refine(
     heldout: Annotated[
         str | None, Option(metavar="FILE", help="Keep the cycle with the best F1 on these trees.")
     ] = None,
-    checkpoint: Annotated[
-        str | None, Option(metavar="DIR", help="Save each cycle here, and resume from it.")
-    ] = None,
+    checkpoint: options.CycleCheckpoint = None,
     json: options.Json = False,
     threads: options.Threads = None,
     output_format: options.OutputFormat = None,

@@ -23,17 +23,17 @@ from pcfgkit.engines.linear.passes import (
     single_passes,
 )
 from pcfgkit.engines.linear.plan import LinearPlan, job_of
-from pcfgkit.engines.precision import Precision, any_flushed, in_precision
+from pcfgkit.engines.precision import Precision, any_flushed, floats_of, in_precision, scaled_logs
 from pcfgkit.engines.sparse.sums import sums_of as sparse_sums_of
 from pcfgkit.model.arrays import Bools, Floats, Indices, indices
 from pcfgkit.model.batch import Batch
 from pcfgkit.model.derived import per_grammar
 from pcfgkit.model.grammar import Grammar
 from pcfgkit.runtime.scratch import borrowed, bytes_for
-from pcfgkit.simd.arithmetic import PLAIN, WIDE
+from pcfgkit.simd.arithmetic import PLAIN
 from pcfgkit.simd.jit import kernel
 from pcfgkit.simd.vectors import TILE, Values
-from pcfgkit.simd.wide import is_infinite, times, to_float, to_log, wide, wide_sum_by
+from pcfgkit.simd.wide import is_infinite, times, wide, wide_sum_by
 
 DRIFT = 4e-14
 _MOST_BATCHED_BYTES = 120 << 20
@@ -150,9 +150,9 @@ class LinearSums:
                 kernel(batched_passes, precision.variant)(*arguments)
 
         flushes = self._flushes_weights or entries.flushes_weights
-        result, values = result_of(report, states, batch, flushes), _floats(counts.values)
+        result, values = result_of(report, states, batch, flushes), floats_of(counts.values)
         if Want.PREFIXES in want:
-            logs = np.insert(_logs(*prefixes[1:]), batch.offsets[1:], result.log_probs)
+            logs = np.insert(scaled_logs(*prefixes[1:]), batch.offsets[1:], result.log_probs)
             underflowed = result.underflowed | any_flushed(self._onward)
             return replace(prefix_result(logs, batch.offsets, underflowed), drift=DRIFT)
         if Want.ENTROPY in want:
@@ -193,17 +193,9 @@ def states_for(count: int, of_arc: Indices, tokens: int, like: Values) -> States
 
 
 def result_of(report: Report, states: States, batch: Batch, flushes_weights: bool) -> Result:
-    result = Result(_logs(report.totals, report.exponents), drift=DRIFT)
+    result = Result(scaled_logs(report.totals, report.exponents), drift=DRIFT)
     result.underflowed = flushes_weights or bool(report.underflowed[0])
     if states.width:
-        rows = _floats(states.values).reshape(-1, states.width)
+        rows = floats_of(states.values).reshape(-1, states.width)
         result.states = [rows[start:end] for start, end in pairwise(batch.offsets.tolist())]
     return result
-
-
-def _floats(values: Values) -> Floats:
-    return to_float(values) if values.dtype == WIDE else values
-
-
-def _logs(values: Values, exponents: Floats) -> Floats:
-    return to_log(values if values.dtype == WIDE else wide(values, exponents))

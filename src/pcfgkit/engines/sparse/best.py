@@ -9,7 +9,7 @@ from pcfgkit.analysis.usage import usage
 from pcfgkit.engines.base import WORD, Result, check_size
 from pcfgkit.engines.job import Found, Job, Spans
 from pcfgkit.engines.leaves import Leaves
-from pcfgkit.engines.precision import Precision, in_precision
+from pcfgkit.engines.precision import logs_of
 from pcfgkit.engines.sparse import arrays
 from pcfgkit.engines.sparse.arrays import Parts, work_for
 from pcfgkit.engines.sparse.backtrace import Choices, Walk, best_trees
@@ -23,7 +23,7 @@ from pcfgkit.simd.jit import kernel
 
 
 def log_weights(grammar: Grammar) -> Floats:
-    return in_precision(grammar.weights, Precision.BEST)["log"]
+    return logs_of(grammar.weights)
 
 
 def choices_of(plan: SparsePlan, split_logs: Floats, empty_rules: Ints) -> Choices:

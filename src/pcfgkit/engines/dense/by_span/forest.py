@@ -11,9 +11,10 @@ import numpy as np
 from pcfgkit.engines.base import WORD, Options, Step, ranked
 from pcfgkit.engines.dense.by_span.backtrace import best_chains
 from pcfgkit.engines.dense.by_span.cells import dense_chart
-from pcfgkit.engines.dense.by_span.weights import SpanWeights, chart_for, logs_of
+from pcfgkit.engines.dense.by_span.weights import SpanWeights, chart_for
 from pcfgkit.engines.job import Job, Spans
 from pcfgkit.engines.leaves import Leaves
+from pcfgkit.engines.precision import logs_of
 from pcfgkit.model.arrays import Floats
 from pcfgkit.simd.arithmetic import BEST
 from pcfgkit.simd.jit import kernel

@@ -12,7 +12,7 @@ from pcfgkit.engines.dense.by_span.backtrace import Choices, Walk, dense_best_tr
 from pcfgkit.engines.dense.by_span.cells import SPANS, SpanChart, SpanGrammar
 from pcfgkit.engines.dense.plan import DensePlan, unary_maxima, unary_sums
 from pcfgkit.engines.job import Found, Job, Spans
-from pcfgkit.engines.precision import Precision, in_precision
+from pcfgkit.engines.precision import Precision, in_precision, logs_of
 from pcfgkit.model.arrays import Floats, Ints
 from pcfgkit.model.derived import per_grammar, per_table
 from pcfgkit.model.grammar import Grammar
@@ -70,10 +70,6 @@ class SpanWeights:
 @per_grammar
 def weights_of(grammar: Grammar, plan: DensePlan, precision: Precision) -> SpanWeights:
     return SpanWeights(grammar, plan, precision)
-
-
-def logs_of(values: Values) -> Floats:
-    return in_precision(values, Precision.BEST).view(np.float64)
 
 
 def spread_out(weights: Values, rules: Ints) -> Values:
