@@ -64,8 +64,10 @@ def with_unknown_words(grammar: Grammar, sentences: Iterable[Sentence]) -> Gramm
         for tag, name, count in classes
     )
     kept = np.delete(np.arange(len(table)), lexical[of_word[words] == 0])
+    # A dense grammar's table is large, so it is copied only if rules go.
+    remaining = table if len(kept) == len(table) else table.only(kept).trimmed()
     return Grammar(
-        table.only(kept).trimmed().plus(added.table),
+        remaining.plus(added.table),
         np.append(weights[kept], added.weights),
         np.append(grammar.pseudocounts[kept], added.pseudocounts),
         grammar.start,

@@ -11,7 +11,7 @@ from pcfgkit.engines.dense.by_span import weights
 from pcfgkit.engines.dense.by_span.forest import DenseForest
 from pcfgkit.engines.dense.by_span.prefixes import left_corners, weigh_prefixes
 from pcfgkit.engines.dense.plan import plan_of, unary_maxima, unary_sums
-from pcfgkit.engines.leaves import leaves_of
+from pcfgkit.engines.leaves import entries_of, leaves_of
 from pcfgkit.engines.precision import Precision, any_flushed
 from pcfgkit.model.arrays import Bools
 from pcfgkit.model.batch import Batch
@@ -56,6 +56,8 @@ class DenseEngine:
 
         if by_span:
             return Cost(weights.seconds(plan, lengths), memory)
+        # Made here, since each thread that found it missing would make a large copy of its own.
+        entries_of(self._grammar, plan.symbols).lexicon(Precision.FLUSH)
         return Cost(sums.seconds(plan, lengths), memory, sums.job_size, is_wide=False)
 
     def _pays(self, batch: Batch, want: Want) -> bool:
